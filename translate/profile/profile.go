@@ -1,0 +1,72 @@
+// Package profile says what a model, or the server in front of it, takes.
+//
+// The facts are data, in profiles.yaml. A Profile is the defaults, overlaid by
+// a server dialect, overlaid by every model rule that matches. Decoding more
+// YAML onto the value overrides any of it.
+package profile
+
+import "slices"
+
+// Profile describes one model on one kind of server. Treat it as immutable once
+// it is in use. profiles.yaml explains each field beside its default.
+type Profile struct {
+	// Dialect is empty for an unknown server, which is trusted to take whatever
+	// a client of its own format sends.
+	Dialect string `yaml:"-"`
+
+	KeyHeader       string `yaml:"key_header"`
+	StreamOnly      bool   `yaml:"stream_only"`
+	StreamUsage     bool   `yaml:"stream_usage"`
+	StoresResponses bool   `yaml:"stores_responses"`
+	CountsTokens    bool   `yaml:"counts_tokens"`
+	Compacts        bool   `yaml:"compacts"`
+	AutoCache       bool   `yaml:"auto_cache"`
+
+	LimitField    LimitField `yaml:"limit_field"`
+	MaxOutput     int        `yaml:"max_output"`
+	DefaultOutput int        `yaml:"default_output"`
+	ContextWindow int        `yaml:"context_window"`
+
+	OpenAIFields bool              `yaml:"openai_fields"`
+	Omit         []string          `yaml:"omit"`
+	Rename       map[string]string `yaml:"rename"`
+	TopK         bool              `yaml:"top_k"`
+	Sampling     Sampling          `yaml:"sampling"`
+
+	DeveloperRole bool    `yaml:"developer_role"`
+	LateSystem    bool    `yaml:"late_system"`
+	UserAfterTool bool    `yaml:"user_after_tool"`
+	Prefill       Prefill `yaml:"prefill"`
+
+	Images      bool `yaml:"images"`
+	Files       bool `yaml:"files"`
+	RemoteMedia bool `yaml:"remote_media"`
+
+	AgentTools          bool `yaml:"agent_tools"`
+	WebSearch           bool `yaml:"web_search"`
+	ForcedTools         bool `yaml:"forced_tools"`
+	NamedToolChoice     bool `yaml:"named_tool_choice"`
+	ForcedWithReasoning bool `yaml:"forced_with_reasoning"`
+	ToolsWithReasoning  bool `yaml:"tools_with_reasoning"`
+	ShortCallIDs        bool `yaml:"short_call_ids"`
+
+	JSONSchema    bool `yaml:"json_schema"`
+	JSONWithTools bool `yaml:"json_with_tools"`
+	NarrowSchemas bool `yaml:"narrow_schemas"`
+
+	Reasons           bool             `yaml:"reasons"`
+	Efforts           []Effort         `yaml:"efforts"`
+	Thinking          Thinking         `yaml:"thinking"`
+	ReasoningControl  ReasoningControl `yaml:"reasoning_control"`
+	ReasoningField    ReasoningField   `yaml:"reasoning_field"`
+	ReasoningRequired bool             `yaml:"reasoning_required"`
+	ThoughtSignatures bool             `yaml:"thought_signatures"`
+	ReplayReasoning   bool             `yaml:"replay_reasoning"`
+}
+
+// Known reports whether the server's dialect is known.
+func (p *Profile) Known() bool { return p.Dialect != "" }
+
+// Omits reports whether the parameter must not be sent. A nested one is
+// written with dots, as "reasoning.summary".
+func (p *Profile) Omits(parameter string) bool { return slices.Contains(p.Omit, parameter) }
