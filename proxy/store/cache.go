@@ -1,0 +1,84 @@
+package store
+
+import (
+	"math"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+)
+
+// entryOverhead is about what a list node and a map slot cost, so that small entries are bounded too.
+const entryOverhead = 256
+
+// A cache is an LRU list bounded in bytes and in time since last use. Every use moves an entry to
+// the front, so both bounds are kept by trimming the back. The caller holds the lock.
+type cache[K comparable, V any] struct {
+	lru      *simplelru.LRU[K, *entry[V]]
+	maxBytes int
+	maxAge   time.Duration
+	bytes    int
+	now      time.Duration
+}
+
+type entry[V any] struct {
+	value V
+	size  int
+	used  time.Duration
+}
+
+// newCache calls removed, if it is not nil, for each entry that leaves for any reason.
+func newCache[K comparable, V any](maxBytes int, maxAge time.Duration, removed func(K, *V)) *cache[K, V] {
+	c := &cache[K, V]{maxBytes: maxBytes, maxAge: maxAge}
+	// NewLRU fails only on a size below one.
+	c.lru, _ = simplelru.NewLRU(math.MaxInt, func(key K, e *entry[V]) {
+		c.bytes -= e.size
+		if removed != nil {
+			removed(key, &e.value)
+		}
+	})
+	return c
+}
+
+// advance sets the clock and drops what has expired or no longer fits.
+func (c *cache[K, V]) advance(now time.Duration) {
+	c.now = now
+	for {
+		_, oldest, ok := c.lru.GetOldest()
+		if !ok || c.bytes <= c.maxBytes && now-oldest.used < c.maxAge {
+			return
+		}
+		c.lru.RemoveOldest()
+	}
+}
+
+// put reports false, and evicts nothing, for a value that could never fit.
+func (c *cache[K, V]) put(key K, value V, size int) bool {
+	e := &entry[V]{value: value, size: size + entryOverhead, used: c.now}
+	if e.size > c.maxBytes {
+		return false
+	}
+	c.lru.Remove(key)
+	c.lru.Add(key, e)
+	c.bytes += e.size
+	c.advance(c.now)
+	return true
+}
+
+// use returns the value, or nil, and renews it.
+func (c *cache[K, V]) use(key K) *V {
+	e, ok := c.lru.Get(key)
+	if !ok {
+		return nil
+	}
+	e.used = c.now
+	return &e.value
+}
+
+// peek returns the value, or nil.
+func (c *cache[K, V]) peek(key K) *V {
+	e, ok := c.lru.Peek(key)
+	if !ok {
+		return nil
+	}
+	return &e.value
+}

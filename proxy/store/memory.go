@@ -1,0 +1,182 @@
+package store
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+// itemOverhead is about what one slot of the item index costs.
+const itemOverhead = 96
+
+type scoped[ID comparable] struct {
+	scope Scope
+	id    ID
+}
+
+type memoryTurn struct {
+	storedTurn
+	children int // the stored turns that continue this one
+}
+
+type memory struct {
+	mu        sync.Mutex
+	start     time.Time
+	turns     *cache[scoped[string], memoryTurn]
+	items     map[scoped[string]]*memoryTurn
+	claims    *cache[scoped[string], string]
+	reasoning *cache[scoped[translate.ReasoningKey], []byte]
+}
+
+// NewMemory returns a State that lives in this process. It starts no goroutine.
+func NewMemory(limits Limits) State {
+	m := &memory{
+		start:     time.Now(),
+		items:     map[scoped[string]]*memoryTurn{},
+		claims:    newCache[scoped[string], string](limits.claimBytes(), limits.MaxAge, nil),
+		reasoning: newCache[scoped[translate.ReasoningKey], []byte](limits.ReasoningBytes, limits.MaxAge, nil),
+	}
+	m.turns = newCache(limits.ResponseBytes, limits.MaxAge, m.unlink)
+	return m
+}
+
+// lock also drops what has expired, so that no method has to check an age.
+func (m *memory) lock() {
+	m.mu.Lock()
+	now := time.Since(m.start)
+	m.turns.advance(now)
+	m.claims.advance(now)
+	m.reasoning.advance(now)
+}
+
+func (m *memory) Put(scope Scope, turn translate.Turn) error {
+	size := len(turn.ID) + len(turn.PreviousID) + len(turn.Input) + len(turn.Response)
+	for _, id := range turn.ItemIDs {
+		size += len(id) + itemOverhead
+	}
+	m.lock()
+	defer m.mu.Unlock()
+	key := scoped[string]{scope, turn.ID}
+	if !m.turns.put(key, memoryTurn{storedTurn: storedTurn{Turn: turn}}, size) {
+		return ErrTooLarge
+	}
+	stored := m.turns.peek(key)
+	for _, id := range turn.ItemIDs {
+		m.items[scoped[string]{scope, id}] = stored
+	}
+	if parent := m.parent(scope, stored); parent != nil {
+		parent.children++
+	}
+	return nil
+}
+
+func (m *memory) parent(scope Scope, turn *memoryTurn) *memoryTurn {
+	if turn.PreviousID == "" {
+		return nil
+	}
+	return m.turns.peek(scoped[string]{scope, turn.PreviousID})
+}
+
+// unlink removes the references to a turn that has left the cache.
+func (m *memory) unlink(key scoped[string], turn *memoryTurn) {
+	for _, id := range turn.ItemIDs {
+		// A later turn may have been sent the same item.
+		if item := (scoped[string]{key.scope, id}); m.items[item] == turn {
+			delete(m.items, item)
+		}
+	}
+	if parent := m.parent(key.scope, turn); parent != nil {
+		parent.children--
+	}
+}
+
+func (m *memory) Get(scope Scope, id string) (translate.Turn, error) {
+	m.lock()
+	defer m.mu.Unlock()
+	turn := m.turns.peek(scoped[string]{scope, id})
+	if turn == nil || turn.deleted {
+		return translate.Turn{}, ErrNotFound
+	}
+	return turn.Turn, nil
+}
+
+// Chain renews the oldest turn last, so a conversation is evicted from its end and what remains
+// of it can still be continued.
+func (m *memory) Chain(scope Scope, id string) ([]translate.Turn, error) {
+	m.lock()
+	defer m.mu.Unlock()
+	return walkChain(id, m.turns.lru.Len(), func(id string) *storedTurn {
+		if turn := m.turns.use(scoped[string]{scope, id}); turn != nil {
+			return &turn.storedTurn
+		}
+		return nil
+	})
+}
+
+func (m *memory) WithItems(scope Scope, itemIDs []string) ([]translate.Turn, error) {
+	m.lock()
+	defer m.mu.Unlock()
+	var turns []translate.Turn
+	seen := map[*memoryTurn]bool{}
+	for _, id := range itemIDs {
+		if turn := m.items[scoped[string]{scope, id}]; turn != nil && !turn.deleted && !seen[turn] {
+			seen[turn] = true
+			m.turns.use(scoped[string]{scope, turn.ID})
+			turns = append(turns, turn.Turn)
+		}
+	}
+	return turns, nil
+}
+
+func (m *memory) Delete(scope Scope, id string) error {
+	m.lock()
+	defer m.mu.Unlock()
+	turn := m.turns.peek(scoped[string]{scope, id})
+	if turn == nil || turn.deleted {
+		return ErrNotFound
+	}
+	turn.deleted = true
+	for turn != nil && turn.deleted && turn.children <= 0 {
+		m.turns.lru.Remove(scoped[string]{scope, turn.ID})
+		turn = m.parent(scope, turn)
+	}
+	return nil
+}
+
+func (m *memory) Claim(scope Scope, upstream string, ids ...string) error {
+	m.lock()
+	defer m.mu.Unlock()
+	for _, id := range ids {
+		m.claims.put(scoped[string]{scope, strings.Clone(id)}, upstream, len(id))
+	}
+	return nil
+}
+
+func (m *memory) Holder(scope Scope, id string) (string, error) {
+	m.lock()
+	defer m.mu.Unlock()
+	if upstream := m.claims.use(scoped[string]{scope, id}); upstream != nil {
+		return *upstream, nil
+	}
+	return "", ErrNotFound
+}
+
+func (m *memory) Remember(scope Scope, key translate.ReasoningKey, state []byte) {
+	m.lock()
+	defer m.mu.Unlock()
+	m.reasoning.put(scoped[translate.ReasoningKey]{scope, key}, state, cap(state))
+}
+
+func (m *memory) Recall(scope Scope, keys []translate.ReasoningKey) [][]byte {
+	states := make([][]byte, len(keys))
+	m.lock()
+	defer m.mu.Unlock()
+	for i, key := range keys {
+		if state := m.reasoning.use(scoped[translate.ReasoningKey]{scope, key}); state != nil {
+			states[i] = *state
+		}
+	}
+	return states
+}

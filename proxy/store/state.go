@@ -1,0 +1,111 @@
+// Package store keeps what outlives a request.
+//
+// A [State] holds conversations: stored responses and the reasoning cache. It lives in memory by
+// default. A [DB], on SQLite or PostgreSQL, holds a State that survives restarts and a [Ledger] of
+// keys, balances and charges. Everything here is safe for concurrent use.
+package store
+
+import (
+	"crypto/sha256"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+var (
+	// ErrNotFound means that a thing never existed, is someone else's, was deleted or has expired.
+	// Callers cannot tell which.
+	ErrNotFound = errors.New("not found")
+	// ErrTooLarge means that one turn is larger than the room for all of them.
+	ErrTooLarge = errors.New("too large to store")
+)
+
+// A Scope stands for one credential. Nothing stored under one scope can be seen from another.
+type Scope [16]byte
+
+// ScopeOf returns the scope of a fixed or passed-on key. An issued key has a scope of its own,
+// which survives rotation.
+func ScopeOf(credential []byte) Scope {
+	sum := sha256.Sum256(credential)
+	return Scope(sum[:])
+}
+
+// Limits bound a [State]. What was used longest ago makes room.
+type Limits struct {
+	ResponseBytes  int
+	ReasoningBytes int
+	MaxAge         time.Duration // counted from the last use
+}
+
+// claimBytes is separate room for claims, so that a flood of turns cannot push them out.
+func (l Limits) claimBytes() int { return l.ResponseBytes / 8 }
+
+// State holds conversations. Methods keep no id that they are given, so ids may be borrowed. What
+// they return is shared and must not be modified. An error that is neither [ErrNotFound] nor
+// [ErrTooLarge] means that the database is unavailable.
+type State interface {
+	// Put stores a turn and takes ownership of its memory.
+	Put(scope Scope, turn translate.Turn) error
+	// Get returns one turn.
+	Get(scope Scope, id string) (translate.Turn, error)
+	// Chain returns the turn and all that precede it, oldest first, and counts as a use of each.
+	// If any is gone the result is ErrNotFound, never a shorter history.
+	Chain(scope Scope, id string) ([]translate.Turn, error)
+	// WithItems returns the turns that hold the given items, each once. Unknown items are skipped.
+	WithItems(scope Scope, itemIDs []string) ([]translate.Turn, error)
+	// Delete makes a turn and its items unreachable by id. Turns that continue it keep their whole
+	// history, so its content is erased when the last of them is deleted or expires.
+	Delete(scope Scope, id string) error
+
+	// Claim records that the named upstream stores these responses or items for the scope.
+	Claim(scope Scope, upstream string, ids ...string) error
+	// Holder returns the upstream under which the scope claimed the id.
+	Holder(scope Scope, id string) (upstream string, err error)
+
+	// Remember caches reasoning state and takes ownership of its memory.
+	Remember(scope Scope, key translate.ReasoningKey, state []byte)
+	// Recall returns one entry for each key, nil for a miss.
+	Recall(scope Scope, keys []translate.ReasoningKey) [][]byte
+}
+
+// Reasoning is one scope's view of a State. A pointer to it is a [translate.ReasoningCache].
+type Reasoning struct {
+	State State
+	Scope Scope
+}
+
+// Recall implements [translate.ReasoningCache].
+func (r *Reasoning) Recall(keys []translate.ReasoningKey) [][]byte {
+	return r.State.Recall(r.Scope, keys)
+}
+
+// Remember implements [translate.ReasoningCache].
+func (r *Reasoning) Remember(key translate.ReasoningKey, state []byte) {
+	r.State.Remember(r.Scope, key, state)
+}
+
+// A storedTurn that is deleted serves only as the history of later turns.
+type storedTurn struct {
+	translate.Turn
+	deleted bool
+}
+
+// walkChain follows parent ids from id, among at most limit turns. The limit ends the loop that an
+// upstream could make by repeating an id.
+func walkChain(id string, limit int, find func(id string) *storedTurn) ([]translate.Turn, error) {
+	var chain []translate.Turn
+	for len(chain) < limit {
+		turn := find(id)
+		if turn == nil || turn.deleted && chain == nil {
+			break
+		}
+		chain = append(chain, turn.Turn)
+		if id = turn.PreviousID; id == "" {
+			slices.Reverse(chain)
+			return chain, nil
+		}
+	}
+	return nil, ErrNotFound
+}
