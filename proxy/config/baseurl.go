@@ -1,0 +1,145 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/translate/profile"
+)
+
+const azure = "azure"
+
+// locate settles where an upstream is and what it speaks. The format is the
+// one asked for, else the one whose endpoint was pasted, else the vendor's.
+func (l *loader) locate(u *Upstream, s *upstreamSettings) {
+	base, vendor, err := parseUpstream(s.url.text())
+	if err != nil {
+		s.url.fail("%v", err)
+		return
+	}
+	path, pasted := cutEndpoint(base.EscapedPath())
+	implied := cmp.Or(pasted, vendor.Format, translate.Chat.String())
+	if vendor.Name == azure && strings.Contains(path, "/deployments/") {
+		implied = translate.Chat.String() // all that a deployment's own URL serves
+		if !base.Query().Has("api-version") {
+			s.url.fail("an Azure deployment's URL needs its ?api-version=; or give the resource's URL alone")
+		}
+	}
+	into(&u.Format, translate.ParseFormat)(cmp.Or(s.format, s.url.child(scalar(implied), s.url.key, s.url.line)))
+	if pasted == "" {
+		path = completePath(path, vendor, u.Format)
+	}
+	base.Path, _ = url.PathUnescape(path) // it came from EscapedPath
+	base.RawPath = path
+
+	u.URL, u.Dialect, u.Origin = base, vendor.Dialect, base.Hostname()
+	u.Name = cmp.Or(u.Name, vendor.Name, base.Host)
+	if isLoopback(base.Hostname()) {
+		u.Origin = u.Name
+		if host, port, _ := net.SplitHostPort(l.config.Listen); port == base.Port() && sameLocalHost(host, base.Hostname()) {
+			s.url.fail("is the address that triglot itself would listen on; choose another with --listen")
+		}
+	}
+}
+
+func sameLocalHost(listening, dialled string) bool {
+	ipv4 := strings.NewReplacer("localhost", "127.0.0.1", "0.0.0.0", "127.0.0.1")
+	return listening == "" || ipv4.Replace(listening) == ipv4.Replace(dialled)
+}
+
+// parseUpstream reads a preset's name or a URL. The preset is the zero value
+// for an unknown host. Errors do not quote the URL, which can hold a key.
+func parseUpstream(text string) (*url.URL, profile.Preset, error) {
+	if preset, ok := profile.PresetNamed(text); ok {
+		if preset.URL == "" {
+			return nil, preset, fmt.Errorf("%s has no one address; give your resource's URL", preset.Name)
+		}
+		u, err := url.Parse(preset.URL)
+		return u, preset, err
+	}
+	if !strings.Contains(text, "://") {
+		text = "//" + text
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" {
+		return nil, profile.Preset{}, errNoUpstream()
+	}
+	u.Host, u.Fragment = strings.ToLower(u.Host), ""
+	vendor, _ := profile.PresetForHost(u.Hostname())
+	hosted := vendor.Name != "" && !isLoopback(u.Hostname())
+	switch {
+	case u.Scheme != "":
+	case hosted:
+		u.Scheme = "https"
+	case isLoopback(u.Hostname()):
+		u.Scheme = "http"
+	default:
+		return nil, vendor, errNoUpstream()
+	}
+	_, portErr := strconv.ParseUint(cmp.Or(u.Port(), "0"), 10, 16)
+	switch {
+	case defaultPorts[u.Scheme] == "":
+		err = errors.New("the URL must start with http:// or https://")
+	case portErr != nil:
+		err = errors.New("the URL's port is out of range")
+	case u.User != nil:
+		err = errors.New("the URL holds a user name; give credentials as api_key or under headers")
+	case strings.Contains(u.RawQuery, " "):
+		err = errors.New("the URL holds a space")
+	case hosted && u.Scheme == "http":
+		err = fmt.Errorf("%s is served over https://, and http:// would send the key in the clear", u.Hostname())
+	}
+	return u, vendor, err
+}
+
+func errNoUpstream() error {
+	return fmt.Errorf("expected a URL that starts with http:// or https://, or a preset: %s", strings.Join(PresetNames(), ", "))
+}
+
+// PresetNames returns the names that can stand in for an upstream's URL.
+func PresetNames() []string {
+	var names []string
+	for _, p := range profile.Presets() {
+		if p.URL != "" {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
+
+// cutEndpoint removes trailing slashes and a format's endpoint from a path,
+// and names that format.
+func cutEndpoint(path string) (base, format string) {
+	path = strings.TrimRight(path, "/")
+	for _, f := range translate.Formats {
+		if base, ok := strings.CutSuffix(path, f.Path(translate.Generate)); ok {
+			return strings.TrimRight(base, "/"), f.String()
+		}
+	}
+	return path, ""
+}
+
+var endsInVersion = regexp.MustCompile(`/v\d+([a-z]+\d*)?$`)
+
+// completePath adds what a vendor's SDK would add to a documented base URL.
+func completePath(path string, vendor profile.Preset, format translate.Format) string {
+	switch {
+	case vendor.Name == azure && (path == "" || path == "/openai"):
+		return "/openai/v1"
+	case path == "":
+		if known, err := url.Parse(vendor.URL); err == nil && known.Path != "" {
+			return known.Path
+		}
+		return "/v1"
+	case format == translate.Messages && !endsInVersion.MatchString(path):
+		return path + "/v1" // Anthropic's SDKs add it, so vendors leave it out
+	}
+	return path
+}

@@ -1,0 +1,124 @@
+// Package config turns a YAML file, TRIGLOT_* variables and flags into one
+// resolved and validated Config. A Config is never changed once it is loaded,
+// so a request can keep the one that it began with across a reload.
+package config
+
+import (
+	"crypto/tls"
+	"time"
+)
+
+// Config is everything that the proxy needs to serve.
+type Config struct {
+	Listen      string           // host:port, or unix:PATH
+	AdminListen string           // "" if health and metrics sit on Listen
+	Certificate *tls.Certificate // for Listen; nil serves plain HTTP
+	Store       string           // a SQLite file or a PostgreSQL URL; "" keeps state in memory
+	Strict      bool             // refuse what would be dropped
+
+	Keys []string // fixed client keys
+	// KeyRequired says that a request without a valid key is refused even if
+	// the store has issued none: there are fixed keys, or the listener would
+	// otherwise lend an upstream's key to the network.
+	KeyRequired bool
+	// AllowAnonymous serves requests without a valid key even after the store
+	// has issued one. No file can set it: it is for the demo.
+	AllowAnonymous bool
+
+	AllowOrigins []string // lower-case scheme://host[:port], or "*"
+	AllowHosts   []string // lower-case host names without a port, or "*"
+
+	Upstreams []*Upstream // in the order written; never empty
+	Models    []*Model    // the published models, in the order written
+	// Passthrough takes every name where no models are published, and is nil
+	// otherwise. It has no ID and one target.
+	Passthrough *Model
+
+	Limits    Limits
+	Timeouts  Timeouts
+	Retention Retention
+	Log       Log
+
+	Files []string // every file that was read; a change to one calls for a reload
+
+	names index
+}
+
+// Limits bound what clients and upstreams can make the process hold. Sizes
+// are in bytes, and every limit is positive.
+type Limits struct {
+	Body            int // a request, after decompression
+	Depth           int // nesting of a request's JSON
+	Reply           int // an upstream frame, or a whole reply
+	OpenRequests    int // served at once
+	Buffered        int // request bodies held at once; at least Body
+	StoredResponses int // held in memory where there is no store
+	ReasoningCache  int // likewise
+}
+
+// Timeouts are all positive. None of them limits a stream that keeps moving.
+type Timeouts struct {
+	Connect   time.Duration // to an upstream, TLS included
+	Idle      time.Duration // an upstream's silence, before its headers or after
+	KeepAlive time.Duration // the longest that an open stream is silent to its client
+	Hold      time.Duration // a stream's headers wait this long after the upstream's 200...
+	HoldTotal time.Duration // ...and this long in all
+	Rest      time.Duration // a failing target is passed over, unless Retry-After says otherwise
+
+	ClientHeader time.Duration // to send a request's headers
+	ClientBody   time.Duration // to send its body
+	ClientWrite  time.Duration // a client that has stopped reading
+	ClientIdle   time.Duration // a connection between requests
+
+	Drain time.Duration // open requests may finish after SIGTERM
+}
+
+// Retention says when old state expires. Balances never do.
+type Retention struct {
+	Responses time.Duration // stored responses and cached reasoning
+	Usage     time.Duration // ledger rows
+}
+
+// Log says what is logged and how.
+type Log struct {
+	Level  string // debug, info, warn or error
+	Format string // auto, text or json
+}
+
+const (
+	mebibyte = 1 << 20
+	day      = 24 * time.Hour
+)
+
+// DefaultListen is the address served unless another is set.
+const DefaultListen = "127.0.0.1:8484"
+
+func defaults() *Config {
+	return &Config{
+		Listen: DefaultListen,
+		Limits: Limits{
+			Body:            64 * mebibyte,
+			Depth:           512,
+			Reply:           64 * mebibyte,
+			OpenRequests:    10_000,
+			Buffered:        256 * mebibyte,
+			StoredResponses: 256 * mebibyte,
+			ReasoningCache:  64 * mebibyte,
+		},
+		Timeouts: Timeouts{
+			Connect:      10 * time.Second,
+			Idle:         10 * time.Minute,
+			KeepAlive:    15 * time.Second,
+			Hold:         15 * time.Second,
+			HoldTotal:    2 * time.Minute,
+			Rest:         30 * time.Second,
+			ClientHeader: 10 * time.Second,
+			ClientBody:   2 * time.Minute,
+			ClientWrite:  time.Minute,
+			ClientIdle:   2 * time.Minute,
+			Drain:        25 * time.Second, // Kubernetes kills at 30
+		},
+		Retention: Retention{Responses: 30 * day, Usage: 90 * day},
+		Log:       Log{Level: "info", Format: "auto"},
+	}
+}

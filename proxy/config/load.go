@@ -1,0 +1,225 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+// VariablePrefix starts the name of every variable that Load reads by itself.
+const VariablePrefix = "TRIGLOT_"
+
+// ErrNoUpstream says that no source names an upstream.
+var ErrNoUpstream = errors.New("no upstream is set: pass --upstream with a URL or a preset, or --config with a file that has upstreams")
+
+// Sources are where settings come from. Flags beat variables, which beat the file.
+type Sources struct {
+	File   string                   // "" reads the one that TRIGLOT_CONFIG names, if any
+	Flags  map[string]string        // those that were given, by name without the dashes
+	Getenv func(name string) string // nil reads the process's environment
+}
+
+type loader struct {
+	Sources
+
+	fileOnly bool // no TRIGLOT_* variable is read
+	config   *Config
+	mistakes []mistake
+	failed   map[mistake]bool // the lines and keys that have a mistake already
+
+	// What can be resolved only when everything else is known.
+	upstreams, models, listen value
+	keysFile                  value
+	certFile, keyFile         value
+	body, buffered            value
+	allowKeyless              bool
+}
+
+func newLoader(s Sources) *loader {
+	if s.Getenv == nil {
+		s.Getenv = os.Getenv
+	}
+	return &loader{Sources: s, config: defaults(), failed: map[mistake]bool{}}
+}
+
+// Load reads and validates the configuration. Its error lists every mistake,
+// one a line, each with the line, variable or flag that holds it.
+func Load(s Sources) (*Config, error) {
+	l := newLoader(s)
+	var data []byte
+	if l.File = cmp.Or(l.File, l.override("config").text()); l.File != "" {
+		var err error
+		if data, err = l.readFile(l.File); err != nil {
+			return nil, err
+		}
+	}
+	return l.load(data)
+}
+
+// Parse is Load for a document in memory, with no flag or TRIGLOT_* variable
+// above it. ${NAME} is still taken from the environment.
+func Parse(document []byte) (*Config, error) {
+	l := newLoader(Sources{})
+	l.fileOnly = true
+	return l.load(document)
+}
+
+func (l *loader) load(data []byte) (*Config, error) {
+	root := l.document(data)
+	if len(l.mistakes) > 0 {
+		return nil, l.err()
+	}
+	l.readSettings(root)
+
+	c := l.config
+	if l.keysFile.given() {
+		c.Keys = append(c.Keys, l.keysFile.keysInFile()...)
+	}
+	c.Certificate = certificate(l.certFile, l.keyFile)
+	l.readUpstreams(l.upstreams)
+	l.readModels(l.models)
+	l.fitLimits()
+	l.checkExposure()
+	if len(c.Upstreams) > 1 && len(c.Models) == 0 {
+		l.upstreams.fail("with several upstreams, add models to say which serves what")
+	}
+	if len(l.mistakes) > 0 {
+		return nil, l.err()
+	}
+	if len(c.Upstreams) == 0 {
+		return nil, ErrNoUpstream
+	}
+	return c, nil
+}
+
+func (l *loader) fileName() string { return cmp.Or(l.File, "config") }
+
+// override returns the flag, or else the variable, for a key such as log_level.
+func (l *loader) override(key string) value {
+	flag := strings.ReplaceAll(key, "_", "-")
+	if text, ok := l.Flags[flag]; ok {
+		return value{loader: l, node: scalar(text), key: "--" + flag}
+	}
+	name := VariablePrefix + strings.ToUpper(key)
+	if text := l.Getenv(name); text != "" && !l.fileOnly {
+		return value{loader: l, node: scalar(text), key: name}
+	}
+	return value{}
+}
+
+// layer reads one section, giving each key the highest source that has it.
+func (l *loader) layer(section value, prefix string, settings, fileOnly fields) {
+	known := fields{}
+	maps.Copy(known, fileOnly)
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		known[key] = settings[key]
+		if v := l.override(prefix + key); v.given() {
+			settings[key](v)
+			known[key] = func(value) {}
+		}
+	}
+	section.read(known)
+}
+
+func (l *loader) readSettings(root value) {
+	c := l.config
+	var tls, limits, timeouts, retention, log value
+	l.layer(root, "", fields{
+		"listen":        func(v value) { l.listen = v; into(&c.Listen, parseListen)(v) },
+		"admin_listen":  into(&c.AdminListen, parseListen),
+		"store":         func(v value) { c.Store = readStore(v) },
+		"strict":        into(&c.Strict, parseBool),
+		"keys":          listInto(&c.Keys, parseKey),
+		"keys_file":     keep(&l.keysFile),
+		"allow_keyless": into(&l.allowKeyless, parseBool),
+		"allow_origins": listInto(&c.AllowOrigins, parseOrigin),
+		"allow_hosts":   listInto(&c.AllowHosts, parseHost),
+	}, fields{
+		"upstreams": keep(&l.upstreams), "models": keep(&l.models), "tls": keep(&tls),
+		"limits": keep(&limits), "timeouts": keep(&timeouts), "retention": keep(&retention), "log": keep(&log),
+	})
+	l.layer(tls, "tls_", fields{"cert_file": keep(&l.certFile), "key_file": keep(&l.keyFile)}, nil)
+	l.layer(limits, "limits_", fields{
+		"body":             keep(&l.body),
+		"buffered":         keep(&l.buffered),
+		"depth":            into(&c.Limits.Depth, parseDepth),
+		"reply":            into(&c.Limits.Reply, parseSize),
+		"open_requests":    into(&c.Limits.OpenRequests, parseCount),
+		"stored_responses": into(&c.Limits.StoredResponses, parseSize),
+		"reasoning_cache":  into(&c.Limits.ReasoningCache, parseSize),
+	}, nil)
+	l.layer(timeouts, "timeouts_", c.Timeouts.fields(), nil)
+	l.layer(retention, "retention_", fields{
+		"responses": into(&c.Retention.Responses, parseDuration),
+		"usage":     into(&c.Retention.Usage, parseDuration),
+	}, nil)
+	l.layer(log, "log_", fields{
+		"level":  into(&c.Log.Level, oneOf("debug", "info", "warn", "error")),
+		"format": into(&c.Log.Format, oneOf("auto", "text", "json")),
+	}, nil)
+}
+
+func (t *Timeouts) fields() fields {
+	return fields{
+		"connect":       into(&t.Connect, parseDuration),
+		"idle":          into(&t.Idle, parseDuration),
+		"keep_alive":    into(&t.KeepAlive, parseDuration),
+		"hold":          into(&t.Hold, parseDuration),
+		"hold_total":    into(&t.HoldTotal, parseDuration),
+		"rest":          into(&t.Rest, parseDuration),
+		"client_header": into(&t.ClientHeader, parseDuration),
+		"client_body":   into(&t.ClientBody, parseDuration),
+		"client_write":  into(&t.ClientWrite, parseDuration),
+		"client_idle":   into(&t.ClientIdle, parseDuration),
+		"drain":         into(&t.Drain, parseDuration),
+	}
+}
+
+func readStore(v value) string {
+	text := v.text()
+	scheme, rest, isURL := strings.Cut(text, "://")
+	switch scheme = strings.ToLower(scheme); {
+	case text == ":memory:":
+		return text
+	case !isURL && !strings.Contains(text, "password="):
+		return v.path()
+	case scheme != "postgres" && scheme != "postgresql":
+		v.fail("expected the path of a SQLite file, or a URL that starts with postgres://")
+	}
+	return scheme + "://" + rest
+}
+
+// fitLimits keeps room for one body, moving whichever limit was not set.
+func (l *loader) fitLimits() {
+	limits := &l.config.Limits
+	if l.body.given() {
+		into(&limits.Body, parseSize)(l.body)
+		limits.Buffered = max(limits.Buffered, 4*limits.Body)
+	}
+	if l.buffered.given() {
+		into(&limits.Buffered, parseSize)(l.buffered)
+		if l.body.given() && limits.Body > limits.Buffered {
+			l.buffered.fail("is less than %s, so the largest request could never be served", l.body.key)
+		}
+		limits.Body = min(limits.Body, limits.Buffered)
+	}
+}
+
+// checkExposure refuses to lend an upstream's key to the network by accident.
+func (l *loader) checkExposure() {
+	c := l.config
+	c.KeyRequired = len(c.Keys) > 0
+	holder := slices.IndexFunc(c.Upstreams, func(u *Upstream) bool { return len(u.Secrets) > 0 })
+	switch {
+	case c.KeyRequired || holder < 0 || listensLocally(c.Listen) || l.allowKeyless:
+	case c.Store != "":
+		c.KeyRequired = true // closed until a key is issued
+	default:
+		l.listen.fail("anyone who can reach %s could spend the key of upstream %s. Set client keys (keys, or %sKEYS), "+
+			"listen on loopback, or say that this is wanted with allow_keyless: true (%[3]sALLOW_KEYLESS=true)",
+			c.Listen, c.Upstreams[holder].Name, VariablePrefix)
+	}
+}

@@ -1,0 +1,185 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate/profile"
+	"go.yaml.in/yaml/v3"
+)
+
+// Model is a name that clients can ask for, and where it leads.
+type Model struct {
+	ID            string    // as published; "" for Config.Passthrough
+	Aliases       []string  // as written; * and ? make one a pattern
+	Targets       []*Target // tried in order; never empty
+	Price         *Price    // nil if it has none
+	ContextWindow int       // in tokens, as configured or else by the first target's profile; 0 if unknown
+}
+
+// Price is what a million tokens cost, in millionths of the currency: 2.5 in
+// the file is 2_500_000 here. A cache price that was not given equals Input.
+type Price struct{ Input, CachedInput, CacheWrite, Output int64 }
+
+// Target is one way to serve a model.
+type Target struct {
+	Upstream  *Upstream
+	Model     string     // the upstream's name for it; "" sends the client's
+	Overrides []Override // the upstream's, then the target's own
+
+	limits  tokenLimits
+	profile *yaml.Node
+}
+
+// tokenLimits are a model's configured limits; zero leaves the profile's.
+type tokenLimits struct{ contextWindow, maxOutput, defaultOutput int }
+
+// Profile returns what the target takes when it is sent the given model name:
+// the built-in profile, overlaid with the upstream's settings, the model's and
+// the target's. It is not cheap, so callers cache it.
+func (t *Target) Profile(model string) profile.Profile {
+	p := profile.For(t.Upstream.Dialect, model)
+	overlay(&p, t.Upstream.profile)
+	p.ContextWindow = cmp.Or(t.limits.contextWindow, p.ContextWindow)
+	p.MaxOutput = cmp.Or(t.limits.maxOutput, p.MaxOutput)
+	p.DefaultOutput = cmp.Or(t.limits.defaultOutput, p.DefaultOutput)
+	overlay(&p, t.profile)
+	return p
+}
+
+func overlay(p *profile.Profile, settings *yaml.Node) {
+	if settings != nil {
+		_ = settings.Decode(p) // loading has decoded it once, without error
+	}
+}
+
+// anyName as a target's model sends upstream whatever name the client used.
+const anyName = "*"
+
+func (l *loader) readModels(section value) {
+	c := l.config
+	if len(c.Upstreams) == 0 {
+		return
+	}
+	// The file's models describe the file's routing, which these two replace.
+	forced := l.override("model")
+	if !forced.given() && !l.override("upstream").given() {
+		for _, e := range section.entries() {
+			c.Models = append(c.Models, l.readModel(e))
+		}
+	}
+	if len(c.Models) == 0 {
+		c.Passthrough = &Model{Targets: []*Target{c.Upstreams[0].target(forced.text())}}
+	}
+}
+
+func (u *Upstream) target(model string) *Target {
+	return &Target{Upstream: u, Model: model, Overrides: u.overrides}
+}
+
+func (l *loader) readModel(e entry) *Model {
+	m := &Model{ID: e.name}
+	if m.ID == "" || isPattern(m.ID) {
+		e.fail("a published id is a plain name; put patterns under aliases")
+	}
+	var aliases, targets value
+	var limits tokenLimits
+	e.read(fields{
+		"aliases":        keep(&aliases),
+		"targets":        keep(&targets),
+		"price":          func(v value) { m.Price = readPrice(v) },
+		"context_window": into(&limits.contextWindow, parseCount),
+		"max_output":     into(&limits.maxOutput, parseCount),
+		"default_output": into(&limits.defaultOutput, parseCount),
+	})
+	if limits.maxOutput > 0 && limits.defaultOutput > limits.maxOutput {
+		e.fail("default_output is above max_output")
+	}
+
+	l.publish(m.ID, m, e.value)
+	if aliases.given() {
+		listInto(&m.Aliases, parseName)(aliases)
+	}
+	for _, alias := range m.Aliases {
+		l.publish(alias, m, aliases)
+	}
+
+	if !targets.given() {
+		targets = e.child(&yaml.Node{Kind: yaml.MappingNode}, e.key+".targets", e.line)
+	}
+	for _, item := range targets.items() {
+		m.Targets = append(m.Targets, l.readTarget(item, m.ID, limits))
+	}
+	if len(m.Targets) == 0 {
+		targets.fail("needs at least one target")
+		return m
+	}
+	first := m.Targets[0]
+	m.ContextWindow = first.Profile(cmp.Or(first.Model, m.ID)).ContextWindow
+	return m
+}
+
+func (l *loader) publish(name string, m *Model, at value) {
+	if other := l.config.names.add(name, m); other != nil {
+		at.fail("%q already names the model %s (case does not count)", name, other.ID)
+	}
+}
+
+func (l *loader) readTarget(v value, id string, limits tokenLimits) *Target {
+	var upstream, body, overlay value
+	model := id
+	v.read(fields{
+		"upstream": keep(&upstream),
+		"model":    into(&model, parseName),
+		"body":     keep(&body),
+		"profile":  keep(&overlay),
+	})
+	if model == anyName {
+		model = ""
+	}
+	t := l.upstreamNamed(upstream.text(), cmp.Or(upstream, v)).target(model)
+	t.Overrides = slices.Concat(t.Overrides, readOverrides(body))
+	t.limits, t.profile = limits, readProfile(overlay)
+	return t
+}
+
+// upstreamNamed finds an upstream. The only one need not be named.
+func (l *loader) upstreamNamed(name string, at value) *Upstream {
+	all := l.config.Upstreams
+	var names []string
+	for _, u := range all {
+		if u.Name == name {
+			return u
+		}
+		names = append(names, u.Name)
+	}
+	if name != "" {
+		at.fail("no upstream is named %q; there are %s", name, strings.Join(names, ", "))
+	} else if len(all) > 1 {
+		at.fail("needs an upstream, one of %s", strings.Join(names, ", "))
+	}
+	return all[0]
+}
+
+func readPrice(v value) *Price {
+	const unset = -1
+	p := &Price{unset, unset, unset, unset}
+	before := len(v.loader.mistakes)
+	v.read(fields{
+		"input":        into(&p.Input, ParseAmount),
+		"cached_input": into(&p.CachedInput, ParseAmount),
+		"cache_write":  into(&p.CacheWrite, ParseAmount),
+		"output":       into(&p.Output, ParseAmount),
+	})
+	if (p.Input == unset || p.Output == unset) && len(v.loader.mistakes) == before {
+		v.fail("needs both input and output; write 0 for what is free")
+	}
+	if p.CachedInput == unset {
+		p.CachedInput = p.Input
+	}
+	if p.CacheWrite == unset {
+		p.CacheWrite = p.Input
+	}
+	return p
+}

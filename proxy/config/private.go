@@ -1,0 +1,17 @@
+package config
+
+// Private returns the configuration as it serves one local program: behind
+// the given key alone, over plain HTTP, and with its state in memory.
+//
+// Where every name leads to one upstream model, smallModel still reaches the
+// upstream as itself, for an agent's background calls. It may be empty.
+func (c *Config) Private(key, smallModel string) *Config {
+	p := *c
+	p.Keys, p.KeyRequired = []string{key}, true
+	p.AdminListen, p.Certificate, p.Store = "", nil, ""
+	if c.Passthrough != nil && smallModel != "" {
+		p.names = index{}
+		p.names.add(smallModel, &Model{Targets: []*Target{c.Upstreams[0].target(smallModel)}})
+	}
+	return &p
+}

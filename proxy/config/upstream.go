@@ -1,0 +1,198 @@
+package config
+
+import (
+	"cmp"
+	"crypto/x509"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/translate/profile"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/net/http/httpguts"
+)
+
+// Upstream is a server that requests are sent to.
+type Upstream struct {
+	Name string
+	// URL is the base, http or https. An endpoint's path is appended to its
+	// path, which has no trailing slash. Its query goes with every request
+	// and can hold a secret.
+	URL     *url.URL
+	Format  translate.Format
+	Dialect string // "" for an unknown server
+	Origin  string // who signs its reasoning: see translate.Target
+
+	APIKey string
+	// PassKey sends the client's own key on. It is never set together with
+	// APIKey or fixed client keys. A key that the store checks stays here too.
+	PassKey bool
+	Headers []Header       // set on every request, over any of the same name
+	Secrets []string       // APIKey, and the credentials in Headers and the query
+	RootCAs *x509.CertPool // nil for the system's
+
+	overrides []Override
+	profile   *yaml.Node
+}
+
+// Header is an HTTP header with a valid name and value.
+type Header struct{ Name, Value string }
+
+// upstreamSettings are an upstream's keys as written, before they are resolved.
+type upstreamSettings struct {
+	entry
+
+	url, format, dialect        value
+	apiKey, apiKeyFile, passKey value
+	headers, body               value
+	caFile, profile             value
+}
+
+func (l *loader) readUpstreams(section value) {
+	var written []*upstreamSettings
+	if url := l.override("upstream"); url.given() {
+		// The file's upstreams are left unread: their keys are not for this one.
+		written = append(written, &upstreamSettings{entry: entry{value: url}, url: url})
+	} else {
+		for _, e := range section.entries() {
+			written = append(written, readUpstreamSettings(e))
+		}
+	}
+	l.overrideUpstream(written)
+	for _, s := range written {
+		l.config.Upstreams = append(l.config.Upstreams, l.resolveUpstream(s, len(written) == 1))
+	}
+}
+
+func readUpstreamSettings(e entry) *upstreamSettings {
+	s := &upstreamSettings{entry: e}
+	if e.node.Kind == yaml.ScalarNode {
+		s.url = e.value
+		return s
+	}
+	e.read(fields{
+		"url": keep(&s.url), "format": keep(&s.format), "dialect": keep(&s.dialect),
+		"api_key": keep(&s.apiKey), "api_key_file": keep(&s.apiKeyFile), "pass_key": keep(&s.passKey),
+		"headers": keep(&s.headers), "body": keep(&s.body),
+		"ca_file": keep(&s.caFile), "profile": keep(&s.profile),
+	})
+	return s
+}
+
+// overrideUpstream applies the flags and variables that speak of the upstream.
+func (l *loader) overrideUpstream(written []*upstreamSettings) {
+	format, dialect := l.override("format"), l.override("dialect")
+	if len(written) > 1 {
+		for _, v := range []value{format, dialect, l.override("model")} {
+			if v.given() {
+				v.fail("applies to one upstream, and %s has %d; set it there", l.fileName(), len(written))
+			}
+		}
+	}
+	if len(written) != 1 {
+		return
+	}
+	s := written[0]
+	s.format, s.dialect = cmp.Or(format, s.format), cmp.Or(dialect, s.dialect)
+	s.caFile = cmp.Or(l.override("upstream_ca_file"), s.caFile)
+	if key, file := l.override("upstream_key"), l.override("upstream_key_file"); key.given() || file.given() {
+		s.apiKey, s.apiKeyFile = key, file
+	}
+}
+
+func (l *loader) resolveUpstream(s *upstreamSettings, alone bool) *Upstream {
+	u := &Upstream{Name: s.name, URL: &url.URL{}}
+	if s.url.given() {
+		l.locate(u, s)
+	} else {
+		s.fail("needs a url: a base URL or a preset")
+	}
+	if s.dialect.given() {
+		into(&u.Dialect, oneOf(profile.Dialects()...))(s.dialect)
+	}
+	if s.caFile.given() {
+		u.RootCAs = s.caFile.rootCAs()
+	}
+	u.APIKey = s.key()
+	u.Headers = readHeaders(s.headers)
+	u.Secrets = u.secrets()
+	u.overrides = readOverrides(s.body)
+	u.profile = readProfile(s.profile)
+
+	clientKeys := len(l.config.Keys) > 0
+	u.PassKey = alone && !clientKeys && u.APIKey == "" && !slices.ContainsFunc(u.Headers, Header.carriesKey)
+	if s.passKey.given() {
+		into(&u.PassKey, parseBool)(s.passKey)
+		if u.PassKey && u.APIKey != "" {
+			s.passKey.fail("this upstream has a key of its own; keep one of the two")
+		} else if u.PassKey && clientKeys {
+			s.passKey.fail("cannot be used with client keys, since a key that triglot checks is never sent on")
+		}
+	}
+	return u
+}
+
+func (s *upstreamSettings) key() (key string) {
+	switch {
+	case s.apiKey.given() && s.apiKeyFile.given():
+		s.apiKeyFile.fail("the key is also given as %s; keep one of the two", s.apiKey.key)
+	case s.apiKeyFile.given():
+		keys := s.apiKeyFile.keysInFile()
+		if len(keys) > 1 {
+			s.apiKeyFile.fail("%s holds %d lines; expected the key alone", s.apiKeyFile.path(), len(keys))
+		}
+		key = cmp.Or(keys...)
+	case s.apiKey.text() != "":
+		into(&key, parseKey)(s.apiKey)
+	}
+	return key
+}
+
+// managedHeaders describe the connection or the body, which only the proxy knows.
+var managedHeaders = []string{
+	"accept-encoding", "connection", "content-encoding", "content-length", "expect", "transfer-encoding", "upgrade",
+}
+
+func readHeaders(section value) []Header {
+	var headers []Header
+	for _, e := range section.entries() {
+		h := Header{e.name, e.text()}
+		switch {
+		case !httpguts.ValidHeaderFieldName(h.Name):
+			value{section.loader, e.node, section.key, e.line}.fail("expected `Name: value`, with a valid header name")
+		case !httpguts.ValidHeaderFieldValue(h.Value):
+			e.fail("a header cannot hold a line break or a control character")
+		case slices.Contains(managedHeaders, strings.ToLower(h.Name)):
+			e.fail("this header is set by triglot")
+		}
+		headers = append(headers, h)
+	}
+	return headers
+}
+
+func (h Header) carriesKey() bool {
+	return slices.Contains([]string{"authorization", "x-api-key", "api-key"}, strings.ToLower(h.Name))
+}
+
+// credentialName matches the headers and query parameters that hold secrets.
+var credentialName = regexp.MustCompile(`(?i)(key|token|secret|auth|authorization|password|cookie|^code|^sig)$`)
+
+func (u *Upstream) secrets() []string {
+	secrets := []string{u.APIKey}
+	for _, h := range u.Headers {
+		if credentialName.MatchString(h.Name) {
+			secrets = append(secrets, h.Value[strings.LastIndexByte(h.Value, ' ')+1:]) // after "Bearer"
+		}
+	}
+	for name, values := range u.URL.Query() {
+		if credentialName.MatchString(name) {
+			for _, secret := range values {
+				secrets = append(secrets, secret, url.QueryEscape(secret))
+			}
+		}
+	}
+	slices.Sort(secrets)
+	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
+}
