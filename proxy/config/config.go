@@ -39,9 +39,8 @@ type Config struct {
 	Retention Retention
 	Log       Log
 
-	Files []string // every file that was read; a change to one calls for a reload
-
 	names index
+	files []loadedFile
 }
 
 // Limits bound what clients and upstreams can make the process hold. Sizes

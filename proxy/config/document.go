@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -33,9 +35,14 @@ func (l *loader) document(data []byte) value {
 		l.fail(0, l.fileName()+": "+err.Error())
 		return value{}
 	}
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	if at := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) }); at >= 0 {
+		l.fail(at+1, "not UTF-8 text; save the file as UTF-8")
+		return value{}
+	}
 	documents, err := parseYAML(text)
 	if err != nil {
-		l.syntaxError(text, err)
+		l.syntaxError(lines, err)
 		return value{}
 	}
 	if len(documents) == 0 {
@@ -75,8 +82,7 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 
 // syntaxError names the first line that brings err about. The library's own
 // number is where the enclosing block starts, which can be far above.
-func (l *loader) syntaxError(text []byte, err error) {
-	lines := bytes.SplitAfter(text, []byte("\n"))
+func (l *loader) syntaxError(lines [][]byte, err error) {
 	at := sort.Search(len(lines)-1, func(i int) bool {
 		_, early := parseYAML(bytes.Join(lines[:i+1], nil))
 		return early != nil && early.Error() == err.Error()

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -16,13 +17,30 @@ import (
 // maxFile is far above any real config, key or certificate bundle.
 const maxFile = 4 * mebibyte
 
+type loadedFile struct {
+	path string
+	info os.FileInfo
+}
+
+// Stale reports whether a file that c was loaded from, a key or a certificate
+// included, has since been changed, removed or replaced. It follows links, so
+// it sees Kubernetes swap a mounted folder.
+func (c *Config) Stale() bool {
+	return slices.ContainsFunc(c.files, func(f loadedFile) bool {
+		now, err := os.Stat(f.path)
+		return err != nil || !os.SameFile(now, f.info) || !now.ModTime().Equal(f.info.ModTime()) || now.Size() != f.info.Size()
+	})
+}
+
 func (l *loader) readFile(path string) ([]byte, error) {
-	l.config.Files = append(l.config.Files, path)
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() { // a pipe cannot be read again
+		l.config.files = append(l.config.files, loadedFile{path, info})
+	}
 	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
 	if len(data) > maxFile {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFile/mebibyte)

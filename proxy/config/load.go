@@ -17,9 +17,10 @@ var ErrNoUpstream = errors.New("no upstream is set: pass --upstream with a URL o
 
 // Sources are where settings come from. Flags beat variables, which beat the file.
 type Sources struct {
-	File   string                   // "" reads the one that TRIGLOT_CONFIG names, if any
-	Flags  map[string]string        // those that were given, by name without the dashes
-	Getenv func(name string) string // nil reads the process's environment
+	File     string                   // "" reads the one that TRIGLOT_CONFIG names, if any
+	Document []byte                   // read where there is no file
+	Flags    map[string]string        // those that were given, by name without the dashes
+	Getenv   func(name string) string // nil reads the process's environment
 }
 
 type loader struct {
@@ -49,7 +50,7 @@ func newLoader(s Sources) *loader {
 // one a line, each with the line, variable or flag that holds it.
 func Load(s Sources) (*Config, error) {
 	l := newLoader(s)
-	var data []byte
+	data := s.Document
 	if l.File = cmp.Or(l.File, l.override("config").text()); l.File != "" {
 		var err error
 		if data, err = l.readFile(l.File); err != nil {
@@ -83,9 +84,6 @@ func (l *loader) load(data []byte) (*Config, error) {
 	l.readModels(l.models)
 	l.fitLimits()
 	l.checkExposure()
-	if len(c.Upstreams) > 1 && len(c.Models) == 0 {
-		l.upstreams.fail("with several upstreams, add models to say which serves what")
-	}
 	if len(l.mistakes) > 0 {
 		return nil, l.err()
 	}

@@ -70,6 +70,9 @@ func (l *loader) readModels(section value) {
 		}
 	}
 	if len(c.Models) == 0 {
+		if len(c.Upstreams) > 1 && !forced.given() {
+			l.upstreams.fail("with several upstreams, add models to say which serves what")
+		}
 		c.Passthrough = &Model{Targets: []*Target{c.Upstreams[0].target(forced.text())}}
 	}
 }

@@ -68,7 +68,7 @@ func (l *loader) readUpstreams(section value) {
 
 func readUpstreamSettings(e entry) *upstreamSettings {
 	s := &upstreamSettings{entry: e}
-	if e.node.Kind == yaml.ScalarNode {
+	if e.node.Kind == yaml.ScalarNode && !e.isNull() {
 		s.url = e.value
 		return s
 	}

@@ -211,6 +211,9 @@ func (v value) resolved() *yaml.Node {
 		if node.Style == 0 {
 			node.Tag = ""
 		}
+		if node.ShortTag() == "!!timestamp" { // JSON has no dates: keep it as written
+			node.Tag = "!!str"
+		}
 	}
 	return &node
 }
