@@ -63,17 +63,17 @@ func (l *loader) readModels(section value) {
 		return
 	}
 	// The file's models describe the file's routing, which these two replace.
-	forced := l.override("model")
-	if !forced.given() && !l.override("upstream").given() {
+	forced := l.override("model").text()
+	if forced == "" && !l.override("upstream").given() {
 		for _, e := range section.entries() {
 			c.Models = append(c.Models, l.readModel(e))
 		}
 	}
 	if len(c.Models) == 0 {
-		if len(c.Upstreams) > 1 && !forced.given() {
+		if len(c.Upstreams) > 1 && forced == "" {
 			l.upstreams.fail("with several upstreams, add models to say which serves what")
 		}
-		c.Passthrough = &Model{Targets: []*Target{c.Upstreams[0].target(forced.text())}}
+		c.Passthrough = &Model{Targets: []*Target{c.Upstreams[0].target(forced)}}
 	}
 }
 

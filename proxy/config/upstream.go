@@ -86,7 +86,7 @@ func (l *loader) overrideUpstream(written []*upstreamSettings) {
 	format, dialect := l.override("format"), l.override("dialect")
 	if len(written) > 1 {
 		for _, v := range []value{format, dialect, l.override("model")} {
-			if v.given() {
+			if v.text() != "" {
 				v.fail("applies to one upstream, and %s has %d; set it there", l.fileName(), len(written))
 			}
 		}
