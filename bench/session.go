@@ -28,6 +28,7 @@ type session struct {
 	upstream *mock.Upstream
 	others   []proxy // the peers
 	saved    map[traffic.Format][][]byte
+	notes    []string // for the report
 }
 
 func measure(ctx context.Context, o options) (report.Report, error) {
@@ -104,7 +105,7 @@ func (s *session) startMock() (stop func(), err error) {
 }
 
 func (s *session) run(ctx context.Context, plan []workload) (report.Report, error) {
-	results := report.Report{Setting: s.setting()}
+	var results report.Report
 	for _, peer := range s.others {
 		results.Peers = append(results.Peers, peer.name)
 	}
@@ -131,6 +132,7 @@ func (s *session) run(ctx context.Context, plan []workload) (report.Report, erro
 		}
 		results.Rows = append(results.Rows, rows...)
 	}
+	results.Setting = append(s.setting(), s.notes...)
 	return results, nil
 }
 

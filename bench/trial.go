@@ -190,7 +190,7 @@ func dropRefused(t *trial) ([][]byte, error) {
 			status, ok := errors.AsType[statusError](err)
 			return ok && status.code < http.StatusInternalServerError
 		})
-		fmt.Fprintf(os.Stderr, "  %d of %d accepted", len(t.bodies), all)
+		t.session.notes = append(t.session.notes, fmt.Sprintf("`%s` on %s: the %d of %d requests that triglot accepts", t.workload, t.route, len(t.bodies), all))
 	}
 	return t.bodies, nil
 }

@@ -121,9 +121,12 @@ func wide() []workload {
 	const chat, messages, responses = traffic.Chat, traffic.Messages, traffic.Responses
 	cpu := func(what string) []report.Row { return row("CPU "+what, "µs", report.Target{}) }
 	short, agentRequest := saying(traffic.Prose, 20), agent(60, traffic.Code)
+	percentiles := []report.Row{
+		{Name: "rate-p50", Title: "Median latency at a fixed rate", Unit: "µs"},
+		{Name: "rate-p99", Title: "99th percentile at a fixed rate", Unit: "µs"},
+	}
 	return []workload{
-		{name: "rate", rows: []report.Row{{Name: "rate-p50", Title: "Median latency at a fixed rate", Unit: "µs"}, {Name: "rate-p99", Title: "99th percentile at a fixed rate", Unit: "µs"}},
-			measure: fixedRateLatency, request: traffic.Small, reply: short, connections: 64, routes: ring},
+		{name: "rate", rows: percentiles, measure: fixedRateLatency, request: traffic.Small, reply: short, connections: 64, routes: ring},
 		{name: "metered", rows: row("CPU a small request, metered on SQLite", "µs", report.Target{Limit: 5, Proxy: report.Unmetered}),
 			measure: cpuPerRequest, request: traffic.Small, reply: short, connections: 32, routes: ring, metered: true},
 		{name: "tls", rows: cpu("a small request to a TLS upstream"),

@@ -56,7 +56,7 @@ func TestHeadlineIsTheWorstTranslatingRoute(t *testing.T) {
 		"| `short`: Short | 20 µs ±8% | 10 µs | 2 × | 1.5 × nginx: missed | chat → messages | 70 µs |",
 		"| `long`: Long | 180 µs | – | – | 10 × short: met at 9 × | chat → messages | – |",
 		"| `short` | 90 µs (9 ×) | 20 µs (2 ×) | 30 µs (1.2 ×) |",
-		"- a<b failed messages → chat, first with `status 404`: `short`",
+		"- a<b failed messages → chat with `status 404`: `short`",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, r.Markdown())

@@ -118,7 +118,7 @@ func (r Report) byRoute(proxy string) string {
 	return table(lines)
 }
 
-// failures lists, for each proxy and route, the rows that failed and the first one's reason.
+// failures lists, for each proxy, route and reason, the rows that failed.
 func (r Report) failures() []string {
 	var lines []string
 	index := map[string]int{}
@@ -127,14 +127,14 @@ func (r Report) failures() []string {
 			if result.Failure == "" {
 				continue
 			}
-			key := result.Proxy + " failed " + result.Route.String()
+			reason := strings.Join(strings.Fields(strings.ReplaceAll(result.Failure, "`", "'")), " ")
+			key := fmt.Sprintf("- %s failed %s with `%s`", result.Proxy, result.Route, reason)
 			if i, seen := index[key]; seen {
 				lines[i] += ", `" + row.Name + "`"
 				continue
 			}
 			index[key] = len(lines)
-			reason := strings.Join(strings.Fields(strings.ReplaceAll(result.Failure, "`", "'")), " ")
-			lines = append(lines, fmt.Sprintf("- %s, first with `%s`: `%s`", key, reason, row.Name))
+			lines = append(lines, key+": `"+row.Name+"`")
 		}
 	}
 	slices.Sort(lines)
