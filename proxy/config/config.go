@@ -5,6 +5,7 @@ package config
 
 import (
 	"crypto/tls"
+	"math"
 	"time"
 )
 
@@ -51,7 +52,7 @@ type Limits struct {
 	Reply           int // an upstream frame, or a whole reply
 	OpenRequests    int // served at once
 	Buffered        int // request bodies held at once; at least Body
-	StoredResponses int // held in memory where there is no store
+	StoredResponses int // in memory, or in the store
 	ReasoningCache  int // likewise
 }
 
@@ -87,6 +88,10 @@ type Log struct {
 const (
 	mebibyte = 1 << 20
 	day      = 24 * time.Hour
+
+	// A store holds a team's month, where memory holds one person's day.
+	storedResponsesOnDisk = min(16<<30, math.MaxInt)
+	reasoningCacheOnDisk  = min(4<<30, math.MaxInt)
 )
 
 // DefaultListen is the address served unless another is set.

@@ -139,6 +139,9 @@ func (l *loader) readSettings(root value) {
 		"upstreams": keep(&l.upstreams), "models": keep(&l.models), "tls": keep(&tls),
 		"limits": keep(&limits), "timeouts": keep(&timeouts), "retention": keep(&retention), "log": keep(&log),
 	})
+	if c.Store != "" && c.Store != inMemory {
+		c.Limits.StoredResponses, c.Limits.ReasoningCache = storedResponsesOnDisk, reasoningCacheOnDisk
+	}
 	l.layer(tls, "tls_", fields{"cert_file": keep(&l.certFile), "key_file": keep(&l.keyFile)}, nil)
 	l.layer(limits, "limits_", fields{
 		"body":             keep(&l.body),
@@ -176,11 +179,14 @@ func (t *Timeouts) fields() fields {
 	}
 }
 
+// inMemory is SQLite's name for a database with no file.
+const inMemory = ":memory:"
+
 func readStore(v value) string {
 	text := v.text()
 	scheme, rest, isURL := strings.Cut(text, "://")
 	switch scheme = strings.ToLower(scheme); {
-	case text == ":memory:":
+	case text == inMemory:
 		return text
 	case !isURL && !strings.Contains(text, "password="):
 		return v.path()

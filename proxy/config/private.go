@@ -9,6 +9,10 @@ func (c *Config) Private(key, smallModel string) *Config {
 	p := *c
 	p.Keys, p.KeyRequired = []string{key}, true
 	p.AdminListen, p.Certificate, p.Store = "", nil, ""
+	if c.Store != "" {
+		inMemory := defaults().Limits
+		p.Limits.StoredResponses, p.Limits.ReasoningCache = inMemory.StoredResponses, inMemory.ReasoningCache
+	}
 	if c.Passthrough != nil && smallModel != "" {
 		p.names = index{}
 		p.names.add(smallModel, &Model{Targets: []*Target{c.Upstreams[0].target(smallModel)}})
