@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
@@ -69,7 +70,7 @@ func parseUpstream(text string) (*url.URL, profile.Preset, error) {
 	}
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" {
-		return nil, profile.Preset{}, errNoUpstream()
+		return nil, profile.Preset{}, errUnknown(text)
 	}
 	u.Host, u.Fragment = strings.ToLower(u.Host), ""
 	vendor, _ := profile.PresetForHost(u.Hostname())
@@ -81,7 +82,7 @@ func parseUpstream(text string) (*url.URL, profile.Preset, error) {
 	case isLoopback(u.Hostname()):
 		u.Scheme = "http"
 	default:
-		return nil, vendor, errNoUpstream()
+		return nil, vendor, errUnknown(text)
 	}
 	_, portErr := strconv.ParseUint(cmp.Or(u.Port(), "0"), 10, 16)
 	switch {
@@ -99,8 +100,12 @@ func parseUpstream(text string) (*url.URL, profile.Preset, error) {
 	return u, vendor, err
 }
 
-func errNoUpstream() error {
-	return fmt.Errorf("expected a URL that starts with http:// or https://, or a preset: %s", strings.Join(PresetNames(), ", "))
+func errUnknown(text string) error {
+	var got string
+	if word := strings.TrimPrefix(text, "//"); utf8.RuneCountInString(word) < 16 { // a misspelt preset, not a key
+		got = fmt.Sprintf("got %q, but ", word)
+	}
+	return fmt.Errorf("%sexpected a URL that starts with http:// or https://, or a preset: %s", got, strings.Join(PresetNames(), ", "))
 }
 
 // PresetNames returns the names that can stand in for an upstream's URL.

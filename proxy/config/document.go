@@ -26,7 +26,12 @@ var yamlHints = []struct {
 	{regexp.MustCompile(`[\[{,:]\s*\$\{`), `inside [ ] or { }, put a variable in quotes: "${NAME}"`},
 	{regexp.MustCompile(`[\[,:-]\s*\*`), `put a pattern that starts with * in quotes`},
 	{regexp.MustCompile(`^\s*\w+:\S`), "put a space after the colon"},
+	{regexp.MustCompile("^```"), "remove the Markdown fence"},
 }
+
+// oddSpace finds a no-break space where YAML needs a plain one. YAML reads it
+// as a letter, and then fails somewhere else, or not at all.
+var oddSpace = regexp.MustCompile(`^([ -]*|[^#"']*:)\x{a0}`)
 
 // document parses the file. The value is not given if the file is empty.
 func (l *loader) document(data []byte) value {
@@ -38,6 +43,10 @@ func (l *loader) document(data []byte) value {
 	lines := bytes.SplitAfter(text, []byte("\n"))
 	if at := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) }); at >= 0 {
 		l.fail(at+1, "not UTF-8 text; save the file as UTF-8")
+		return value{}
+	}
+	if at := slices.IndexFunc(lines, oddSpace.Match); at >= 0 {
+		l.fail(at+1, "holds a no-break space, as text copied from a page can; type a plain space")
 		return value{}
 	}
 	documents, err := parseYAML(text)

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -49,27 +50,46 @@ func newLoader(s Sources) *loader {
 // Load reads and validates the configuration. Its error lists every mistake,
 // one a line, each with the line, variable or flag that holds it.
 func Load(s Sources) (*Config, error) {
+	return newLoader(s).load()
+}
+
+// LoadStore reads the store's location alone, "" if there is none. Whoever
+// manages keys then needs none of the secrets that the rest refers to.
+func LoadStore(s Sources) (string, error) {
 	l := newLoader(s)
-	data := s.Document
-	if l.File = cmp.Or(l.File, l.override("config").text()); l.File != "" {
-		var err error
-		if data, err = l.readFile(l.File); err != nil {
-			return nil, err
+	store := l.override("store")
+	for _, e := range l.root().entries() {
+		if e.name == "store" {
+			store = cmp.Or(store, e.value)
 		}
 	}
-	return l.load(data)
+	location := readStore(store)
+	return location, l.err()
 }
 
 // Parse is Load for a document in memory, with no flag or TRIGLOT_* variable
 // above it. ${NAME} is still taken from the environment.
 func Parse(document []byte) (*Config, error) {
-	l := newLoader(Sources{})
+	l := newLoader(Sources{Document: document})
 	l.fileOnly = true
-	return l.load(document)
+	return l.load()
 }
 
-func (l *loader) load(data []byte) (*Config, error) {
-	root := l.document(data)
+// root reads and parses the file, if there is one.
+func (l *loader) root() value {
+	if l.File = cmp.Or(l.File, l.override("config").text()); l.File == "" {
+		return l.document(l.Document)
+	}
+	data, err := l.readFile(l.File)
+	if err != nil {
+		l.fail(0, err.Error())
+		return value{}
+	}
+	return l.document(data)
+}
+
+func (l *loader) load() (*Config, error) {
+	root := l.root()
 	if len(l.mistakes) > 0 {
 		return nil, l.err()
 	}
@@ -87,7 +107,9 @@ func (l *loader) load(data []byte) (*Config, error) {
 	if len(l.mistakes) > 0 {
 		return nil, l.err()
 	}
-	if len(c.Upstreams) == 0 {
+	if len(c.Upstreams) == 0 && l.File != "" {
+		return nil, fmt.Errorf("%s has no upstreams: add one, or pass --upstream", l.File)
+	} else if len(c.Upstreams) == 0 {
 		return nil, ErrNoUpstream
 	}
 	return c, nil

@@ -184,6 +184,17 @@ log: {level: WARN}
 	equal(t, "level", c.Log.Level, "warn")
 }
 
+func TestTheStoreIsFoundWithoutTheSecrets(t *testing.T) {
+	dir := t.TempDir()
+	file := writeFile(t, dir, "c.yaml", "store: t.db\nupstreams: {a: {url: openai, api_key: '${UNSET}'}}")
+	for variable, want := range map[string]string{"": filepath.Join(dir, "t.db"), "postgres://db/t": "postgres://db/t"} {
+		got, err := LoadStore(Sources{File: file, Getenv: func(name string) string { return vars{"TRIGLOT_STORE": variable}[name] }})
+		if got != want || err != nil {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	}
+}
+
 func TestAnchorsShareSettings(t *testing.T) {
 	c := mustLoad(t, `
 upstreams:

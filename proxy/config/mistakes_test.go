@@ -65,6 +65,9 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		{upstream + "keys: [${KEY}]\nstrict: true", `line 4: not valid YAML: did not find expected ',' or ']'; inside [ ] or { }, put a variable in quotes`},
 		{model + "    aliases:\n      - *-mini", "line 7: not valid YAML: unknown anchor '-mini' referenced; put a pattern"},
 		{upstream + "# caf\xe9\nstrict: true", "line 4: not UTF-8 text"},
+		{upstream + "    format:\u00a0chat", "line 4: holds a no-break space"},
+		{"```yaml\n" + upstream, "line 1: not valid YAML: found character that cannot start any token; remove the Markdown fence"},
+		{"# nothing yet\n", "c.yaml has no upstreams"},
 		{upstream + "    body: &b {a: *b}", "contains itself"},
 	} {
 		dir := t.TempDir()
@@ -94,7 +97,7 @@ func TestMistakesOutsideTheFileNameTheirSource(t *testing.T) {
 		env, flags vars
 		want       string
 	}{
-		{"", nil, vars{"upstream": "opnai"}, "--upstream: expected a URL that starts with http:// or https://, or a preset: openai,"},
+		{"", nil, vars{"upstream": "opnai"}, `--upstream: got "opnai", but expected a URL that starts with http:// or https://, or a preset: openai,`},
 		{oneUpstream, vars{"TRIGLOT_LIMITS_BODY": "big"}, nil, `TRIGLOT_LIMITS_BODY: "big" is not`},
 		{oneUpstream, vars{"TRIGLOT_KEYS": " "}, nil, "TRIGLOT_KEYS: the key is empty"},
 		{oneUpstream, vars{"TRIGLOT_UPSTREAM_KEY": "k"}, vars{"listen": ":80"}, "--listen: anyone who can reach :80"},
