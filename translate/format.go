@@ -1,21 +1,21 @@
 package translate
 
-import "github.com/triglot-proxy/triglot/translate/internal/model"
+import "github.com/triglot-proxy/triglot/translate/internal/wire"
 
 // Format is a wire format. It has the methods String, UnmarshalText and
 // Path(Operation), which gives an endpoint's path below the base URL, or "" if
 // the format has no such endpoint.
-type Format = model.Format
+type Format = wire.Format
 
 // The wire formats.
 const (
-	Chat      = model.Chat      // OpenAI Chat Completions
-	Messages  = model.Messages  // Anthropic Messages
-	Responses = model.Responses // OpenAI Responses
+	Chat      = wire.Chat      // OpenAI Chat Completions
+	Messages  = wire.Messages  // Anthropic Messages
+	Responses = wire.Responses // OpenAI Responses
 )
 
 // Formats lists every Format.
-var Formats = [model.FormatCount]Format{Chat, Messages, Responses}
+var Formats = [wire.FormatCount]Format{Chat, Messages, Responses}
 
 // ParseFormat returns the Format named "chat", "messages" or "responses".
 func ParseFormat(name string) (Format, error) {
@@ -25,11 +25,11 @@ func ParseFormat(name string) (Format, error) {
 }
 
 // Operation is what a request asks for.
-type Operation = model.Operation
+type Operation = wire.Operation
 
 // The operations.
 const (
-	Generate    = model.Generate
-	CountTokens = model.CountTokens
-	Compact     = model.Compact
+	Generate    = wire.Generate
+	CountTokens = wire.CountTokens
+	Compact     = wire.Compact
 )

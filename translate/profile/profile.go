@@ -10,9 +10,11 @@ import "slices"
 // Profile describes one model on one kind of server. Treat it as immutable once
 // it is in use. profiles.yaml explains each field beside its default.
 type Profile struct {
-	// Dialect is empty for an unknown server, which is trusted to take whatever
-	// a client of its own format sends.
+	// Dialect is empty for an unknown server.
 	Dialect string `yaml:"-"`
+	// Wary marks an unknown server that has refused something from a client of
+	// its own format.
+	Wary bool `yaml:"-"`
 
 	KeyHeader       string `yaml:"key_header"`
 	StreamOnly      bool   `yaml:"stream_only"`
@@ -54,18 +56,21 @@ type Profile struct {
 	JSONWithTools bool `yaml:"json_with_tools"`
 	NarrowSchemas bool `yaml:"narrow_schemas"`
 
-	Reasons           bool             `yaml:"reasons"`
-	Efforts           []Effort         `yaml:"efforts"`
-	Thinking          Thinking         `yaml:"thinking"`
-	ReasoningControl  ReasoningControl `yaml:"reasoning_control"`
-	ReasoningField    ReasoningField   `yaml:"reasoning_field"`
-	ReasoningRequired bool             `yaml:"reasoning_required"`
-	ThoughtSignatures bool             `yaml:"thought_signatures"`
-	ReplayReasoning   bool             `yaml:"replay_reasoning"`
+	Reasons             bool             `yaml:"reasons"`
+	Efforts             []Effort         `yaml:"efforts"`
+	Thinking            Thinking         `yaml:"thinking"`
+	ReasoningControl    ReasoningControl `yaml:"reasoning_control"`
+	ReasoningField      ReasoningField   `yaml:"reasoning_field"`
+	ReasoningRequired   bool             `yaml:"reasoning_required"`
+	UsageOmitsReasoning bool             `yaml:"usage_omits_reasoning"`
+	ThoughtSignatures   bool             `yaml:"thought_signatures"`
+	ChecksSignatures    bool             `yaml:"checks_signatures"`
+	ReplayReasoning     bool             `yaml:"replay_reasoning"`
 }
 
-// Known reports whether the server's dialect is known.
-func (p *Profile) Known() bool { return p.Dialect != "" }
+// Known reports whether the profile is to be believed about what the server
+// lacks. Until then, it is trusted to take whatever a client of its own format sends.
+func (p *Profile) Known() bool { return p.Dialect != "" || p.Wary }
 
 // Omits reports whether the parameter must not be sent. A nested one is
 // written with dots, as "reasoning.summary".

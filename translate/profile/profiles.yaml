@@ -49,13 +49,16 @@ defaults:
   reasoning_control: reasoning_effort  # chat: or thinking, reasoning
   reasoning_field: reasoning_content   # chat: or reasoning, thinking_part, none
   reasoning_required: false    # chat: every assistant turn needs that field
+  usage_omits_reasoning: false # chat: reasoning shows only in total_tokens
   thought_signatures: false    # chat: tool calls need Gemini's signature
+  checks_signatures: false     # messages: refuses thinking that has no signature
   replay_reasoning: true       # hand signed reasoning back
 
 dialects:
   anthropic:
     late_system: true
     narrow_schemas: true
+    checks_signatures: true
     thinking: adaptive
   openai: &openai
     limit_field: max_completion_tokens
@@ -135,6 +138,7 @@ dialects:
     omit: [store, user, frequency_penalty, presence_penalty, seed]
     reasons: true
     reasoning_field: none
+    usage_omits_reasoning: true
     thought_signatures: true
   kimi:
     limit_field: max_completion_tokens
@@ -213,6 +217,8 @@ models:
       efforts: [none, low, medium, high, xhigh, max]
   - match: ["gpt-5.[45]*"]
     profile: {<<: *gpt56, efforts: [none, low, medium, high, xhigh]}
+  - match: [gpt-5.4*]
+    profile: {reasons: false}
   - match: ["gpt-5.[45]*-20??-??-??"]
     profile: {tools_with_reasoning: true}
   - match: ["gpt-5.[23]*"]
@@ -224,10 +230,10 @@ models:
   - match: ["o[134]", "o[134]-*"]
     profile: {max_output: 100000, sampling: never, reasons: true, efforts: [low, medium, high]}
   - match: ["gpt-[5-9]*", "o[34]", "o[34]-*"]
-    dialects: ["", openai, azure]
+    dialects: [openai, azure]
     profile: {omit: [stop]}
   - match: ["gpt-[6-9]*"]
-    dialects: ["", openai, azure]
+    dialects: [openai, azure]
     profile: {omit: [stop, prompt_cache_retention]}
   - match: [gpt-4.1*]
     profile: {max_output: 32768, efforts: []}

@@ -1,9 +1,5 @@
-// Package model is what the wire formats share: each has one reader into these
-// types and one writer out of them.
-//
-// The model borrows. Unless a field says otherwise, a string is the inside of a
-// JSON string, still escaped, and points into the bytes that it was read from.
-package model
+// Package wire names the wire formats and their operations.
+package wire
 
 import (
 	"fmt"

@@ -1,0 +1,23 @@
+package translate
+
+import (
+	"net/http"
+
+	"github.com/triglot-proxy/triglot/translate/internal/heal"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/profile"
+)
+
+// Heal learns from an upstream's refusal. It returns a profile under which the
+// same request may succeed with its meaning intact, or nil if there is none.
+// Translate again with it, a bounded number of times. Lasting says that the
+// lesson holds for this upstream and model, and not for this request alone.
+func (x *Exchange) Heal(e *Error) (p *profile.Profile, lasting bool) {
+	if e == nil || e.Status != http.StatusBadRequest && e.Status != http.StatusUnprocessableEntity {
+		return nil, false
+	}
+	return heal.Heal(heal.Refusal{
+		Error: (*model.Error)(e), Profile: x.profile, Rules: codecs[x.upstream].rules,
+		Limit: x.OutputLimit(), Effort: x.effort, Passthrough: x.passthrough, Reasoned: x.reasoned,
+	})
+}

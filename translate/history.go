@@ -1,0 +1,121 @@
+package translate
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/responses"
+)
+
+// Turn is one stored response and the input that led to it. It holds only its
+// own input: the history before it is the turn named by PreviousID.
+type Turn struct {
+	ID         string
+	PreviousID string
+	ItemIDs    []string // of the output items, which an item_reference may name
+	Input      []byte   // a JSON array of items
+	Response   []byte   // the response object, as the client saw it
+}
+
+func stored(turns []Turn) []responses.Stored {
+	views := make([]responses.Stored, len(turns))
+	for i, turn := range turns {
+		views[i] = responses.Stored{ID: turn.ID, Input: jsonbuf.View(turn.Input), Response: jsonbuf.View(turn.Response)}
+	}
+	return views
+}
+
+// PreviousResponseID is the response that the request continues, or "". It borrows the body.
+func (r *Request) PreviousResponseID() string { return r.read.PreviousID }
+
+// ItemReferences are the ids of the stored items that the request names. They borrow the body.
+func (r *Request) ItemReferences() []string { return r.read.References }
+
+// Resume supplies the history that the request refers to: the chain of turns
+// that ends in its previous response, oldest first, and the turns that hold the
+// items it names. A request that refers to any has to be resumed before it is
+// translated, unless the upstream stores responses itself.
+func (r *Request) Resume(chain, referenced []Turn) error {
+	if id := r.read.PreviousID; id != "" && len(chain) == 0 {
+		return PreviousResponseNotFound(id)
+	}
+	var (
+		history responses.History
+		items   map[string]string
+	)
+	if len(r.read.References) > 0 {
+		items = history.ByID(stored(slices.Concat(chain, referenced)))
+	}
+	own, err := responses.AppendInput(nil, r.read.Root.Get("input"), items)
+	if err != nil {
+		return (*Error)(err)
+	}
+	body := history.AppendResumed(nil, r.read.Root, stored(chain), jsonbuf.View(own))
+	client, op := r.read.Source, r.read.Operation
+	r.read.Reset()
+	if err := r.parse(client, op, jsonbuf.View(body)); err != nil {
+		return (*Error)(err)
+	}
+	r.read.OwnItems, r.resumed, r.ownInput, r.estimate = true, true, own, 0
+	return nil
+}
+
+// checkResumed keeps a model from answering as if there had been no history.
+func (r *Request) checkResumed(upstreamHolds bool) *model.Error {
+	switch {
+	case upstreamHolds:
+		return nil
+	case r.read.PreviousID != "" && !r.resumed:
+		return (*model.Error)(PreviousResponseNotFound(r.read.PreviousID))
+	case len(r.read.References) > 0:
+		return responses.ItemNotFound(r.read.References[0])
+	}
+	return nil
+}
+
+// PreviousResponseNotFound is the error for a previous_response_id that is not stored.
+func PreviousResponseNotFound(id string) *Error {
+	return &Error{
+		Status: http.StatusBadRequest, Code: "previous_response_not_found", Param: "previous_response_id",
+		Message: "Previous response with id '" + responses.Quotable(id) + "' not found.",
+	}
+}
+
+func (r *Request) newTurn() Turn {
+	turn := Turn{PreviousID: strings.Clone(r.read.PreviousID), Input: r.ownInput}
+	if !r.resumed {
+		input := r.read.Root.Get("input")
+		// With no references to resolve, it cannot fail.
+		turn.Input, _ = responses.AppendInput(make([]byte, 0, len(input.Raw())+96), input, nil)
+	}
+	return turn
+}
+
+// ResponseID is the id that a Responses client knows the reply by. It is known
+// once the reply is Opened or Done.
+func (x *Exchange) ResponseID() string {
+	return strings.Clone(jsonbuf.Decoded(responses.ID(&x.hub.Reply)))
+}
+
+// Turn returns what to store once the reply is Done. It reports false if the
+// reply failed, if the client asked that nothing be stored, or if the upstream
+// stores it.
+func (x *Exchange) Turn() (Turn, bool) {
+	h := &x.hub
+	if !h.Store || !h.Done || h.Err != nil || h.Stored == nil {
+		return Turn{}, false
+	}
+	turn := x.turn
+	turn.ID, turn.Response = x.ResponseID(), h.Stored
+	turn.ItemIDs = responses.OutputIDs(&x.doc, jsonbuf.View(turn.Response))
+	return turn, true
+}
+
+// AppendInputItems appends one page of the items that the last turn of a chain
+// was given, as the input_items endpoint lists them.
+func AppendInputItems(dst []byte, chain []Turn, after string, limit int, ascending bool) []byte {
+	return new(responses.History).AppendInputItems(dst, stored(chain), after, limit, ascending)
+}

@@ -1,0 +1,82 @@
+package chat
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate/internal/hub"
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+)
+
+// detailMerger gathers OpenRouter's reasoning_details, which stream in
+// fragments and have to go back whole.
+type detailMerger struct{ merged []detail }
+
+type detail struct {
+	kind     string
+	index    int
+	textName string
+	text     jsonbuf.Buf
+	others   []model.Param
+}
+
+// add takes an array of fragments. Their text is shown if nothing else shows it.
+func (m *detailMerger) add(h *hub.Hub, fragments outline.Value, show bool) {
+	for fragment := range fragments.Elements() {
+		text := fragment.Get("text").Or(fragment.Get("summary"))
+		if show {
+			h.Prose(model.Reasoning, text.Text())
+		}
+		if !h.Passing {
+			m.detailFor(fragment).merge(fragment)
+			h.Hold(len(text.Text()))
+		}
+	}
+}
+
+func (m *detailMerger) detailFor(fragment outline.Value) *detail {
+	kind, index := fragment.Get("type").Text(), fragment.Get("index").Int()
+	if n := len(m.merged); n == 0 || m.merged[n-1].kind != kind || m.merged[n-1].index != index || fragment.Get("data").Given() {
+		m.merged = append(m.merged, detail{kind: strings.Clone(kind), index: index})
+	}
+	return &m.merged[len(m.merged)-1]
+}
+
+func (d *detail) merge(fragment outline.Value) {
+	for name, v := range fragment.Members() {
+		known := slices.IndexFunc(d.others, func(p model.Param) bool { return p.Name == v.Key().Text() })
+		switch {
+		case name == "text":
+			d.textName, d.text = "text", d.text.Add(v.Text())
+		case name == "summary":
+			d.textName, d.text = "summary", d.text.Add(v.Text())
+		case v.Empty():
+		case known < 0:
+			d.others = append(d.others, model.Param{Name: strings.Clone(v.Key().Text()), Raw: strings.Clone(v.Raw())})
+		case d.others[known].Raw != v.Raw():
+			d.others[known].Raw = strings.Clone(v.Raw())
+		}
+	}
+}
+
+// seal hands what has been gathered to the Hub, as the reasoning's state.
+func (m *detailMerger) seal(h *hub.Hub) {
+	if len(m.merged) == 0 {
+		return
+	}
+	array := jsonbuf.Buf("[")
+	for _, d := range m.merged {
+		array = array.Comma().Add("{")
+		for _, member := range d.others {
+			array = array.RawMember(member.Name, member.Raw)
+		}
+		if d.textName != "" {
+			array = array.Key(d.textName).Add(`"`, jsonbuf.View(d.text), `"`)
+		}
+		array = array.Add("}")
+	}
+	m.merged = nil
+	h.Seal(model.SealDetails, "", jsonbuf.Encoded(jsonbuf.View(array.Add("]"))))
+}

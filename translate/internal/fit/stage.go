@@ -1,0 +1,156 @@
+package fit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+)
+
+// stage copies the conversation, leaving out or replacing each block that the
+// target cannot take.
+func (f *Fitter) stage() {
+	blocks := f.Request.Blocks
+	memos := f.recall()
+	f.staged = slices.Grow(f.staged, len(blocks))
+	remembered := false
+	for i := range blocks {
+		b := &blocks[i]
+		if b.Role != model.Assistant {
+			f.trimReasoning()
+			remembered = false
+		} else if len(memos) > 0 && memos[0].turn == i {
+			remembered, memos = f.stageMemo(memos[0].memo), memos[1:]
+		}
+		switch b.Kind {
+		case model.Text:
+			f.stageText(b)
+		case model.Reasoning:
+			if !remembered {
+				f.stageReasoning(*b)
+			}
+		case model.Call:
+			f.stageCall(*b)
+		case model.Result:
+			f.stageResult(*b)
+		case model.Compaction:
+			f.stageCompaction(b)
+		default:
+			f.stageMedia(*b)
+		}
+	}
+	f.trimReasoning()
+	if f.Plan.Summarize {
+		f.instructLast(wordsSummarize)
+	}
+}
+
+func (f *Fitter) instructLast(words string) {
+	f.staged = append(f.staged, model.Block{Role: model.User, Text: words})
+}
+
+func (f *Fitter) blank(text string) bool {
+	return text == "" || f.Upstream.StrictTurns && jsonbuf.Blank(text)
+}
+
+func (f *Fitter) stageText(b *model.Block) {
+	// An empty turn from the user still separates two of the assistant's.
+	opensTurn := len(f.staged) == 0 || f.staged[len(f.staged)-1].Role != model.User
+	if !f.blank(b.Text) || b.Role == model.User && opensTurn && !f.Upstream.StrictTurns {
+		f.staged = append(f.staged, *b)
+	}
+}
+
+func (f *Fitter) stageCall(b model.Block) {
+	b.Name, b.Extra = f.toolName(b.Extra, b.Name), ""
+	switch {
+	case b.Tool == model.Freeform && f.keepsFreeform():
+	case b.Tool == model.Freeform:
+		b.Tool, b.Object, b.Text = model.Function, true, f.arena.Join(`{"input":"`, b.Text, `"}`)
+	case !b.Object && jsonbuf.Blank(b.Text):
+		b.Tool, b.Text = model.Function, "{}"
+	default:
+		b.Tool = model.Function
+	}
+	f.staged = append(f.staged, b)
+}
+
+func (f *Fitter) stageResult(b model.Block) {
+	start := len(f.parts)
+	marked := b.Failed && !f.Upstream.ErrorResults
+	if marked {
+		f.parts = append(f.parts, model.Block{Text: wordsError})
+	}
+	for _, part := range b.Parts {
+		if part.Cache != "" {
+			b.Cache, part.Cache = part.Cache, ""
+		}
+		if part.IsMedia() && f.mediaFault(&part) != "" {
+			f.drop(mediaRule(part.Kind))
+			part = model.Block{Text: wordsMediaLost}
+		}
+		switch {
+		case part.Kind == model.Text && f.blank(part.Text):
+		case part.Kind == model.Text && marked && len(f.parts) == start+1:
+			f.parts[start].Text, marked = f.arena.Join(wordsError, part.Text), false
+		case part.Kind == model.Text || part.IsMedia():
+			f.parts = append(f.parts, part)
+		}
+	}
+	b.Parts = slices.Clip(f.parts[start:])
+	f.staged = append(f.staged, b)
+}
+
+func (f *Fitter) stageCompaction(b *model.Block) {
+	switch {
+	case b.Seal == model.SealSummary:
+		f.staged = append(f.staged, model.Block{Role: model.User, Text: f.arena.Join(wordsSummary, b.Text)})
+	case b.Seal == model.SealEncrypted && f.Request.Source == f.Format:
+		f.staged = append(f.staged, *b)
+	default:
+		f.refuse(f.label(loss.Compaction), "holds a history that only the provider that compacted it can read")
+	}
+}
+
+func (f *Fitter) stageMedia(b model.Block) {
+	fault := f.mediaFault(&b)
+	if fault == "" && b.Role != model.User {
+		fault = "can only be in a user's turn or a tool result"
+	}
+	if fault != "" {
+		f.refuse(f.label(mediaRule(b.Kind)), fault)
+	}
+	f.staged = append(f.staged, b)
+}
+
+func mediaRule(kind model.Kind) *loss.Rule {
+	switch kind {
+	case model.Image:
+		return loss.Image
+	case model.Audio:
+		return loss.Audio
+	}
+	return loss.File
+}
+
+// mediaFault says why the target cannot take a block, or returns "".
+func (f *Fitter) mediaFault(b *model.Block) string {
+	mediaType := jsonbuf.Decoded(b.Extra)
+	switch {
+	case b.Text == "":
+		return "is an upload that only its own endpoint can resolve, or is empty"
+	case b.Kind == model.Image && !f.Profile.Images, b.Kind == model.File && !f.Profile.Files,
+		b.Kind == model.Audio && loss.Audio.Toward(f.Format) != loss.Carry:
+		return "is media that this model cannot take"
+	case b.Remote && (!f.Profile.RemoteMedia || b.Kind == model.File && !f.Upstream.RemoteFiles):
+		return "is given by URL, which this upstream cannot fetch: send the data inline"
+	case b.Remote:
+		return ""
+	case b.Kind == model.Image && f.Upstream.ImageTypes != nil && !slices.Contains(f.Upstream.ImageTypes, mediaType),
+		b.Kind == model.File && f.Upstream.OnlyPDFs && mediaType != "application/pdf":
+		return "has the media type " + strings.ToValidUTF8(mediaType[:min(len(mediaType), 100)], "?") + ", which this upstream cannot take"
+	}
+	return ""
+}

@@ -1,0 +1,28 @@
+package fit
+
+// Every word that triglot itself puts in front of a model. They are escaped,
+// and part of cached prompts, so changing one costs users a cache miss.
+const (
+	wordsContinue    = "Continue."
+	wordsBridge      = "Noted."
+	wordsNoResult    = "No output was recorded for this call."
+	wordsOrphan      = "[Result of an earlier tool call]"
+	wordsError       = "Error: "
+	wordsMediaMoved  = "[The media of this result follows in the next message.]"
+	wordsMediaLost   = "[Media was left out here, because this model cannot read it.]"
+	wordsSystemOpen  = `<system>\n`
+	wordsSystemClose = `\n</system>`
+
+	wordsCallAny  = "Answer by calling one of the tools."
+	wordsCallThis = "Answer by calling the tool "
+	wordsJSON     = "Answer with one valid JSON object and nothing else: no prose and no code fence."
+	wordsSchema   = " It must match this JSON Schema: "
+
+	wordsFreeform = `\n\nPut the tool's whole raw input in the string \"input\".`
+	wordsGrammar  = " It must follow this "
+
+	wordsSummarize = "This is a context checkpoint. Write a summary of the conversation so far, for a model that will " +
+		"carry on the work with nothing else to go by. Give the user's requests and constraints, the decisions made, " +
+		"what is done, what remains, and every name, path and value that is still needed. Call no tool."
+	wordsSummary = `The earlier part of this conversation was replaced by this summary:\n\n`
+)

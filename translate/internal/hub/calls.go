@@ -1,0 +1,169 @@
+package hub
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+)
+
+// OpenCall starts a tool call, and returns the handle that the other methods
+// take. If the name is not known yet, NameCall gives it later.
+func (h *Hub) OpenCall(tool model.ToolKind, id, namespace, name string) int {
+	if h.ignoring() {
+		return none
+	}
+	first := len(h.callIDs) == 0
+	if h.Reply.LegacyCalls && !first {
+		h.Lost("parallel_calls")
+		return none
+	}
+	id = h.clientCallID(id)
+	if first && !h.Reply.LegacyCalls { // whose calls come back with no id
+		h.firstID = id
+	}
+	call := h.open(model.Piece{Kind: model.Call, Tool: tool, ID: id, Namespace: h.Keep(namespace)})
+	h.NameCall(call, name)
+	h.advance()
+	return call
+}
+
+// clientCallID makes an id legal for the client and new to the conversation.
+// Claude Code deletes a call whose id it has seen before, and then loops.
+func (h *Hub) clientCallID(id string) string {
+	if h.callIDs == nil {
+		h.callIDs = map[uint64]struct{}{}
+	}
+	if len(h.callIDs) == 0 {
+		for _, hash := range h.Plan.CallIDs {
+			h.callIDs[hash] = struct{}{}
+		}
+	}
+	used := func(id string) bool { _, ok := h.callIDs[xxh3.HashString(id)]; return ok }
+	given := h.Keep(id)
+	if !h.Passing {
+		if id != "" && h.Client.PlainCallIDs && !model.Plain(id) {
+			given = h.arena.Keep(model.AppendDisguisedID(h.arena.Buf, id, model.NoNonce))
+		}
+		if id != "" && used(given) {
+			nonce := h.arena.Keep(h.arena.Buf.Hex(rand.Uint64() | 1<<63))[:model.NonceSize]
+			given = h.arena.Keep(model.AppendDisguisedID(h.arena.Buf, id, nonce))
+		}
+		if given == "" || h.Client.UniqueCallIDs && !h.Client.TakesCallID(given) {
+			given = h.arena.Keep(h.arena.Buf.Add("call_").Hex(rand.Uint64()).Hex(rand.Uint64()))
+		}
+	}
+	h.callIDs[xxh3.HashString(given)] = struct{}{}
+	return given
+}
+
+// Named reports whether a call has its name.
+func (h *Hub) Named(call int) bool { return call == none || h.Reply.Pieces[call].Name != "" }
+
+// NameCall gives a call the name that the client knows the tool by.
+func (h *Hub) NameCall(call int, name string) {
+	if name == "" || h.Named(call) {
+		return
+	}
+	p := &h.Reply.Pieces[call]
+	alias, aliased := h.Plan.Aliases[name]
+	if !aliased {
+		alias = model.Alias{Kind: p.Tool, Name: h.Keep(name), Namespace: p.Namespace}
+	}
+	wrapped := alias.Wrapped && p.Tool == model.Function
+	p.Name, p.Namespace, p.Tool = alias.Name, alias.Namespace, alias.Kind
+	if p.Tool == model.Freeform && !h.Client.FreeformCalls {
+		p.Tool = model.Function // its text is then kept as unparsed arguments
+	}
+	if h.states[call].wrapped = wrapped; wrapped && len(p.Text) > 0 {
+		early := strings.Clone(jsonbuf.View(p.Text))
+		p.Text = p.Text[:0]
+		h.unwrap(call, early)
+	}
+	h.advance()
+}
+
+// Arguments adds a fragment of a call's arguments, or of its bare input.
+func (h *Hub) Arguments(call int, text string) {
+	h.usage.said.Add(text)
+	switch {
+	case call == none || h.Done || text == "":
+	case h.states[call].wrapped:
+		h.unwrap(call, text)
+	case !h.states[call].closed:
+		h.deliver(call, text)
+	case !h.Passing && !jsonbuf.Blank(text):
+		h.Fail(model.BadGateway("the upstream sent more arguments for a tool call that was complete"))
+	}
+}
+
+// ObjectArguments adds arguments that came as a JSON object.
+func (h *Hub) ObjectArguments(call int, object string) {
+	h.spare = h.spare[:0].Escape(object)
+	h.Arguments(call, jsonbuf.View(h.spare))
+}
+
+// FinalArguments takes all of a call's arguments, as some formats repeat them
+// at its end, and adds whatever the fragments left out.
+func (h *Hub) FinalArguments(call int, text string) {
+	if call == none || h.states[call].closed {
+		return
+	}
+	state, sofar := &h.states[call], jsonbuf.View(h.Reply.Pieces[call].Text)
+	switch {
+	case state.wrapped && state.unwrapper.fed:
+	case strings.HasPrefix(text, sofar):
+		h.Arguments(call, text[len(sofar):])
+	}
+}
+
+func (h *Hub) unwrap(call int, text string) {
+	h.Hold(len(text))
+	h.scratch = h.states[call].unwrapper.feed(h.scratch[:0], text)
+	h.deliver(call, jsonbuf.View(h.scratch))
+}
+
+// Complete reports whether a call's arguments so far are a whole JSON object.
+// That is the only sign of a call's end in a format that marks none.
+func (h *Hub) Complete(call int) bool {
+	if call == none {
+		return true
+	}
+	p, state := &h.Reply.Pieces[call], &h.states[call]
+	switch {
+	case state.wrapped:
+		return state.unwrapper.phase == phaseDone
+	case p.Name == "" || p.Tool == model.Freeform || bytes.IndexByte(p.Text[max(0, len(p.Text)-8):], '}') < 0:
+		return false
+	}
+	h.spare = h.spare[:0].Unescape(jsonbuf.View(p.Text))
+	return h.Reply.Scratch.IsObject(jsonbuf.View(h.spare))
+}
+
+// CloseCall ends a call.
+func (h *Hub) CloseCall(call int) {
+	if call == none || h.states[call].closed {
+		return
+	}
+	if state := &h.states[call]; state.wrapped {
+		h.scratch = state.unwrapper.finish(h.scratch[:0], &h.Reply.Scratch)
+		h.deliver(call, jsonbuf.View(h.scratch))
+	}
+	if h.states[call].closed = true; !h.finishing {
+		h.advance()
+	}
+}
+
+// Unfinished reports whether some call stops in the middle of its arguments.
+func (h *Hub) Unfinished() bool {
+	for i := range h.states {
+		if p := &h.Reply.Pieces[i]; p.Kind == model.Call && p.Tool != model.Freeform && len(p.Text) > 0 && !h.Complete(i) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,289 @@
+// Package hub is where a reply changes format. A format's Reader tells the Hub
+// what the upstream said, whether it came whole or streamed; the Hub puts it in
+// order, undoes what was done to the request, and hands it to a ReplyWriter.
+package hub
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+)
+
+// Reader reads one format's replies. It may keep state between events.
+type Reader interface {
+	Reset()
+	// Whole reads a reply that was not streamed.
+	Whole(h *Hub, root outline.Value)
+	// Event reads one frame of a stream, and passes it on if the Hub is Passing.
+	Event(h *Hub, name string, root outline.Value)
+	// End is called at the end of a stream that has not finished. Marked says
+	// that it ended in "[DONE]".
+	End(h *Hub, marked bool)
+}
+
+// Setup is what stays the same through one reply.
+type Setup struct {
+	Writer model.ReplyWriter
+	Client *model.Rules
+	Stream bool // the client wants one
+
+	// Passing: the client gets the upstream's own bytes, and the Hub only watches.
+	Passing bool
+	// AskedUsage: the client did not ask for a chunk of usage, but we did.
+	AskedUsage bool
+	// Store: the response is to be kept.
+	Store bool
+	// Published: Reply.Model stands, whatever the upstream calls itself.
+	Published bool
+
+	UsageOmitsReasoning bool
+
+	Origin        string
+	Secrets       []string
+	MaxBytes      int
+	InputEstimate int
+	Memos         model.Memos
+}
+
+// Hub carries one reply.
+type Hub struct {
+	Setup
+	Reply  model.Reply
+	Plan   model.Plan
+	Report loss.Report
+
+	// Out is the caller's buffer, for the length of one call.
+	Out jsonbuf.Buf
+	// Stored is the whole reply, if it is to be kept.
+	Stored []byte
+	// Streamed: the upstream's reply is a stream.
+	Streamed bool
+
+	Opened, Done, Cut bool
+	Err               *model.Error
+
+	states    []pieceState
+	head      int // the first piece that is not yet written in full
+	prose     int // the text or reasoning piece that is running, or none
+	lastText  int
+	length    int // of all text, in characters
+	held      int
+	begun     bool
+	finishing bool
+
+	usage   usage
+	stopper stopper
+	callIDs map[uint64]struct{}
+	firstID string
+	arena   jsonbuf.Arena
+	scratch jsonbuf.Buf // text on its way out
+	spare   jsonbuf.Buf // arguments on their way in
+	patch   outline.Patch
+}
+
+const none = -1
+
+// Reset readies h for another reply.
+func (h *Hub) Reset() {
+	r := &h.Reply
+	if h.held > 256<<10 {
+		r.Pieces, h.states = nil, nil
+	}
+	r.Scratch.Reset()
+	h.Plan.Reset()
+	h.Report.Reset()
+	clear(h.callIDs)
+	*h = Hub{
+		Reply:  model.Reply{Pieces: r.Pieces[:0], Echo: r.Echo.Emptied(), Scratch: r.Scratch},
+		Plan:   h.Plan,
+		Report: h.Report,
+		states: h.states[:0], prose: none, lastText: none, callIDs: h.callIDs, patch: h.patch,
+		arena: jsonbuf.Arena{Buf: h.arena.Buf.Emptied()}, scratch: h.scratch.Emptied(), spare: h.spare.Emptied(),
+		stopper: stopper{tail: h.stopper.tail.Emptied()},
+	}
+}
+
+// Start begins a reply from the given model, whose name is escaped.
+func (h *Hub) Start(setup Setup, modelName string) {
+	h.Setup = setup
+	h.Reply.ID = h.arena.Keep(h.arena.Buf.Hex(rand.Uint64()).Hex(rand.Uint64())) // ChaCha8, seeded by the system
+	h.Reply.Created = int(time.Now().Unix())
+	h.Reply.Model = h.Keep(modelName)
+}
+
+// Keep copies a borrowed string for the length of the reply.
+func (h *Hub) Keep(text string) string {
+	h.Hold(len(text))
+	return h.arena.Join(text)
+}
+
+// Hold counts memory that the reply keeps, and fails it at the limit.
+func (h *Hub) Hold(size int) {
+	if h.held += size; h.MaxBytes > 0 && h.held > h.MaxBytes {
+		h.Fail(model.BadGateway(fmt.Sprintf("the upstream's reply is larger than the limit of %d bytes", h.MaxBytes)))
+	}
+}
+
+// writes reports whether events go to the client as they come.
+func (h *Hub) writes() bool { return h.Stream && !h.Passing && !h.Done }
+
+// SetModel takes the upstream's name for the model, if the reply has not begun.
+func (h *Hub) SetModel(name outline.Value) {
+	if !h.begun && !h.Published && name.Text() != "" {
+		h.Reply.Model = h.Keep(name.Text())
+	}
+}
+
+// Begin opens the reply. Any content does so too.
+func (h *Hub) Begin() {
+	if h.begun || h.Done {
+		return
+	}
+	h.begun, h.Opened = true, h.Stream
+	if h.writes() {
+		h.Reply.Usage = h.Usage()
+		h.Out = h.Writer.Begin(h.Out, &h.Reply)
+	}
+}
+
+// KeepAlive writes something that shows the client that its stream lives.
+func (h *Hub) KeepAlive() {
+	if !h.Stream || h.Done {
+		return
+	}
+	if !h.Passing {
+		h.Begin()
+	}
+	h.Opened = true
+	h.Out = h.Writer.KeepAlive(h.Out, &h.Reply, h.begun)
+}
+
+// Lost reports something in the reply that the client's format cannot hold.
+func (h *Hub) Lost(name string) {
+	if !h.Passing {
+		h.Report.Dropped.Add(loss.Label("reply", name))
+	}
+}
+
+// Finish ends the reply well, for the reason in Reply.Stop.
+func (h *Hub) Finish() {
+	h.Begin()
+	h.EndProse()
+	if h.Done {
+		return
+	}
+	h.finishing = true
+	h.settleStop()
+	h.finishSummary()
+	for i := h.head; i < len(h.states); i++ {
+		h.CloseCall(i)
+	}
+	if h.advance(); h.head < len(h.states) && !h.Passing {
+		h.Fail(model.BadGateway("the upstream sent a tool call with no name"))
+	}
+	if h.Done {
+		return
+	}
+	h.remember()
+	h.usage.final = true
+	h.Reply.Usage = h.Usage()
+	if h.Done = true; h.Passing {
+		return
+	}
+	start := len(h.Out)
+	if h.Stream {
+		h.Out = h.Writer.Finish(h.Out, &h.Reply)
+	} else {
+		h.Out = h.Writer.Whole(h.Out, &h.Reply)
+	}
+	switch {
+	case h.Store && h.Stream:
+		h.Stored = h.Writer.Whole(make([]byte, 0, len(h.Out)-start), &h.Reply)
+	case h.Store:
+		h.Stored = bytes.Clone(h.Out[start:])
+	}
+}
+
+// settleStop derives tool use from the content, since some upstreams misreport it.
+func (h *Hub) settleStop() {
+	r := &h.Reply
+	called := r.Has(model.Call)
+	switch {
+	case h.Cut:
+		r.Stop, r.StopSequence = model.StopSequence, h.stopper.matched
+	case r.Stop == model.StopEnd && called:
+		r.Stop = model.StopToolUse
+	case r.Stop == model.StopToolUse && !called:
+		r.Stop = model.StopEnd
+	}
+	if h.Plan.MustCall && r.Stop == model.StopEnd {
+		h.Report.Dropped.Add("tool_choice")
+	}
+}
+
+// finishSummary turns the text that was gathered into a compaction.
+func (h *Hub) finishSummary() {
+	if !h.Plan.Summarize {
+		return
+	}
+	if len(h.scratch) == 0 || h.Reply.Stop == model.StopFiltered {
+		h.Fail(model.BadGateway("the upstream wrote no summary of the conversation"))
+		return
+	}
+	h.Reply.Stop = model.StopEnd
+	h.AddCompaction(h.arena.Keep(model.Envelope{Origin: h.Origin, Kind: model.SealSummary, State: jsonbuf.View(h.scratch)}.Append(h.arena.Buf)))
+}
+
+func (h *Hub) remember() {
+	if !h.Plan.Remember || !h.Reply.Has(model.Call) {
+		return
+	}
+	var memo jsonbuf.Buf
+	for i := range h.Reply.Pieces {
+		if p := &h.Reply.Pieces[i]; p.Kind == model.Reasoning {
+			memo = model.AppendMemo(memo, p)
+		}
+	}
+	if memo != nil {
+		h.Memos.Remember(model.MemoKey(h.Plan.History, h.firstID), memo)
+	}
+}
+
+// Fail ends the reply in an error. If the stream is open the client is told in
+// its own error event; otherwise the caller still has the status to tell it with.
+func (h *Hub) Fail(e *model.Error) {
+	if h.Done {
+		return
+	}
+	if h.Opened {
+		if h.writes() && h.head < len(h.states) && h.states[h.head].started && h.states[h.head].closed {
+			h.Out = h.Writer.Close(h.Out, &h.Reply, &h.Reply.Pieces[h.head])
+			h.head++
+		}
+		if !h.begun {
+			h.Passing = false // a client may refuse a stream that begins with its error
+			h.Begin()
+		}
+		written := h.Reply.Pieces[:h.head]
+		if h.Passing {
+			written = nil
+		}
+		h.Out = h.Writer.Fail(h.Out, &h.Reply, written, e)
+	}
+	h.Done, h.Err = true, e
+}
+
+// FailWith ends the reply in the error that the upstream sent inside a 200.
+func (h *Hub) FailWith(root outline.Value) {
+	e := model.ReadError(200, root.Raw(), h.Secrets)
+	if h.Passing {
+		e.KeepVerbatim(root.Raw(), h.Secrets)
+	}
+	h.Fail(e)
+}

@@ -1,0 +1,168 @@
+package jsonbuf
+
+import (
+	"math/bits"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const (
+	ones  = 0x0101010101010101
+	highs = 0x8080808080808080
+)
+
+// NextSpecial returns the offset of the first quote, backslash or control
+// character at or after i, or len(s). Nearly every byte of a request passes
+// through here, so it looks at eight at a time.
+func NextSpecial(s string, i int) int {
+	for ; i+8 <= len(s); i += 8 {
+		b := s[i : i+8]
+		word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		// Flipping bit 1 maps the quote to 0x20 and control characters to each
+		// other, so one subtraction finds both. A borrow can only mark bytes
+		// after the first match.
+		if found := ((word ^ ones*2 - ones*0x21) | (word ^ ones*'\\' - ones)) &^ word & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(s) && s[i] >= ' ' && s[i] != '"' && s[i] != '\\' {
+		i++
+	}
+	return i
+}
+
+const hexDigits = "0123456789abcdef"
+
+var (
+	escapeLetter = [128]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't', '\b': 'b', '\f': 'f'}
+
+	// Unescaped gives the byte that a backslash and one letter stand for, or zero.
+	Unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'n': '\n', 'r': '\r', 't': '\t', 'b': '\b', 'f': '\f'}
+)
+
+// Escape appends text as the inside of a JSON string.
+func (b Buf) Escape(text string) Buf {
+	for start := 0; ; {
+		i := NextSpecial(text, start)
+		b = append(b, text[start:i]...)
+		if i == len(text) {
+			return b
+		}
+		if c := text[i]; escapeLetter[c] != 0 {
+			b = append(b, '\\', escapeLetter[c])
+		} else {
+			b = append(b, '\\', 'u', '0', '0', hexDigits[c>>4], hexDigits[c&15])
+		}
+		start = i + 1
+	}
+}
+
+// Unescape appends the text that the inside of a valid JSON string stands for.
+func (b Buf) Unescape(escaped string) Buf {
+	for start := 0; ; {
+		i := NextSpecial(escaped, start)
+		b = append(b, escaped[start:i]...)
+		if i+1 >= len(escaped) {
+			return b
+		}
+		if c := Unescaped[escaped[i+1]]; c != 0 {
+			b, start = append(b, c), i+2
+			continue
+		}
+		r, size := unicodeEscape(escaped[i:])
+		b, start = utf8.AppendRune(b, r), i+size
+	}
+}
+
+// unicodeEscape reads the \uXXXX, or the surrogate pair, that s begins with.
+func unicodeEscape(s string) (r rune, size int) {
+	r, ok := Hex4(s[2:])
+	if !ok {
+		return utf8.RuneError, 2
+	}
+	if utf16.IsSurrogate(r) && strings.HasPrefix(s[6:], `\u`) {
+		low, _ := Hex4(s[8:])
+		if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
+			return pair, 12
+		}
+	}
+	return r, 6
+}
+
+var hexValue = func() (table [256]int8) {
+	for c := range table {
+		table[c] = int8(max(strings.IndexByte(hexDigits, byte(c)), strings.IndexByte("0123456789ABCDEF", byte(c))))
+	}
+	return table
+}()
+
+// Hex4 reads the four hex digits that s begins with.
+func Hex4(s string) (r rune, ok bool) {
+	if len(s) < 4 {
+		return 0, false
+	}
+	r = rune(hexValue[s[0]])<<12 | rune(hexValue[s[1]])<<8 | rune(hexValue[s[2]])<<4 | rune(hexValue[s[3]])
+	return r, r >= 0
+}
+
+// Hex appends n as sixteen hex digits.
+func (b Buf) Hex(n uint64) Buf {
+	for shift := 60; shift >= 0; shift -= 4 {
+		b = append(b, hexDigits[n>>shift&15])
+	}
+	return b
+}
+
+// Decoded returns the text that escaped stands for. It allocates only if there is an escape.
+func Decoded(escaped string) string {
+	if strings.IndexByte(escaped, '\\') < 0 {
+		return escaped
+	}
+	return View(make(Buf, 0, len(escaped)).Unescape(escaped))
+}
+
+// Encoded returns text escaped. It allocates only if something needs escaping.
+func Encoded(text string) string {
+	if NextSpecial(text, 0) == len(text) {
+		return text
+	}
+	return View(Buf(nil).Escape(text))
+}
+
+// Blank reports whether escaped text holds nothing but white space.
+func Blank(escaped string) bool {
+	for i := 0; i < len(escaped); i++ {
+		switch c := escaped[i]; {
+		case c == ' ':
+		case c == '\\' && strings.IndexByte("nrtf", escaped[i+1]) >= 0:
+			i++
+		case c == '\\' && escaped[i+1] == 'u', c >= utf8.RuneSelf:
+			// Only a short text can be all exotic spaces; a long one is not worth decoding.
+			return len(escaped)-i < 64 && strings.TrimSpace(Decoded(escaped[i:])) == ""
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+// CodePoints counts the characters in escaped text.
+func CodePoints(escaped string) (n int) {
+	for i := 0; i < len(escaped); i++ {
+		switch c := escaped[i]; {
+		case c == '\\' && escaped[i+1] == 'u':
+			if r, _ := Hex4(escaped[i+2:]); r < 0xdc00 || r > 0xdfff {
+				n++
+			}
+			i += 5
+		case c == '\\':
+			n++
+			i++
+		case utf8.RuneStart(c):
+			n++
+		}
+	}
+	return n
+}

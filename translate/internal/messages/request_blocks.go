@@ -1,0 +1,189 @@
+package messages
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+)
+
+// block is a content block's members, whatever order they came in.
+type block struct {
+	kind, text, id, name, input, content, source, state, cache outline.Value
+	failed                                                     bool
+}
+
+// readContent reads a string or a list of blocks, and says how many the list had.
+func readContent(r *model.Request, role model.Role, content outline.Value) (count int) {
+	if r.Optional(content, outline.String|outline.Array) && content.Kind() == outline.String {
+		r.AddText(role, content.Text())
+		return 0
+	}
+	afterText := false
+	for v := range r.Objects(content) {
+		first := len(r.Blocks)
+		isText := readBlock(r, role, v)
+		// The model's text is split into blocks at each citation, even in mid-sentence.
+		if isText && afterText && role == model.Assistant {
+			r.Blocks[first].Joined = true
+		}
+		afterText = isText
+		count++
+	}
+	return count
+}
+
+func (b *block) read(r *model.Request, v outline.Value) {
+	for name, member := range v.Members() {
+		switch name {
+		case "type":
+			b.kind = member
+		case "text", "thinking":
+			b.text = member
+		case "id", "tool_use_id":
+			b.id = member
+		case "name", "title", "tool_name":
+			b.name = member
+		case "input", "tool":
+			b.input = member
+		case "content":
+			b.content = member
+		case "source":
+			b.source = member
+		case "signature", "data":
+			b.state = member
+		case "cache_control":
+			b.cache = member
+		case "caller", "context", "server_name", "file_id":
+		case "is_error":
+			b.failed = b.failed || member.True()
+		case "status":
+			if member.Name() == "failed" {
+				b.failed = true
+			} else {
+				r.Other("content", name, member)
+			}
+		case "citations":
+			r.OwnItems = r.OwnItems || strings.Contains(member.Raw(), standIn)
+			r.Other("content", name, member)
+		default:
+			r.Other("content", name, member)
+		}
+	}
+}
+
+func readBlock(r *model.Request, role model.Role, v outline.Value) (isText bool) {
+	var b block
+	b.read(r, v)
+	first := len(r.Blocks)
+	switch kind := b.kind.Name(); kind {
+	case "text":
+		r.AddText(role, r.String(b.text))
+		isText = true
+	case "tool_use":
+		call := model.Block{Kind: model.Call, Role: model.Assistant, ID: r.String(b.id), Name: r.String(b.name)}
+		if r.Optional(b.input, outline.Object) {
+			call.Object, call.Text = true, b.input.Raw()
+		}
+		r.Add(call)
+	case "tool_result":
+		readContent(r, model.User, b.content)
+		if r.AddResult(model.Block{ID: r.String(b.id), Failed: b.failed}, first); b.failed {
+			r.Note("content", "is_error")
+		}
+	case "thinking", "redacted_thinking":
+		readThinking(r, v, &b)
+	case "image":
+		readSource(r, model.Block{Kind: model.Image, Role: role}, b.source)
+	case "document":
+		readDocument(r, role, v, &b)
+	case "":
+		r.Required(v, "type")
+	default:
+		readRareBlock(r, role, v, &b)
+	}
+	if b.cache.Given() && len(r.Blocks) > first {
+		r.Blocks[len(r.Blocks)-1].Cache = r.ReadCache(b.cache)
+	}
+	return isText
+}
+
+func readThinking(r *model.Request, v outline.Value, b *block) {
+	kind := model.SealSigned
+	if b.kind.Name() != "thinking" {
+		kind = model.SealRedacted
+	} else if b.text.Empty() {
+		kind = model.SealSignedNil
+	}
+	reasoning, wrapped := model.ReasoningBlock(r.String(b.text), r.String(b.state), kind, "")
+	if wrapped {
+		r.Wrapped = append(r.Wrapped, v)
+	} else if reasoning.Seal == model.Unsealed {
+		r.Unsigned = append(r.Unsigned, v)
+	}
+	r.Add(reasoning)
+}
+
+// readSource adds media. An upload is added with no data, which no target takes.
+func readSource(r *model.Request, media model.Block, source outline.Value) {
+	r.Optional(source, outline.Object)
+	if url := source.Get("url"); url.Given() {
+		media.Remote, media.Text = true, r.String(url)
+	} else {
+		media.Text, media.Extra = r.String(source.Get("data")), r.String(source.Get("media_type"))
+	}
+	r.Add(media)
+}
+
+func readDocument(r *model.Request, role model.Role, v outline.Value, b *block) {
+	title, context := b.name.Text(), v.Get("context").Text()
+	switch b.source.Get("type").Name() {
+	case "text":
+		r.AddText(role, model.Titled(title, b.source.Get("data").Text()))
+	case "content":
+		r.AddText(role, title)
+		readContent(r, role, b.source.Get("content"))
+	default:
+		if title != "" && !strings.HasSuffix(strings.ToLower(title), ".pdf") {
+			title = r.Arena.Join(title, ".pdf")
+		}
+		readSource(r, model.Block{Kind: model.File, Role: role, Name: title}, b.source)
+	}
+	if context != "" {
+		r.AddText(role, context)
+	}
+}
+
+func readRareBlock(r *model.Request, role model.Role, v outline.Value, b *block) {
+	kind := b.kind.Name()
+	switch {
+	case kind == "search_result":
+		r.AddText(role, r.Arena.Join(b.name.Text(), " (", b.source.Text(), ")"))
+		readContent(r, role, b.content)
+	case kind == "tool_reference":
+		r.AddText(role, r.Arena.Join("The tool ", b.name.Text(), " is now available."))
+	case kind == "browser_state":
+		r.AddText(role, model.HostedNote(&r.Arena, v))
+	case kind == "compaction":
+		summary := model.Block{Kind: model.Compaction, Seal: model.SealSummary, Text: b.content.Text()}
+		if summary.Text == "" {
+			summary.Seal = model.SealUnknown
+		}
+		r.Add(summary)
+	case kind == "tool_addition":
+		if definition := b.input.Get("definition"); definition.Kind() == outline.Object {
+			readTool(r, definition)
+		}
+	case kind == "tool_removal":
+		r.Tools = slices.DeleteFunc(r.Tools, func(tool model.Tool) bool { return tool.Name == b.input.Get("name").Text() })
+	case strings.HasSuffix(kind, "_tool_use"), strings.HasSuffix(kind, "_tool_result"):
+		r.OwnItems = r.OwnItems || strings.HasPrefix(b.id.Text(), searchIDPrefix)
+		r.AddText(role, model.HostedNote(&r.Arena, v))
+		kind = "server_tool_use"
+	default:
+		r.OtherPart("content", kind)
+		return
+	}
+	r.Note("content", kind)
+}

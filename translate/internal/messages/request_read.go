@@ -1,0 +1,183 @@
+package messages
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/profile"
+)
+
+// ReadRequest fills r from r.Root.
+func ReadRequest(r *model.Request) *model.Error {
+	messages := r.Root.Get("messages")
+	if !messages.Given() {
+		return model.MissingField(r.Root, "messages")
+	}
+	for name, v := range r.Root.Members() {
+		readField(r, name, v)
+	}
+	readConfig(r, r.Root.Get("output_config"))
+	var fleeting []int // blocks that last only until the user speaks again
+	for message := range r.Objects(messages) {
+		first := len(r.Blocks)
+		role, expires := readMessage(r, message)
+		if role == model.User {
+			for _, i := range fleeting {
+				r.Blocks[i].Text = ""
+			}
+			fleeting = fleeting[:0]
+		}
+		for i := first; expires && i < len(r.Blocks); i++ {
+			fleeting = append(fleeting, i)
+		}
+		r.Prefill = role == model.Assistant
+	}
+	forgetCompacted(r)
+	return nil
+}
+
+// forgetCompacted takes out the turns before the last compaction, which a
+// Messages server would ignore. Their instructions still hold.
+func forgetCompacted(r *model.Request) {
+	for i := len(r.Blocks) - 1; i > 0; i-- {
+		if r.Blocks[i].Kind == model.Compaction {
+			kept := slices.DeleteFunc(r.Blocks[:i], func(b model.Block) bool { return !b.Role.Instructs() })
+			r.Blocks = slices.Delete(r.Blocks, len(kept), i)
+			return
+		}
+	}
+}
+
+func readField(r *model.Request, name string, v outline.Value) {
+	switch name {
+	case "model":
+		r.Model = v.Text()
+	case "stream":
+		r.Stream = v.True()
+	case "max_tokens":
+		r.ReadLimit(v)
+	case "stop_sequences":
+		r.ReadStops(v)
+	case "system":
+		readSystem(r, v)
+	case "tools":
+		for tool := range r.Objects(v) {
+			readTool(r, tool)
+		}
+	case "tool_choice":
+		readChoice(r, v)
+	case "thinking":
+		r.ReadThinking(v)
+	case "output_format":
+		readOutput(r, v)
+	case "cache_control":
+		r.Cache = r.ReadCache(v)
+	case "metadata":
+		r.User = r.String(v.Get("user_id"))
+		r.CacheKey = sessionOf(r.User)
+		r.Rest(name, v, "user_id")
+	}
+}
+
+// sessionOf finds the session in Claude Code's user id, which is JSON. It makes
+// a cache key that holds still through one conversation.
+func sessionOf(user string) string {
+	if !strings.HasPrefix(user, "{") || len(user) > 1024 {
+		return ""
+	}
+	return jsonbuf.Encoded(gjson.Get(jsonbuf.Decoded(user), "session_id").Str)
+}
+
+// billingLine begins Claude Code's system prompt. It differs between prompts,
+// which would spoil another vendor's prefix cache.
+const billingLine = "x-anthropic-billing-header"
+
+func readSystem(r *model.Request, v outline.Value) {
+	readContent(r, model.System, v)
+	for i := range r.Blocks {
+		if b := &r.Blocks[i]; strings.HasPrefix(b.Text, billingLine+":") {
+			_, rest, _ := strings.Cut(jsonbuf.Decoded(b.Text), "\n")
+			b.Text = jsonbuf.Encoded(strings.TrimLeft(rest, "\r\n"))
+			r.Note("system", billingLine)
+		}
+	}
+}
+
+func readConfig(r *model.Request, v outline.Value) {
+	if effort := v.Get("effort"); effort.Given() && r.Thought.Effort != profile.EffortNone {
+		r.ReadEffort(effort)
+		r.Note("output_config", "effort")
+	}
+	if format := v.Get("format"); format.Given() {
+		readOutput(r, format)
+	}
+	r.Rest("output_config", v, "effort", "format")
+}
+
+func readOutput(r *model.Request, v outline.Value) {
+	if schema := v.Get("schema"); schema.Kind() == outline.Object {
+		r.Output = model.Output{Kind: model.OutputSchema, Schema: schema, Strict: model.StrictIfAble}
+	} else if !v.Empty() {
+		r.Reject(v, "must have a schema")
+	}
+}
+
+var choiceWords = [...]string{model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "any", model.ChoiceNamed: "tool"}
+
+func readChoice(r *model.Request, v outline.Value) {
+	if v.Empty() {
+		return
+	}
+	mode := slices.Index(choiceWords[:], v.Get("type").Name())
+	if mode <= 0 {
+		r.Reject(v, "must have the type auto, any, tool or none")
+		return
+	}
+	r.Choice = model.Choice{Mode: model.ChoiceMode(mode), Name: v.Get("name").Text(), Serial: v.Get("disable_parallel_tool_use").True()}
+}
+
+func readMessage(r *model.Request, v outline.Value) (role model.Role, expires bool) {
+	var content, roleName outline.Value
+	for name, member := range v.Members() {
+		switch name {
+		case "role":
+			roleName = member
+		case "content":
+			content = member
+		case "output_config":
+			readConfig(r, member)
+		case "clear_at":
+			if expires = member.Name() == "next_user_message"; expires {
+				r.Note("messages", name)
+			}
+		default:
+			r.Other("messages", name, member)
+		}
+	}
+	switch roleName.Name() {
+	case "user":
+	case "assistant":
+		role = model.Assistant
+	case "system":
+		role = model.System
+	default:
+		r.Required(v, "role")
+		r.Reject(roleName, "must be user, assistant or system")
+	}
+	wrapped, unsigned := len(r.Wrapped), len(r.Unsigned)
+	blocks := readContent(r, role, content)
+	// A turn that would be left empty has to go as a whole.
+	switch foreign := len(r.Wrapped) - wrapped; {
+	case blocks == 0:
+	case foreign == blocks:
+		r.Wrapped = append(r.Wrapped, v)
+	case foreign+len(r.Unsigned)-unsigned == blocks:
+		r.Unsigned = append(r.Unsigned, v)
+	}
+	return role, expires
+}

@@ -1,0 +1,121 @@
+// Package model is what the wire formats share: each has one reader into these
+// types and one writer out of them.
+//
+// The model borrows. Unless a field says otherwise, a string is the inside of a
+// JSON string, still escaped, and points into the bytes that it was read from.
+package model
+
+import (
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+)
+
+// Role is who a block comes from. Tool results count as the user's.
+type Role uint8
+
+const (
+	User Role = iota
+	Assistant
+	System
+	Developer
+)
+
+// Instructs reports whether the role gives instructions.
+func (r Role) Instructs() bool { return r >= System }
+
+// Kind is what a block of a request, or a piece of a reply, holds.
+type Kind uint8
+
+const (
+	Text Kind = iota
+	Image
+	File
+	Audio
+	Reasoning
+	Call
+	Result
+	Compaction
+	Refusal // in replies only
+	Search  // in replies only: a web search that the upstream ran
+)
+
+// Block is one element of a conversation.
+type Block struct {
+	Kind Kind
+	Role Role
+	Tool ToolKind // of a Call or a Result
+	Seal SealKind // of Reasoning
+
+	Remote bool // media: Text is a URL, not base64
+	Object bool // Call: Text is a JSON object, not an escaped string
+	Failed bool // Result
+	Joined bool // Text: continues the block before it, with no break
+
+	Text  string  // the words, the media, the arguments or a compaction's state
+	ID    string  // of a call, or of the item that reasoning was issued under
+	Name  string  // a tool's or a file's name, an image's detail, or a seal's origin
+	Extra string  // a media type, a namespace, or a seal's state
+	Cache string  // a cache_control object, as JSON
+	Parts []Block // what a Result holds
+}
+
+// IsMedia reports whether b is an image, a file or audio.
+func (b *Block) IsMedia() bool { return Image <= b.Kind && b.Kind <= Audio }
+
+// AppendText appends the Text blocks as one text, a blank line between each two.
+func AppendText(dst jsonbuf.Buf, blocks []Block) jsonbuf.Buf {
+	start := len(dst)
+	for i := range blocks {
+		if b := &blocks[i]; b.Kind == Text && b.Text != "" {
+			if len(dst) > start && !b.Joined {
+				dst = dst.Add(`\n\n`)
+			}
+			dst = append(dst, b.Text...)
+		}
+	}
+	return dst
+}
+
+// AppendArguments appends a call's arguments as the inside of a string.
+func (b *Block) AppendArguments(dst jsonbuf.Buf) jsonbuf.Buf {
+	if b.Object {
+		return dst.Escape(b.Text)
+	}
+	return dst.Add(b.Text)
+}
+
+// UnparsedKey holds arguments that are not a JSON object where one is needed.
+const UnparsedKey = "_unparsed_arguments"
+
+// AppendObject appends escaped arguments as a JSON object. Anything else is
+// wrapped whole, so that a fragment cannot pass for a finished call.
+func AppendObject(dst jsonbuf.Buf, arguments string, scratch *outline.Doc) jsonbuf.Buf {
+	if jsonbuf.Blank(arguments) {
+		return dst.Add("{}")
+	}
+	start := len(dst)
+	if dst = dst.Unescape(arguments); scratch.IsObject(jsonbuf.View(dst[start:])) {
+		return dst
+	}
+	return dst[:start].Add(`{"`+UnparsedKey+`":"`, arguments, `"}`)
+}
+
+// Has reports whether any block is of that kind.
+func Has(blocks []Block, kind Kind) bool {
+	for i := range blocks {
+		if blocks[i].Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// HasMedia reports whether any block is an image, a file or audio.
+func HasMedia(blocks []Block) bool {
+	for i := range blocks {
+		if blocks[i].IsMedia() {
+			return true
+		}
+	}
+	return false
+}

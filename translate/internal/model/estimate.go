@@ -1,0 +1,132 @@
+package model
+
+// A token estimate is a sum of weights, in 1/128 of a token for each byte. It
+// needs no vocabulary, and works on text that is still escaped.
+const tokenScale = 128
+
+var byteWeight = func() (weight [256]uint8) {
+	for c := range weight {
+		switch {
+		case 'a' <= c && c <= 'z':
+			weight[c] = 24
+		case 'A' <= c && c <= 'Z':
+			weight[c] = 56
+		case '0' <= c && c <= '9':
+			weight[c] = 96
+		case c == ' ':
+			weight[c] = 28
+		case c == '\\':
+			weight[c] = 40
+		case c < 0x80:
+			weight[c] = 72
+		case c < 0xc0: // continues a character that its first byte has paid for
+		case c < 0xe0:
+			weight[c] = 40
+		case c < 0xe3:
+			weight[c] = 52
+		case c < 0xf0:
+			weight[c] = 96
+		default:
+			weight[c] = 200
+		}
+	}
+	return weight
+}()
+
+// What a prompt costs besides its text, in tokens.
+const (
+	tokensPerRequest = 3
+	tokensPerBlock   = 4
+	tokensPerTool    = 10
+	tokensPerImage   = 1000
+	tokensPerFile    = 1500
+	fileBytesAToken  = 100
+)
+
+// Tally adds up an estimate of tokens.
+type Tally struct{ weight int }
+
+// Add counts escaped text.
+func (t *Tally) Add(text string) {
+	weight := 0
+	for i := 0; i < len(text); i++ {
+		weight += int(byteWeight[text[i]])
+	}
+	t.weight += weight
+}
+
+// Tokens is the estimate so far.
+func (t *Tally) Tokens() int { return (t.weight + tokenScale - 1) / tokenScale }
+
+// sampler weighs one window of text in every stride, across all the texts that
+// it is given, and scales the result.
+type sampler struct {
+	Tally
+	stride, skip  int
+	bytes, looked int
+	fixed         int
+}
+
+const sampleWindow = 32
+
+func (s *sampler) text(text string) {
+	s.bytes += len(text)
+	for s.skip < len(text) {
+		window := text[s.skip:min(s.skip+sampleWindow, len(text))]
+		s.Add(window)
+		s.looked += len(window)
+		s.skip += len(window) * s.stride
+	}
+	s.skip -= len(text)
+}
+
+func (s *sampler) blocks(blocks []Block) {
+	for i := range blocks {
+		switch b := &blocks[i]; b.Kind {
+		case Image:
+			s.fixed += tokensPerImage
+		case File, Audio:
+			s.fixed += tokensPerFile + len(b.Text)/fileBytesAToken
+		case Call:
+			s.fixed += 2 * tokensPerBlock
+			s.text(b.Name)
+			s.text(b.Text)
+		default:
+			s.fixed += tokensPerBlock
+			s.text(b.Text)
+			s.blocks(b.Parts)
+		}
+	}
+}
+
+// EstimateTokens estimates the size of the prompt from about sampleBytes of it.
+func (r *Request) EstimateTokens(sampleBytes int) int {
+	media := 0
+	for i := range r.Blocks {
+		media += mediaBytes(r.Blocks[i:i+1]) + mediaBytes(r.Blocks[i].Parts)
+	}
+	s := sampler{stride: 1 + (len(r.Root.Raw())-media)/sampleBytes, fixed: tokensPerRequest}
+	s.blocks(r.Blocks)
+	for i := range r.Tools {
+		tool := &r.Tools[i]
+		s.fixed += tokensPerTool
+		s.text(tool.Name)
+		s.text(tool.Description)
+		s.text(tool.Grammar)
+		s.text(tool.Schema.Raw())
+	}
+	s.text(r.Output.Schema.Raw())
+	if s.looked > 0 {
+		s.weight = int(float64(s.weight) * float64(s.bytes) / float64(s.looked))
+	}
+	return s.fixed + s.Tokens()
+}
+
+func mediaBytes(blocks []Block) (n int) {
+	for i := range blocks {
+		if blocks[i].IsMedia() {
+			n += len(blocks[i].Text)
+		}
+	}
+	return n
+}

@@ -1,0 +1,93 @@
+package model
+
+import (
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
+	"github.com/triglot-proxy/triglot/translate/profile"
+)
+
+// Prompt is a Request fitted to one target. Everything in it is legal there, so
+// a writer only has to spell it.
+type Prompt struct {
+	Operation wire.Operation
+	Profile   *profile.Profile
+
+	Model    string
+	System   []Block
+	Turns    []Turn
+	Tools    []Tool
+	Choice   Choice
+	Output   Output
+	Thought  Thought
+	Limit    int
+	Stops    []string
+	Params   []Param
+	Stream   bool
+	Logprobs bool
+	Prefill  bool
+
+	User, CacheKey, Verbosity string
+	Cache                     string // as JSON
+
+	Scratch outline.Doc
+}
+
+// Turn is a run of blocks from one role. In a user's turn, results come first.
+type Turn struct {
+	Role   Role
+	Blocks []Block
+}
+
+// Results splits a user's turn into its tool results and the rest.
+func (t Turn) Results() (results, rest []Block) {
+	n := 0
+	for n < len(t.Blocks) && t.Blocks[n].Kind == Result {
+		n++
+	}
+	return t.Blocks[:n], t.Blocks[n:]
+}
+
+// Param is a top-level field to write as it is. Raw is JSON.
+type Param struct{ Name, Raw string }
+
+// Plan is what fitting a request leaves for reading the reply. It borrows nothing.
+type Plan struct {
+	Aliases   map[string]Alias // by the name that the upstream was given
+	Stops     []string         // to cut the reply at; plain text
+	CallIDs   []uint64         // hashes of the ids that the history has used
+	History   uint64           // a hash of the conversation
+	Remember  bool             // the reply's reasoning is to be cached under it
+	Summarize bool             // the reply's text becomes a Compaction
+	MustCall  bool             // a call was only asked for, not forced
+	Arena     jsonbuf.Arena
+}
+
+// Alias is a tool as the client knows it.
+type Alias struct {
+	Kind            ToolKind
+	Wrapped         bool // its bare text travels as the string "input"
+	Name, Namespace string
+}
+
+// Reset readies p for another exchange.
+func (p *Plan) Reset() {
+	clear(p.Aliases)
+	*p = Plan{
+		Aliases: p.Aliases, Stops: jsonbuf.Recycled(p.Stops), CallIDs: jsonbuf.Recycled(p.CallIDs),
+		Arena: jsonbuf.Arena{Buf: p.Arena.Buf.Emptied()},
+	}
+}
+
+// AppendHead opens a request with the fields that every format spells alike.
+// Writers put the history last, so that a longer one only adds to the end.
+func (p *Prompt) AppendHead(dst jsonbuf.Buf) jsonbuf.Buf {
+	dst = dst.Add("{").Member("model", p.Model)
+	if p.Stream {
+		dst = dst.Key("stream").Bool(true)
+	}
+	for _, param := range p.Params {
+		dst = dst.Key(param.Name).Add(param.Raw)
+	}
+	return dst
+}

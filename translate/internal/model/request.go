@@ -1,0 +1,189 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
+)
+
+// NoLimit is the Limit of a request that gave none.
+const NoLimit = -1
+
+// Request is what a client asked for, before anything is known of the target.
+type Request struct {
+	Source    wire.Format
+	Operation wire.Operation
+	Root      outline.Value
+
+	Model   string
+	Blocks  []Block
+	Tools   []Tool
+	Choice  Choice
+	Output  Output
+	Thought Thought
+	Limit   int
+	Choices int
+	Stops   []string
+
+	User, CacheKey, Verbosity string
+	Cache                     string // a top-level cache_control, as JSON
+
+	Stream       bool
+	IncludeUsage bool // usage comes in a chunk of its own
+	Logprobs     bool
+	LegacyCalls  bool // the reply has function_call, not tool_calls
+	Prefill      bool // a final assistant turn is to be continued
+	Compact      bool // the reply is a summary of the history
+	Store        bool
+
+	PreviousID string
+	References []string
+
+	// What bears on passing the bytes on unchanged.
+	LimitField     outline.Value
+	DeveloperRoles []outline.Value
+	Wrapped        []outline.Value // elements that hold only another upstream's reasoning
+	Unsigned       []outline.Value // elements that hold only reasoning with no signature
+	AgentTools     bool            // uses freeform tools, namespaces or tool search
+	OwnItems       bool            // holds something that only triglot can read
+
+	Notes loss.Notes
+	// Invalid is the first fault below the top level. It matters only if the
+	// request has to be rebuilt.
+	Invalid *Error
+
+	Arena jsonbuf.Arena
+	parts []Block
+}
+
+// Reset readies r for another request and lets go of the last one's bytes.
+func (r *Request) Reset() {
+	r.Notes.Reset()
+	*r = Request{
+		Blocks: jsonbuf.Recycled(r.Blocks), Tools: jsonbuf.Recycled(r.Tools), parts: jsonbuf.Recycled(r.parts),
+		Stops: jsonbuf.Recycled(r.Stops), Notes: r.Notes, Arena: jsonbuf.Arena{Buf: r.Arena.Buf.Emptied()},
+	}
+}
+
+// Add appends a block to the conversation.
+func (r *Request) Add(b Block) { r.Blocks = append(r.Blocks, b) }
+
+// AddText appends a text block.
+func (r *Request) AddText(role Role, text string) { r.Add(Block{Role: role, Text: text}) }
+
+// AddResult appends a result that holds the blocks added since there were
+// first of them, and takes those out of the conversation.
+func (r *Request) AddResult(result Block, first int) {
+	start := len(r.parts)
+	r.parts = append(r.parts, r.Blocks[first:]...)
+	clear(r.Blocks[first:])
+	result.Kind, result.Parts = Result, slices.Clip(r.parts[start:])
+	r.Blocks = append(r.Blocks[:first], result)
+}
+
+// Note records the use of something that the loss table lists.
+func (r *Request) Note(scope, name string) { r.Notes.Add(loss.Find(r.Source, scope, name), "") }
+
+// Other records a field that the reader has no place for, so that the loss
+// table decides. One that says nothing is no loss.
+func (r *Request) Other(scope, name string, v outline.Value) {
+	if v.Empty() {
+		return
+	}
+	if known := loss.Find(r.Source, scope, name); known != nil {
+		r.Notes.Add(known, v.Raw())
+	} else {
+		r.Notes.AddUnknown(scope, name)
+	}
+}
+
+// OtherTool records a kind of tool that the reader does not know. Agents offer
+// hosted tools unasked, so an unlisted one is dropped.
+func (r *Request) OtherTool(kind string) {
+	if known := loss.Find(r.Source, "tools", kind); known != nil {
+		r.Notes.Add(known, "")
+	} else {
+		r.Notes.AddUnknown("tools", kind)
+	}
+}
+
+// OtherPart records a kind of part or item that the reader does not know. The
+// model would answer without having seen it, so an unlisted one is refused.
+func (r *Request) OtherPart(scope, kind string) {
+	if known := loss.Find(r.Source, scope, kind); known != nil && known.Rule.Toward(r.Source) >= loss.Drop {
+		r.Notes.Add(known, "")
+	} else if r.Notes.Refused == "" {
+		r.Notes.Refused = loss.Label(scope, kind)
+	}
+}
+
+// Expect reports whether v is of one of the kinds, and records a fault if not.
+func (r *Request) Expect(v outline.Value, kinds outline.Kind) bool {
+	if v.Kind()&kinds != 0 {
+		return true
+	}
+	if r.Invalid == nil {
+		r.Invalid = WrongType(v, kinds.String())
+	}
+	return false
+}
+
+// Optional is Expect for a value that may also be missing or null.
+func (r *Request) Optional(v outline.Value, kinds outline.Kind) bool {
+	return v.Given() && r.Expect(v, kinds)
+}
+
+// String returns an optional string's text.
+func (r *Request) String(v outline.Value) string {
+	r.Optional(v, outline.String)
+	return v.Text()
+}
+
+// Required returns a string member that has to be there.
+func (r *Request) Required(object outline.Value, name string) string {
+	v := object.Get(name)
+	if v.Kind() == 0 && r.Invalid == nil {
+		r.Invalid = MissingField(object, name)
+	}
+	r.Expect(v, outline.String)
+	return v.Text()
+}
+
+// Reject records a value that is of the right type but makes no sense.
+func (r *Request) Reject(v outline.Value, why string) {
+	if r.Invalid == nil {
+		r.Invalid = Refuse(v.Path(), why)
+	}
+}
+
+// ReadLimit reads an output limit.
+func (r *Request) ReadLimit(v outline.Value) {
+	// Of two limits the higher counts, so that a balance is reserved for either.
+	if v.Given() && v.Int() > r.Limit {
+		r.Limit, r.LimitField = v.Int(), v
+	}
+}
+
+// ReadStops reads one stop sequence or a list of them.
+func (r *Request) ReadStops(v outline.Value) {
+	if v.Text() != "" {
+		r.Stops = append(r.Stops, v.Text())
+	}
+	for stop := range v.Elements() {
+		if r.Expect(stop, outline.String) {
+			r.ReadStops(stop)
+		}
+	}
+}
+
+// ReadCache reads a cache_control mark at any level.
+func (r *Request) ReadCache(v outline.Value) string {
+	if !r.Optional(v, outline.Object) {
+		return ""
+	}
+	r.Notes.Add(loss.CacheMark.NameIn(r.Source), "")
+	return v.Raw()
+}

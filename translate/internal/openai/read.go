@@ -1,0 +1,209 @@
+// Package openai holds the shapes that Chat Completions and Responses share.
+package openai
+
+import (
+	"encoding/base64"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+)
+
+// ReadField reads a top-level field that both formats spell alike.
+func ReadField(r *model.Request, name string, v outline.Value) {
+	switch name {
+	case "model":
+		r.Model = v.Text()
+	case "stream":
+		r.Stream = v.True()
+	case "stream_options":
+		r.IncludeUsage = v.Get("include_usage").True()
+		r.Rest(name, v, "include_usage")
+	case "tool_choice":
+		ReadChoice(r, v)
+	case "parallel_tool_calls":
+		r.Choice.Serial = r.Choice.Serial || v.Raw() == "false"
+	case "prompt_cache_key":
+		r.CacheKey = v.Text()
+	case "user", "safety_identifier":
+		if v.Text() != "" && (r.User == "" || name != "user") {
+			r.User = v.Text()
+		}
+	case "moderation":
+		if strings.Contains(v.Raw(), `"block"`) {
+			r.Note(name, "policy")
+		}
+	}
+}
+
+// Details returns the object that holds a tool's or a format's settings. Chat
+// nests them under the type's own name, and Responses does not.
+func Details(v outline.Value, kind string) outline.Value {
+	if nested := v.Get(kind); nested.Kind() == outline.Object {
+		return nested
+	}
+	return v
+}
+
+var choiceModes = map[string]model.ChoiceMode{
+	"auto": model.ChoiceAuto, "none": model.ChoiceNone, "required": model.ChoiceRequired,
+	"any": model.ChoiceRequired, // Mistral's word
+}
+
+// ReadChoice reads tool_choice, or the function_call that came before it.
+func ReadChoice(r *model.Request, v outline.Value) {
+	c := &r.Choice
+	switch kind := v.Get("type").Name(); {
+	case v.Empty():
+	case v.Kind() == outline.String:
+		if c.Mode = choiceModes[v.Name()]; c.Mode == model.ChoiceUnsaid {
+			r.Reject(v, "must be auto, none, required or an object")
+		}
+	case kind == "allowed_tools":
+		r.Note("tool_choice", kind)
+		details := Details(v, kind)
+		c.Mode, c.Allowed = max(model.ChoiceAuto, choiceModes[details.Get("mode").Name()]), []string{}
+		for tool := range r.Objects(details.Get("tools")) {
+			c.Allowed = append(c.Allowed, chosenName(tool))
+		}
+	case choiceModes[kind] != model.ChoiceUnsaid:
+		c.Mode = choiceModes[kind]
+	default:
+		c.Mode, c.Name, c.Namespace = model.ChoiceNamed, chosenName(v), v.Get("namespace").Text()
+	}
+}
+
+// chosenName is the tool that a choice points at. A hosted one goes by its type.
+func chosenName(v outline.Value) string {
+	kind := v.Get("type")
+	if strings.HasPrefix(kind.Name(), "web_search") {
+		return "web_search"
+	}
+	return Details(v, kind.Name()).Get("name").Or(kind).Text()
+}
+
+// ReadTool reads the settings of a function or a freeform tool.
+func ReadTool(r *model.Request, kind model.ToolKind, details outline.Value) model.Tool {
+	tool := model.Tool{Kind: kind}
+	for name, v := range details.Members() {
+		switch name {
+		case "type", "execution":
+		case "parameters":
+			if r.Optional(v, outline.Object) {
+				tool.Schema = v
+			}
+		case "format":
+			grammar := Details(v, "grammar")
+			tool.Syntax, tool.Grammar = grammar.Get("syntax").Text(), grammar.Get("definition").Text()
+		default:
+			r.ReadToolField(&tool, name, v)
+		}
+	}
+	if kind == model.ToolSearch {
+		tool.Name = model.ToolSearchName
+	} else if tool.Name == "" {
+		r.Required(details, "name")
+	}
+	r.AgentTools = r.AgentTools || kind != model.Function
+	return tool
+}
+
+// ReadOutput reads a structured-output format.
+func ReadOutput(r *model.Request, v outline.Value) {
+	switch kind := v.Get("type").Name(); {
+	case v.Empty(), kind == "text":
+	case kind == "json_object":
+		r.Output.Kind = model.OutputJSON
+	case kind == "json_schema":
+		details := Details(v, kind)
+		r.Output = model.Output{
+			Kind: model.OutputSchema, Schema: details.Get("schema"),
+			Name: details.Get("name").Text(), Description: details.Get("description").Text(),
+		}
+		if details.Get("strict").True() {
+			r.Output.Strict = model.Strict
+		}
+		if !r.Optional(r.Output.Schema, outline.Object) {
+			r.Output.Kind = model.OutputJSON
+		}
+	default:
+		r.Reject(v, "must have the type text, json_object or json_schema")
+	}
+}
+
+const pdfType = "application/pdf"
+
+// Media makes a block from a URL, a data URL, or a file's bare base64.
+func Media(kind model.Kind, role model.Role, source, name string) model.Block {
+	b := model.Block{Kind: kind, Role: role, Name: name, Text: source}
+	if len(source) < 5 || !strings.EqualFold(source[:5], "data:") {
+		if b.Remote = strings.Contains(source[:min(len(source), 16)], ":") || kind == model.Image; !b.Remote {
+			b.Extra = pdfType
+		}
+		return b
+	}
+	header, data, _ := strings.Cut(source[5:], ",")
+	header = strings.ToLower(jsonbuf.Decoded(header))
+	mediaType, _, _ := strings.Cut(header, ";")
+	if mediaType == "image/jpg" {
+		mediaType = "image/jpeg"
+	}
+	b.Text, b.Extra = data, jsonbuf.Encoded(mediaType)
+	if encoded := strings.HasSuffix(header, ";base64"); kind == model.File && strings.HasPrefix(mediaType, "text/") {
+		return textFile(b, encoded)
+	} else if !encoded {
+		b.Text, b.Extra, b.Remote = source, "", true
+	}
+	return b
+}
+
+// textFile turns a text file into text, which every format takes.
+func textFile(file model.Block, encoded bool) model.Block {
+	text, err := url.PathUnescape(jsonbuf.Decoded(file.Text))
+	if encoded && err == nil {
+		var plain []byte
+		plain, err = base64.StdEncoding.DecodeString(text)
+		text = jsonbuf.View(plain)
+	}
+	if err != nil || !utf8.ValidString(text) {
+		return file
+	}
+	return model.Block{Role: file.Role, Text: model.Titled(file.Name, jsonbuf.Encoded(text))}
+}
+
+// ReadUsage reads token counts, given the format's words for the two sides.
+func ReadUsage(v outline.Value, inputName, outputName string) (u model.Usage, total int) {
+	for name, count := range v.Members() {
+		switch side, details := strings.CutSuffix(name, "_details"); {
+		case side == inputName && details:
+			u.CacheRead, u.CacheWrite = max(u.CacheRead, count.Get("cached_tokens").Int()), count.Get("cache_write_tokens").Int()
+		case side == outputName && details:
+			u.Reasoning = count.Get("reasoning_tokens").Int()
+		case name == inputName:
+			u.Input = count.Int()
+		case name == outputName:
+			u.Output = count.Int()
+		case name == "total_tokens":
+			total = count.Int()
+		case name == "prompt_cache_hit_tokens", name == "num_cached_tokens", name == "cached_tokens": // DeepSeek, Mistral, Kimi
+			u.CacheRead = max(u.CacheRead, count.Int())
+		}
+	}
+	if u.Reasoning > 0 && total == u.Input+u.Output+u.Reasoning { // xAI counts reasoning beside the output
+		u.Output += u.Reasoning
+	}
+	return u, total
+}
+
+// ReadCall completes a call with its arguments: a string, or as some clients
+// send them, an object.
+func ReadCall(r *model.Request, call model.Block, arguments outline.Value) model.Block {
+	call.Kind, call.Role, call.Text = model.Call, model.Assistant, arguments.Text()
+	if r.Optional(arguments, outline.String|outline.Object) && arguments.Kind() == outline.Object {
+		call.Object, call.Text = true, arguments.Raw()
+	}
+	return call
+}

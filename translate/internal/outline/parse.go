@@ -1,0 +1,238 @@
+// Package outline validates JSON in one pass and records where each value ends,
+// so that a reader can step from member to member without scanning again.
+package outline
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+)
+
+const (
+	// DefaultMaxDepth is how deeply values may nest unless a Doc says otherwise.
+	DefaultMaxDepth = 512
+	// MaxValues bounds the outline's own memory. Real requests have about one
+	// value for every hundred bytes.
+	MaxValues = 4 << 20
+)
+
+// Doc is the outline of one JSON text. The zero value is ready to use, and
+// parsing again reuses its memory and invalidates earlier Values.
+type Doc struct {
+	MaxDepth int
+
+	src   string
+	nodes []node // in document order; a member is its key, then its value
+}
+
+type node struct {
+	start, end uint32
+	next       uint32 // the node after this one's children; while open, its parent
+	kind       Kind
+	escaped    bool
+}
+
+// SyntaxError says what is wrong with a text, and where.
+type SyntaxError struct {
+	Problem      string
+	Line, Column int
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("%s at line %d, column %d", e.Problem, e.Line, e.Column)
+}
+
+// ErrorAt describes a problem at a byte offset of src.
+func ErrorAt(src string, offset int, problem string) *SyntaxError {
+	before := src[:min(offset, len(src))]
+	return &SyntaxError{problem, 1 + strings.Count(before, "\n"), len(before) - strings.LastIndexByte(before, '\n')}
+}
+
+// Reset lets go of the text, and of the outline too if it is large.
+func (d *Doc) Reset() {
+	d.src = ""
+	if cap(d.nodes) > 64<<10 {
+		d.nodes = nil
+	}
+}
+
+// Parse outlines src, which must stay unchanged while its Values are in use.
+func (d *Doc) Parse(src string) (Value, *SyntaxError) {
+	d.src = src
+	if offset, problem := d.scan(); problem != "" {
+		if offset >= len(src) {
+			problem = "unexpected end of input"
+		}
+		return Value{}, ErrorAt(src, offset, problem)
+	}
+	return Value{d, 0}, nil
+}
+
+// IsObject reports whether src is one valid JSON object. It replaces d's outline.
+func (d *Doc) IsObject(src string) bool {
+	d.src = src
+	_, problem := d.scan()
+	return problem == "" && d.nodes[0].kind == Object
+}
+
+// scan is one loop with no recursion, so that depth costs no stack. Each round
+// reads a value, with its key if it is in an object, and then any closing brackets.
+func (d *Doc) scan() (offset int, problem string) {
+	src, nodes := d.src, d.nodes[:0]
+	if uint64(len(src)) > math.MaxUint32 {
+		return 0, "text of more than 4 GiB"
+	}
+	maxDepth := d.MaxDepth
+	if maxDepth <= 0 {
+		maxDepth = DefaultMaxDepth
+	}
+	var (
+		i, depth int
+		open     uint32 // the innermost open container
+		closer   byte   // and the bracket that ends it
+		wantKey  bool
+	)
+	for {
+		if i = skipSpace(src, i); i == len(src) {
+			return i, "expected a value"
+		}
+		if len(nodes) == MaxValues {
+			return i, fmt.Sprintf("more than %d values", MaxValues)
+		}
+		n := node{start: uint32(i), next: uint32(len(nodes) + 1), kind: kindOf[src[i]]}
+		switch {
+		case n.kind == String:
+			for i = jsonbuf.NextSpecial(src, i+1); i == len(src) || src[i] != '"'; {
+				size := escapeSize(src[i:])
+				if size == 0 {
+					return i, "raw control character or bad escape in a string"
+				}
+				n.escaped, i = true, jsonbuf.NextSpecial(src, i+size)
+			}
+			i++
+		case wantKey:
+			return i, "expected a quoted key"
+		case n.kind&(Object|Array) != 0:
+			if depth++; depth > maxDepth {
+				return i, fmt.Sprintf("nested more than %d levels deep", maxDepth)
+			}
+			n.next, open, closer = open, uint32(len(nodes)), src[i]+2 // ']' and '}' are two past their openers
+			if i = skipSpace(src, i+1); i == len(src) || src[i] != closer {
+				nodes, wantKey = append(nodes, n), n.kind == Object
+				continue
+			}
+		default:
+			size := scalarSize(src[i:], n.kind)
+			if size == 0 {
+				return i, "expected a value"
+			}
+			i += size
+		}
+		n.end = uint32(i)
+		nodes = append(nodes, n)
+
+		i = skipSpace(src, i)
+		if wantKey {
+			if i == len(src) || src[i] != ':' {
+				return i, "expected ':'"
+			}
+			i, wantKey = i+1, false
+			continue
+		}
+		for depth > 0 && i < len(src) && src[i] == closer {
+			ended := &nodes[open]
+			open, ended.next, ended.end = ended.next, uint32(len(nodes)), uint32(i+1)
+			closer, depth, i = src[nodes[open].start]+2, depth-1, skipSpace(src, i+1)
+		}
+		switch {
+		case depth == 0 && i < len(src):
+			return i, "unexpected text after the value"
+		case depth == 0:
+			d.nodes = nodes
+			return i, ""
+		case i == len(src) || src[i] != ',':
+			return i, fmt.Sprintf("expected ',' or '%c'", closer)
+		}
+		i, wantKey = i+1, closer == '}'
+	}
+}
+
+var kindOf = [256]Kind{
+	'"': String, '{': Object, '[': Array, 't': Bool, 'f': Bool, 'n': Null, '-': Number,
+	'0': Number, '1': Number, '2': Number, '3': Number, '4': Number,
+	'5': Number, '6': Number, '7': Number, '8': Number, '9': Number,
+}
+
+func skipSpace(s string, i int) int {
+	for i < len(s) && s[i] <= ' ' && (s[i] == ' ' || s[i] == '\n' || s[i] == '\r' || s[i] == '\t') {
+		i++
+	}
+	return i
+}
+
+// escapeSize is the length of the valid escape that s begins with, or zero.
+func escapeSize(s string) int {
+	if len(s) < 2 || s[0] != '\\' {
+		return 0
+	}
+	if jsonbuf.Unescaped[s[1]] != 0 {
+		return 2
+	}
+	return unicodeEscapeSize(s)
+}
+
+func unicodeEscapeSize(s string) int {
+	if _, ok := jsonbuf.Hex4(s[2:]); ok && s[1] == 'u' {
+		return 6
+	}
+	return 0
+}
+
+// scalarSize is the length of the number or literal that s begins with, or zero.
+func scalarSize(s string, kind Kind) int {
+	switch {
+	case kind == Number:
+		return numberSize(s)
+	case strings.HasPrefix(s, "null"), strings.HasPrefix(s, "true"):
+		return 4
+	case strings.HasPrefix(s, "false"):
+		return 5
+	}
+	return 0
+}
+
+func numberSize(s string) int {
+	i := 0
+	if s[0] == '-' {
+		i++
+	}
+	if i < len(s) && s[i] == '0' {
+		i++
+	} else {
+		i = afterDigits(s, i)
+	}
+	if i > 0 && i < len(s) && s[i] == '.' {
+		i = afterDigits(s, i+1)
+	}
+	if i > 0 && i < len(s) && s[i]|0x20 == 'e' {
+		if i++; i < len(s) && (s[i] == '+' || s[i] == '-') {
+			i++
+		}
+		i = afterDigits(s, i)
+	}
+	return i
+}
+
+// afterDigits is the offset past the digits at i, or zero if there are none.
+func afterDigits(s string, i int) int {
+	end := i
+	for end < len(s) && s[end]-'0' <= 9 {
+		end++
+	}
+	if end == i {
+		return 0
+	}
+	return end
+}

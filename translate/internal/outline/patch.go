@@ -1,0 +1,77 @@
+package outline
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+)
+
+// Patch collects edits to one Doc and applies them all in a single copy. Each
+// sjson edit would scan and copy the whole text again. An edit that lies inside
+// an earlier one is ignored.
+type Patch struct {
+	edits []edit
+	text  jsonbuf.Arena
+}
+
+type edit struct {
+	start, end uint32
+	text       string
+	removal    bool
+}
+
+// Replace puts the joined pieces, which must be JSON, in v's place.
+func (p *Patch) Replace(v Value, pieces ...string) {
+	n := v.doc.nodes[v.at]
+	p.edits = append(p.edits, edit{start: n.start, end: n.end, text: p.text.Join(pieces...)})
+}
+
+// Set replaces a member of an object, or adds it at the front. The object must
+// keep at least one of its own members.
+func (p *Patch) Set(object Value, name string, pieces ...string) {
+	if member := object.Get(name); member.Kind() != 0 {
+		p.Replace(member, pieces...)
+		return
+	}
+	at := object.doc.nodes[object.at].start + 1
+	text := p.text.Keep(p.text.Buf.Add(`"`, name, `":`).Add(pieces...).Add(","))
+	p.edits = append(p.edits, edit{start: at, end: at, text: text})
+}
+
+// RemoveElement takes v out of its array.
+func (p *Patch) RemoveElement(v Value) { p.remove(v, v) }
+
+// RemoveMember takes v and its key out of their object.
+func (p *Patch) RemoveMember(v Value) { p.remove(v.Key(), v) }
+
+func (p *Patch) remove(first, last Value) {
+	nodes := first.doc.nodes
+	p.edits = append(p.edits, edit{start: nodes[first.at].start, end: nodes[last.at].end, removal: true})
+}
+
+// Apply appends the edited text of root's Doc to dst, and forgets the edits.
+func (p *Patch) Apply(dst jsonbuf.Buf, root Value) jsonbuf.Buf {
+	slices.SortStableFunc(p.edits, func(a, b edit) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end))
+	})
+	src, done := root.doc.src, 0
+	dst = slices.Grow(dst, len(src)+len(p.text.Buf))
+	for _, e := range p.edits {
+		if int(e.start) < done {
+			continue
+		}
+		dst, done = dst.Add(src[done:e.start], e.text), int(e.end)
+		if !e.removal {
+			continue
+		}
+		if next := skipSpace(src, done); src[next] == ',' {
+			done = next + 1
+		} else {
+			dst = bytes.TrimSuffix(bytes.TrimRight(dst, " \t\r\n"), []byte{','})
+		}
+	}
+	p.edits, p.text.Buf = jsonbuf.Recycled(p.edits), p.text.Buf.Emptied()
+	return dst.Add(src[done:])
+}

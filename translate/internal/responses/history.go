@@ -1,0 +1,181 @@
+package responses
+
+import (
+	"cmp"
+	"iter"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+)
+
+// Stored is a turn that the proxy keeps: its own input, as an array of items,
+// and its response object.
+type Stored struct{ ID, Input, Response string }
+
+// History reads stored turns.
+type History struct{ input, response outline.Doc }
+
+// items yields a turn's input, and then its output if asked. Each item is valid
+// until the next turn is read.
+func (h *History) items(turn Stored, withOutput bool) iter.Seq[outline.Value] {
+	return func(yield func(outline.Value) bool) {
+		list, _ := h.input.Parse(turn.Input)
+		for v := range list.Elements() {
+			if !yield(v) {
+				return
+			}
+		}
+		if withOutput {
+			h.output(turn).Elements()(yield)
+		}
+	}
+}
+
+func (h *History) output(turn Stored) outline.Value {
+	response, _ := h.response.Parse(turn.Response)
+	return response.Get("output")
+}
+
+// OutputIDs lists the ids of a response's output items. They point into it.
+func OutputIDs(scratch *outline.Doc, response string) (ids []string) {
+	root, _ := scratch.Parse(response)
+	for v := range root.Get("output").Elements() {
+		if id := v.Get("id").Name(); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	scratch.Reset()
+	return ids
+}
+
+// AppendInput appends a request's input as an array of items. A reference is
+// replaced by the item that it names, if that is among those given.
+func AppendInput(dst jsonbuf.Buf, input outline.Value, referenced map[string]string) (jsonbuf.Buf, *model.Error) {
+	switch {
+	case input.Kind() == outline.String:
+		return dst.Add(`[{"type":"message","role":"user","content":[{"type":"input_text","text":`, input.Raw(), "}]}]"), nil
+	case input.Given() && referenced == nil:
+		return dst.Add(input.Raw()), nil
+	}
+	dst = dst.Add("[")
+	for v := range input.Elements() {
+		var it item
+		raw := v.Raw()
+		if it.read(v); it.isReference() {
+			if raw = referenced[it.id.Name()]; raw == "" {
+				return nil, ItemNotFound(it.id.Name())
+			}
+		}
+		dst = dst.Comma().Add(raw)
+	}
+	return dst.Add("]"), nil
+}
+
+// ItemNotFound is the error for a reference to an item that is not stored.
+func ItemNotFound(id string) *model.Error {
+	return &model.Error{
+		Status: http.StatusBadRequest, Code: "item_not_found", Param: "input",
+		Message: "The item_reference '" + Quotable(id) + "' was not found. Items are kept only for responses made with store on, and only for a time.",
+	}
+}
+
+// Quotable cuts an id to a size that is fit for a message.
+func Quotable(id string) string { return strings.ToValidUTF8(id[:min(len(id), 128)], "") }
+
+// ByID indexes the items of some turns.
+func (h *History) ByID(turns []Stored) map[string]string {
+	found, seen := map[string]string{}, map[string]bool{}
+	for _, turn := range turns {
+		if !seen[turn.ID] {
+			seen[turn.ID] = true
+			for v := range h.items(turn, true) {
+				found[v.Get("id").Name()] = v.Raw()
+			}
+		}
+	}
+	delete(found, "")
+	return found
+}
+
+// AppendResumed appends a request whose input is all of a chain's items and then its own.
+func (h *History) AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []Stored, ownInput string) jsonbuf.Buf {
+	size := len(request.Raw()) + len(ownInput)
+	for _, turn := range chain {
+		size += len(turn.Input) + len(turn.Response)
+	}
+	dst = slices.Grow(dst, size).Add("{")
+	for name, v := range request.Members() {
+		if name != "input" {
+			dst = dst.Key(v.Key().Text()).Add(v.Raw())
+		}
+	}
+	dst = dst.Key("input").Add("[")
+	addElements := func(array string) {
+		if array = strings.TrimSpace(array); len(array) > 2 && strings.TrimSpace(array[1:len(array)-1]) != "" {
+			dst = dst.Comma().Add(array[1 : len(array)-1])
+		}
+	}
+	for _, turn := range chain {
+		addElements(turn.Input)
+		addElements(h.output(turn).Raw())
+	}
+	addElements(ownInput)
+	return dst.Add("]}")
+}
+
+// AppendInputItems appends one page of all that the last turn of a chain was given.
+func (h *History) AppendInputItems(dst jsonbuf.Buf, chain []Stored, after string, limit int, ascending bool) jsonbuf.Buf {
+	type listed struct{ id, raw string }
+	var all []listed
+	for i, turn := range chain {
+		first := len(all)
+		for v := range h.items(turn, i < len(chain)-1) {
+			id := v.Get("id").Text()
+			if id == "" {
+				id = "msg_" + strings.TrimPrefix(turn.ID, "resp_") + "i" + strconv.Itoa(len(all)-first)
+			}
+			all = append(all, listed{id, v.Raw()})
+		}
+	}
+	if !ascending {
+		slices.Reverse(all)
+	}
+	if i := slices.IndexFunc(all, func(it listed) bool { return it.id == after }); i >= 0 {
+		all = all[i+1:]
+	} else if after != "" {
+		all = nil
+	}
+	page, firstID, lastID := all[:max(0, min(limit, len(all)))], "", ""
+	dst = dst.Add(`{"object":"list","data":[`)
+	for _, it := range page {
+		v, _ := h.input.Parse(it.raw)
+		dst, firstID, lastID = appendListed(dst.Comma(), v, it.id), page[0].id, it.id
+	}
+	return dst.Add(`],"first_id":`).StringOrNull(firstID).Key("last_id").StringOrNull(lastID).Key("has_more").Bool(len(page) < len(all)).Add("}")
+}
+
+// appendListed appends an item in the full form that SDKs expect back, where
+// the client may have sent a short one.
+func appendListed(dst jsonbuf.Buf, v outline.Value, id string) jsonbuf.Buf {
+	dst = dst.Add("{").Member("id", cmp.Or(id, v.Get("id").Text()))
+	if !v.Get("type").Given() {
+		dst = dst.Member("type", "message")
+	}
+	for name, member := range v.Members() {
+		switch {
+		case name == "id" || name == "type" && !member.Given():
+		case name != "content" || member.Kind() != outline.String:
+			dst = dst.Key(member.Key().Text()).Add(member.Raw())
+		case v.Get("role").Name() == "assistant":
+			dst = dst.Key(name).Add(`[{"type":"output_text","annotations":[],"text":`, member.Raw(), "}]")
+		default:
+			dst = dst.Key(name).Add(`[{"type":"input_text","text":`, member.Raw(), "}]")
+		}
+	}
+	return dst.Add("}")
+}

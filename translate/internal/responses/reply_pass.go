@@ -1,0 +1,42 @@
+package responses
+
+import (
+	"github.com/tidwall/sjson"
+
+	"github.com/triglot-proxy/triglot/translate/internal/hub"
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+)
+
+// passer passes a reply on, and keeps a copy of the response if it is to be stored.
+type passer struct{ items jsonbuf.Buf }
+
+func (p *passer) whole(h *hub.Hub, root outline.Value) {
+	response := h.Edited(root, root.Get("model"))
+	if h.Out = h.Out.Add(response); h.Store {
+		h.Stored = []byte(response)
+	}
+}
+
+func (p *passer) event(h *hub.Hub, root outline.Value, e *event) {
+	h.Reply.Sequence = max(h.Reply.Sequence, e.ordinal.Int()+1)
+	h.PassFrame(e.kind, h.Edited(root, e.response.Get("model")))
+	switch {
+	case !h.Store:
+	case e.kind == "response.output_item.done" && e.item.Given():
+		if len(p.items) == 0 {
+			p.items = p.items.Add("[")
+		}
+		p.items = p.items.Comma().Add(e.item.Raw())
+		h.Hold(len(e.item.Raw()))
+	case h.Done && e.response.Kind() == outline.Object:
+		// The edits are to a copy, and sjson fails only on a bad path.
+		h.Stored = []byte(e.response.Raw())
+		if e.response.Get("output").Empty() && len(p.items) > 0 {
+			h.Stored, _ = sjson.SetRawBytes(h.Stored, "output", p.items.Add("]"))
+		}
+		if h.Published {
+			h.Stored, _ = sjson.SetBytes(h.Stored, "model", jsonbuf.Decoded(h.Reply.Model))
+		}
+	}
+}

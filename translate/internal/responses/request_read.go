@@ -1,0 +1,110 @@
+package responses
+
+import (
+	"strings"
+
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/openai"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
+)
+
+// ReadRequest fills r from r.Root.
+func ReadRequest(r *model.Request) *model.Error {
+	r.Store, r.Compact = r.Operation == wire.Generate, r.Operation == wire.Compact
+	for name, v := range r.Root.Members() {
+		readField(r, name, v)
+	}
+	input := r.Root.Get("input")
+	switch {
+	case input.Kind() == outline.String:
+		r.AddText(model.User, input.Text())
+	case input.Given():
+		for item := range r.Objects(input) {
+			readItem(r, item)
+		}
+	case r.PreviousID == "" && r.Root.Get("conversation").Or(r.Root.Get("prompt")).Empty():
+		return model.MissingField(r.Root, "input")
+	}
+	return nil
+}
+
+func readField(r *model.Request, name string, v outline.Value) {
+	switch name {
+	case "instructions":
+		r.AddText(model.System, v.Text())
+	case "max_output_tokens":
+		r.ReadLimit(v)
+	case "tools":
+		readTools(r, v, outline.Value{})
+	case "store":
+		r.Store = r.Store && v.Raw() != "false"
+	case "previous_response_id":
+		r.PreviousID = v.Name()
+	case "text":
+		openai.ReadOutput(r, v.Get("format"))
+		if verbosity := v.Get("verbosity"); verbosity.Given() {
+			r.Verbosity = r.String(verbosity)
+			r.Note(name, "verbosity")
+		}
+		r.Rest(name, v, "format", "verbosity")
+	case "reasoning":
+		r.ReadEffort(v.Get("effort"))
+		r.Thought.Hidden = v.Get("summary").Name() == "none"
+		r.Rest(name, v, "effort", "summary", "generate_summary")
+	case "include":
+		for entry := range v.Elements() {
+			if entry.Name() == includeLogprobs {
+				r.Logprobs = true
+				r.Note(name, includeLogprobs)
+			}
+		}
+	default:
+		openai.ReadField(r, name, v)
+	}
+}
+
+func readTools(r *model.Request, tools, namespace outline.Value) {
+	first := len(r.Tools)
+	for v := range r.Objects(tools) {
+		switch kind := v.Get("type").Name(); {
+		case kind == "function":
+			r.Tools = append(r.Tools, openai.ReadTool(r, model.Function, openai.Details(v, kind)))
+		case kind == "custom":
+			r.Tools = append(r.Tools, openai.ReadTool(r, model.Freeform, v))
+		case kind == "namespace" && !namespace.Given():
+			r.AgentTools = true
+			r.Note("tools", kind)
+			readTools(r, v.Get("tools"), v)
+		case kind == "tool_search" && v.Get("execution").Name() == "client":
+			r.Note("tools", kind)
+			r.Tools = append(r.Tools, openai.ReadTool(r, model.ToolSearch, v))
+		case kind == "tool_search":
+			r.OtherTool("hosted_tool_search")
+		case strings.HasPrefix(kind, "web_search"):
+			readWebSearch(r, v)
+		default:
+			r.OtherTool(kind)
+		}
+	}
+	if !namespace.Given() || len(r.Tools) == first {
+		return
+	}
+	for i := first; i < len(r.Tools); i++ {
+		r.Tools[i].Namespace = r.Required(namespace, "name")
+	}
+	// Once flattened, the group has nowhere else to say what it is for.
+	if about := namespace.Get("description").Text(); about != "" {
+		tool := &r.Tools[first]
+		tool.Description = r.Arena.Join(tool.Description, `\n\nAbout the `, tool.Namespace, " tools: ", about)
+	}
+}
+
+func readWebSearch(r *model.Request, v outline.Value) {
+	r.Note("tools", "web_search")
+	r.Rest("tools", v, "type", "filters", "user_location", "external_web_access")
+	r.Tools = append(r.Tools, model.Tool{
+		Kind: model.WebSearch, Domains: v.Get("filters").Get("allowed_domains"), Location: v.Get("user_location"),
+		Closed: v.Get("external_web_access").Raw() == "false" || !v.Get("filters").Get("blocked_domains").Empty(),
+	})
+}

@@ -1,0 +1,115 @@
+package translate
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/triglot-proxy/triglot/translate/internal/fit"
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+)
+
+// Request is a client's request, read and checked. It borrows the body that it
+// was parsed from, and never changes it.
+type Request struct {
+	doc    outline.Doc
+	read   model.Request
+	fitter fit.Fitter
+
+	resumed  bool
+	ownInput []byte // once resumed: the input without its history
+	estimate int
+}
+
+// ParseOptions are the settings of ParseRequest. The zero value is a request to
+// generate, nested at most 512 levels deep.
+type ParseOptions struct {
+	Operation Operation
+	MaxDepth  int
+}
+
+var requests = sync.Pool{New: func() any { return new(Request) }} // sync.Pool deals in any
+
+const byteOrderMark = "\ufeff"
+
+// ParseRequest reads a request in the client's format. The body must stay
+// unchanged until Release.
+func ParseRequest(client Format, body []byte, o ParseOptions) (*Request, error) {
+	r := requests.Get().(*Request)
+	r.doc.MaxDepth = o.MaxDepth
+	if err := r.parse(client, o.Operation, strings.TrimPrefix(jsonbuf.View(body), byteOrderMark)); err != nil {
+		r.Release()
+		return nil, (*Error)(err)
+	}
+	return r, nil
+}
+
+func (r *Request) parse(client Format, op Operation, text string) *model.Error {
+	if !utf8.ValidString(text) {
+		return invalidJSON(outline.ErrorAt(text, firstInvalidByte(text), "the text is not UTF-8"))
+	}
+	root, invalid := r.doc.Parse(text)
+	if invalid != nil {
+		if strings.Contains(text[:min(len(text), 4)], "\x00") {
+			invalid.Problem = "the text is UTF-16, not UTF-8"
+		}
+		return invalidJSON(invalid)
+	}
+	r.read.Source, r.read.Operation, r.read.Root, r.read.Limit = client, op, root, model.NoLimit
+	if err := r.read.CheckFields(); err != nil {
+		return err
+	}
+	return codecs[client].readRequest(&r.read)
+}
+
+func invalidJSON(cause error) *model.Error {
+	return &model.Error{Status: http.StatusBadRequest, Message: "The request body is invalid JSON: " + cause.Error()}
+}
+
+func firstInvalidByte(text string) int {
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// Release gives the Request's memory back for reuse. Its Exchanges stay valid.
+func (r *Request) Release() {
+	r.doc.Reset()
+	r.read.Reset()
+	r.resumed, r.ownInput, r.estimate = false, nil, 0
+	requests.Put(r)
+}
+
+// Model is the model that the client asked for, or "". It borrows the body.
+func (r *Request) Model() string { return jsonbuf.Decoded(r.read.Model) }
+
+// Stream reports whether the client wants an event stream.
+func (r *Request) Stream() bool { return r.read.Stream && r.read.Operation == Generate }
+
+// Choices is how many replies the client asked for: at least one.
+func (r *Request) Choices() int { return max(1, r.read.Choices) }
+
+// How much of a prompt's text an estimate looks at.
+const (
+	carefulSample = 1 << 20
+	quickSample   = 4 << 10
+)
+
+// EstimateTokens estimates the size of the input, with no tokenizer. For a
+// request to count tokens it reads the text; otherwise it samples it.
+func (r *Request) EstimateTokens() int {
+	if r.estimate == 0 {
+		sample := quickSample
+		if r.read.Operation == CountTokens {
+			sample = carefulSample
+		}
+		r.estimate = r.read.EstimateTokens(sample)
+	}
+	return r.estimate
+}
