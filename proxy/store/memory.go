@@ -8,9 +8,6 @@ import (
 	"github.com/triglot-proxy/triglot/translate"
 )
 
-// itemOverhead is about what one slot of the item index costs.
-const itemOverhead = 96
-
 type scoped[ID comparable] struct {
 	scope Scope
 	id    ID
@@ -52,14 +49,10 @@ func (m *memory) lock() {
 }
 
 func (m *memory) Put(scope Scope, turn translate.Turn) error {
-	size := len(turn.ID) + len(turn.PreviousID) + len(turn.Input) + len(turn.Response)
-	for _, id := range turn.ItemIDs {
-		size += len(id) + itemOverhead
-	}
 	m.lock()
 	defer m.mu.Unlock()
 	key := scoped[string]{scope, turn.ID}
-	if !m.turns.put(key, memoryTurn{storedTurn: storedTurn{Turn: turn}}, size) {
+	if !m.turns.put(key, memoryTurn{storedTurn: storedTurn{Turn: turn}}, turnSize(turn)) {
 		return ErrTooLarge
 	}
 	stored := m.turns.peek(key)

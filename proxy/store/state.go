@@ -92,6 +92,17 @@ type storedTurn struct {
 	deleted bool
 }
 
+// itemOverhead is about what one slot of the item index costs.
+const itemOverhead = 96
+
+func turnSize(turn translate.Turn) int {
+	size := len(turn.ID) + len(turn.PreviousID) + len(turn.Input) + len(turn.Response)
+	for _, id := range turn.ItemIDs {
+		size += len(id) + itemOverhead
+	}
+	return size
+}
+
 // walkChain follows parent ids from id, among at most limit turns. The limit ends the loop that an
 // upstream could make by repeating an id.
 func walkChain(id string, limit int, find func(id string) *storedTurn) ([]translate.Turn, error) {

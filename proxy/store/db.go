@@ -1,0 +1,129 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/triglot-proxy/triglot/proxy/config"
+)
+
+// InMemory is the location of a SQLite database that writes no file and ends with the process.
+const InMemory = ":memory:"
+
+const (
+	// patience is how long a request waits for one call to the database.
+	patience = 5 * time.Second
+	// longPatience is how long a migration or a step of expiry may take.
+	longPatience = 10 * time.Minute
+)
+
+// Options say how long a [DB] keeps things.
+type Options struct {
+	Limits   Limits
+	UsageAge time.Duration // of ledger rows
+	Log      *zap.Logger   // for failures that no caller waits on; may be nil
+}
+
+// OptionsFrom returns the options that the configuration sets.
+func OptionsFrom(cfg *config.Config, log *zap.Logger) Options {
+	limits := Limits{cfg.Limits.StoredResponses, cfg.Limits.ReasoningCache, cfg.Retention.Responses}
+	return Options{limits, cfg.Retention.Usage, log}
+}
+
+// A DB is a SQLite or PostgreSQL database, which any number of processes can share.
+type DB struct {
+	engine  engine
+	options Options
+	state   *sqlState
+	ledger  *Ledger
+
+	stop  context.CancelFunc
+	tasks sync.WaitGroup
+}
+
+// Open connects to a PostgreSQL URL or a SQLite file, and creates or migrates its tables. Errors
+// never hold the URL.
+func Open(location string, o Options) (*DB, error) {
+	o.Log = cmp.Or(o.Log, zap.NewNop())
+	ctx, cancel := context.WithTimeout(context.Background(), longPatience)
+	defer cancel()
+	e, name, err := connect(ctx, location)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the store (%s): %w", name, err)
+	}
+	db := &DB{engine: e, options: o, state: newSQLState(e, o), ledger: newLedger(e, o.Log)}
+	if err = e.migrate(ctx, func(s *session) { applyMigrations(s, migrations) }); err == nil {
+		err = db.ledger.refreshKeys()
+	}
+	if err != nil {
+		_ = e.close() // the first error is the one to tell
+		return nil, fmt.Errorf("cannot open the store (%s): %w", name, err)
+	}
+	db.start()
+	return db, nil
+}
+
+// connect also returns a name for the location that is safe to print.
+func connect(ctx context.Context, location string) (e engine, name string, err error) {
+	scheme, rest, isURL := strings.Cut(location, "://")
+	switch scheme = strings.ToLower(scheme); {
+	case !isURL:
+		e, err = openSQLite(ctx, location)
+		return e, location, err
+	case scheme == "postgres" || scheme == "postgresql":
+		e, err = openPostgres("postgres://" + rest)
+		return e, "PostgreSQL", err
+	}
+	return nil, scheme + "://", errors.New("give the path of a SQLite file, or a postgres:// URL")
+}
+
+func (db *DB) start() {
+	ctx, stop := context.WithCancel(context.Background())
+	db.stop = stop
+	db.repeat(ctx, "reading keys", keyPoll, keyPoll, db.ledger.refreshKeys)
+	db.repeat(ctx, "renewing reservations", leaseRenewal, leaseRenewal, db.ledger.renew)
+	every := expiryInterval(db.options)
+	db.repeat(ctx, "expiring old rows", min(every, firstExpiry), every, func() error { return db.expire(ctx) })
+}
+
+// repeat runs a task until ctx ends, and logs when it starts and stops failing.
+func (db *DB) repeat(ctx context.Context, name string, first, every time.Duration, task func() error) {
+	db.tasks.Go(func() {
+		failing := false
+		for timer := time.NewTimer(first); ; timer.Reset(every) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-timer.C:
+			}
+			err := task()
+			if err != nil && !failing && ctx.Err() == nil {
+				db.options.Log.Error("the store is failing", zap.String("task", name), zap.Error(err))
+			} else if err == nil && failing {
+				db.options.Log.Info("the store has recovered", zap.String("task", name))
+			}
+			failing = err != nil
+		}
+	})
+}
+
+// State returns the conversations held in the database.
+func (db *DB) State() State { return db.state }
+
+// Ledger returns the keys and balances held in the database.
+func (db *DB) Ledger() *Ledger { return db.ledger }
+
+// Close writes what charges are still owed, and disconnects.
+func (db *DB) Close() error {
+	db.stop()
+	db.tasks.Wait()
+	db.ledger.flush()
+	return db.engine.close()
+}

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"slices"
+	"strings"
+	"time"
+)
+
+// keyPoll is how often a running proxy looks for changes to keys.
+const keyPoll = 250 * time.Millisecond
+
+// A Key is an issued key, as of the last poll. It is never modified.
+type Key struct {
+	ID      int64
+	Name    string
+	Scope   Scope
+	Models  []string // published ids; empty allows all
+	Rate    int      // requests a minute; 0 is no limit
+	Limited bool     // it has a balance
+	Revoked bool
+	Created time.Time
+
+	hash [sha256.Size]byte
+}
+
+// Allows reports whether the key's list of models admits the name.
+func (k *Key) Allows(model string) bool {
+	return len(k.Models) == 0 || slices.ContainsFunc(k.Models, func(m string) bool { return strings.EqualFold(m, model) })
+}
+
+// A keyring is a copy of the keys, so that a request is identified without a query.
+type keyring struct {
+	changes int64
+	ids     []int64 // of every key ever issued
+	active  map[[sha256.Size]byte]*Key
+}
+
+// Issued reports whether a key has ever been issued, even if all have been revoked since.
+func (l *Ledger) Issued() bool { return len(l.keys.Load().ids) > 0 }
+
+// Identify returns the key with this secret, or ErrNotFound. A key works from the moment it is
+// issued: a secret of our shape that is not known yet is looked up in the database.
+func (l *Ledger) Identify(secret []byte) (*Key, error) {
+	if !bytes.HasPrefix(secret, []byte(secretPrefix)) {
+		return nil, ErrNotFound
+	}
+	// Looking up by hash gives away nothing of a secret through timing.
+	hash := sha256.Sum256(secret)
+	if key := l.keys.Load().active[hash]; key != nil {
+		return key, nil
+	}
+	if err := l.refreshKeys(); err != nil {
+		return nil, err
+	}
+	if key := l.keys.Load().active[hash]; key != nil {
+		return key, nil
+	}
+	return nil, ErrNotFound
+}
+
+// Reachable reports whether the database answered the last poll.
+func (l *Ledger) Reachable() bool { return l.reachable.Load() }
+
+// refreshKeys shares one query among concurrent callers, so wrong keys cannot flood the database.
+func (l *Ledger) refreshKeys() error { return l.refresh.do(struct{}{}) }
+
+func (l *Ledger) loadKeys([]struct{}) error {
+	err := l.engine.read(context.Background(), func(s *session) {
+		var changes int64
+		s.one(into(&changes), "SELECT n FROM key_changes")
+		if old := l.keys.Load(); old != nil && old.changes == changes {
+			return
+		}
+		ring := &keyring{changes: changes, active: map[[sha256.Size]byte]*Key{}}
+		for _, account := range readAccounts(s, "ORDER BY id") {
+			ring.ids = append(ring.ids, account.ID)
+			if !account.Revoked {
+				ring.active[account.hash] = &account.Key
+			}
+		}
+		if s.err == nil {
+			l.keys.Store(ring)
+		}
+	})
+	l.reachable.Store(err == nil)
+	return err
+}
