@@ -170,6 +170,13 @@ func (x *Exchange) Fail(dst []byte, e *Error) []byte {
 	return x.leave()
 }
 
+// Retract is Fail for a reply that is Done, but whose last bytes the caller has
+// withheld, because the reply could not be stored or paid for.
+func (x *Exchange) Retract(dst []byte, e *Error) []byte {
+	x.enter(dst).Retract((*model.Error)(e))
+	return x.leave()
+}
+
 // KeepAlive appends a sign of life of the kind that the client heeds. It opens
 // the stream if that was not open yet.
 func (x *Exchange) KeepAlive(dst []byte) []byte {

@@ -114,6 +114,15 @@ func (x *Exchange) Turn() (Turn, bool) {
 	return turn, true
 }
 
+// Held lists the ids of the response and its items, as far as they are known,
+// if it is the upstream that stores them.
+func (x *Exchange) Held() []string {
+	if h := &x.hub; h.Held && h.Reply.PassedID != "" {
+		return append([]string{x.ResponseID()}, h.HeldIDs...)
+	}
+	return nil
+}
+
 // AppendInputItems appends one page of the items that the last turn of a chain
 // was given, as the input_items endpoint lists them.
 func AppendInputItems(dst []byte, chain []Turn, after string, limit int, ascending bool) []byte {

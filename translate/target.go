@@ -106,7 +106,7 @@ func (r *Request) translate(dst jsonbuf.Buf, t *Target, x *Exchange) (jsonbuf.Bu
 			Message: "Strict mode refuses this request, because the upstream cannot be given: " + dropped.String(),
 		}
 	}
-	setup.Store = r.read.Store && !held
+	setup.Store, setup.Held = r.read.Store && !held, r.read.Store && held
 	r.prepareReply(x, t, setup, job.Model)
 	return applyOverrides(dst, start, t.Overrides)
 }

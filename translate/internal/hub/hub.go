@@ -39,6 +39,8 @@ type Setup struct {
 	AskedUsage bool
 	// Store: the response is to be kept.
 	Store bool
+	// Held: the upstream keeps it, so its ids are collected in HeldIDs.
+	Held bool
 	// Published: Reply.Model stands, whatever the upstream calls itself.
 	Published bool
 
@@ -61,7 +63,8 @@ type Hub struct {
 	// Out is the caller's buffer, for the length of one call.
 	Out jsonbuf.Buf
 	// Stored is the whole reply, if it is to be kept.
-	Stored []byte
+	Stored  []byte
+	HeldIDs []string
 	// Streamed: the upstream's reply is a stream.
 	Streamed bool
 
@@ -277,6 +280,14 @@ func (h *Hub) Fail(e *model.Error) {
 		h.Out = h.Writer.Fail(h.Out, &h.Reply, written, e)
 	}
 	h.Done, h.Err = true, e
+}
+
+// Retract turns a reply that has ended well into a failure.
+func (h *Hub) Retract(e *model.Error) {
+	if h.Done && h.Err == nil {
+		h.Done, h.head, h.states = false, 0, h.states[:0]
+	}
+	h.Fail(e)
 }
 
 // FailWith ends the reply in the error that the upstream sent inside a 200.

@@ -1,6 +1,8 @@
 package responses
 
 import (
+	"strings"
+
 	"github.com/tidwall/sjson"
 
 	"github.com/triglot-proxy/triglot/translate/internal/hub"
@@ -16,11 +18,24 @@ func (p *passer) whole(h *hub.Hub, root outline.Value) {
 	if h.Out = h.Out.Add(response); h.Store {
 		h.Stored = []byte(response)
 	}
+	for item := range root.Get("output").Elements() {
+		noteHeld(h, item)
+	}
+}
+
+func noteHeld(h *hub.Hub, item outline.Value) {
+	if id := item.Get("id").Name(); h.Held && id != "" {
+		h.HeldIDs = append(h.HeldIDs, strings.Clone(id))
+		h.Hold(len(id))
+	}
 }
 
 func (p *passer) event(h *hub.Hub, root outline.Value, e *event) {
 	h.Reply.Sequence = max(h.Reply.Sequence, e.ordinal.Int()+1)
 	h.PassFrame(e.kind, h.Edited(root, e.response.Get("model")))
+	if e.kind == "response.output_item.done" {
+		noteHeld(h, e.item)
+	}
 	switch {
 	case !h.Store:
 	case e.kind == "response.output_item.done" && e.item.Given():

@@ -159,8 +159,9 @@ func readRareItem(r *model.Request, v outline.Value, it *item) {
 		r.Note("input", kind)
 	case kind == "configuration_update":
 		r.ReadEffort(v.Get("reasoning").Get("effort"))
+		readTextConfig(r, v.Get("text"))
 		r.Note("input", kind)
-		r.Rest("input", v, "type", "id", "reasoning")
+		r.Rest("input", v, "type", "id", "reasoning", "text")
 	case strings.HasSuffix(kind, "_call"), strings.HasSuffix(kind, "_call_output"), strings.HasPrefix(kind, "program"):
 		r.AddText(model.Assistant, model.HostedNote(&r.Arena, v))
 		r.Note("input", "hosted_call")

@@ -42,12 +42,7 @@ func readField(r *model.Request, name string, v outline.Value) {
 	case "previous_response_id":
 		r.PreviousID = v.Name()
 	case "text":
-		openai.ReadOutput(r, v.Get("format"))
-		if verbosity := v.Get("verbosity"); verbosity.Given() {
-			r.Verbosity = r.String(verbosity)
-			r.Note(name, "verbosity")
-		}
-		r.Rest(name, v, "format", "verbosity")
+		readTextConfig(r, v)
 	case "reasoning":
 		r.ReadEffort(v.Get("effort"))
 		r.Thought.Hidden = v.Get("summary").Name() == "none"
@@ -62,6 +57,18 @@ func readField(r *model.Request, name string, v outline.Value) {
 	default:
 		openai.ReadField(r, name, v)
 	}
+}
+
+func readTextConfig(r *model.Request, v outline.Value) {
+	if format := v.Get("format"); format.Given() {
+		r.Output = model.Output{}
+		openai.ReadOutput(r, format)
+	}
+	if verbosity := v.Get("verbosity"); verbosity.Given() {
+		r.Verbosity = r.String(verbosity)
+		r.Note("text", "verbosity")
+	}
+	r.Rest("text", v, "format", "verbosity")
 }
 
 func readTools(r *model.Request, tools, namespace outline.Value) {
