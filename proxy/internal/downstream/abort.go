@@ -1,0 +1,71 @@
+package downstream
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+)
+
+// The causes of an abort that come from the client.
+var (
+	ErrGone    = errors.New("the client hung up")
+	ErrStalled = errors.New("the client stopped reading")
+)
+
+// Context ends, with its cause, when the connection is aborted.
+func (c *Conn) Context() context.Context { return c.ctx }
+
+// Abort ends the connection's context and closes what it guards. The first cause stays.
+func (c *Conn) Abort(cause error) {
+	c.cancel(cause)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.guarded != nil {
+		_ = c.guarded.Close()
+	}
+}
+
+// Guard names what to close on an abort, even one that has already happened. Nil is nothing.
+func (c *Conn) Guard(call io.Closer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.guarded = call
+	if call != nil && c.ctx.Err() != nil {
+		_ = call.Close()
+	}
+}
+
+// Watch aborts the connection as soon as the client hangs up, until Unwatch.
+// The request's body must have been read. It costs a goroutine, so a caller
+// that expects a quick answer waits a little before it asks.
+func (c *Conn) Watch() {
+	if c.watching || c.hasEarly {
+		return
+	}
+	if c.watched == nil {
+		c.watched = make(chan struct{}, 1)
+	}
+	c.watching = true
+	c.deadline.Forget()
+	_ = c.socket.SetReadDeadline(time.Time{})
+	go c.watch()
+}
+
+func (c *Conn) watch() {
+	n, err := c.Conn.Read(c.early[:])
+	if c.hasEarly = n > 0; !c.hasEarly && !errors.Is(err, os.ErrDeadlineExceeded) {
+		c.Abort(ErrGone)
+	}
+	c.watched <- struct{}{}
+}
+
+// Unwatch ends Watch. It must come before the next request is read.
+func (c *Conn) Unwatch() {
+	if c.watching {
+		_ = c.socket.SetReadDeadline(time.Unix(1, 0))
+		<-c.watched
+		c.watching = false
+	}
+}

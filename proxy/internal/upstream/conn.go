@@ -1,0 +1,126 @@
+package upstream
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+)
+
+// inlineWrite fits an idle socket's send buffer, so writing it never blocks.
+const inlineWrite = 32 << 10
+
+// A Conn carries one request at a time: Send, ReadHead, Next until the body
+// ends, then Pool.Put, or Discard at any point.
+type Conn struct {
+	socket    *socket
+	stream    net.Conn // socket, or TLS over it
+	encrypted bool
+	unsent    atomic.Bool // the request has not been written in full
+
+	waiter   Waiter
+	received []byte         // from the server, decrypted; valid until the next receive
+	consumed int            // of received
+	plain    *buffer.Buffer // holds received, if encrypted
+	err      error          // what follows received
+
+	body     framing
+	closing  bool // the server will not take another request
+	gzipped  bool
+	gunzip   *gzip.Reader
+	inflated *buffer.Buffer
+
+	sweeps int // that have found the connection idle
+}
+
+// Send writes a request and takes over its message. A large one is written in
+// the background, so that a refusal is seen even if the server stops reading. A
+// failed write shows as ReadHead's error, unless the server has said why.
+func (c *Conn) Send(head []byte, body *buffer.Message) {
+	c.unsent.Store(true)
+	if request := body.Seal(head); len(request) <= inlineWrite {
+		c.write(request, body)
+	} else {
+		go c.write(request, body)
+	}
+}
+
+func (c *Conn) write(request []byte, m *buffer.Message) {
+	_, err := c.stream.Write(request)
+	c.unsent.Store(err != nil)
+	m.Release()
+}
+
+// Close makes the call in progress fail. Unlike the other methods, it may be
+// called from any goroutine.
+func (c *Conn) Close() error { return c.socket.Close() }
+
+// Discard closes the connection and frees its buffers.
+func (c *Conn) Discard() {
+	_ = c.Close()
+	c.reset()
+}
+
+func (c *Conn) reusable() bool {
+	return c.consumed == len(c.received) && len(c.socket.unread) == 0 && c.err == nil && !c.unsent.Load()
+}
+
+func (c *Conn) reset() {
+	c.forget()
+	c.socket.release()
+	c.inflated.Release()
+	c.waiter, c.gunzip, c.inflated, c.sweeps = nil, nil, nil, 0
+}
+
+func (c *Conn) forget() {
+	c.plain.Release()
+	c.plain, c.received, c.consumed = nil, nil, 0
+}
+
+// pending returns the bytes not yet consumed, waiting for some if there are none.
+func (c *Conn) pending() ([]byte, error) {
+	for c.consumed == len(c.received) {
+		if c.err != nil {
+			return nil, c.err
+		}
+		c.forget()
+		if c.encrypted && c.decrypt() {
+			continue
+		}
+		if c.err = c.socket.fill(c.waiter); c.err == nil && !c.encrypted {
+			c.received, c.socket.unread, c.err = c.socket.unread, nil, c.socket.err
+		}
+	}
+	return c.received[c.consumed:], nil
+}
+
+// decrypt gathers every record that has arrived, and reports whether there was news.
+func (c *Conn) decrypt() bool {
+	b := buffer.Get(readSize)
+	var err error
+	for n := 0; err == nil && len(b.B) < readSize; b.B = b.B[:len(b.B)+n] {
+		n, err = c.stream.Read(b.B[len(b.B):readSize])
+	}
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		c.err = err
+	}
+	if len(b.B) == 0 {
+		b.Release()
+		return c.err != nil
+	}
+	c.plain, c.received = b, b.B
+	return true
+}
+
+// unexpected turns the end of the connection into an error that says it came early.
+func unexpected(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
