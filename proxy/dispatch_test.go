@@ -1,0 +1,138 @@
+package proxy
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+// pair starts a proxy whose model m tries a chat upstream and then a messages one.
+func pair(t *testing.T, first, second *mock, settings string) *rig {
+	return start(t, parse(t, `
+upstreams: {a: {url: %q}, b: {url: %q, format: messages}}
+models: {m: {aliases: ["gpt-*"], targets: [{upstream: a, model: one}, {upstream: b, model: two}]}}
+%s`, first.URL, second.URL, settings))
+}
+
+func TestPublishedNames(t *testing.T) {
+	up := newMock(t, answering(200, strings.Replace(chatAnswer, `"m"`, `"one"`, 1)))
+	r := pair(t, up, up, "")
+	r.post(chatPath, strings.Replace(question, `"m"`, `"GPT-4o"`, 1)).want(200, `"model":"m"`)
+	if got := gjson.Get(up.last().body, "model").Str; got != "one" {
+		t.Errorf("the upstream was asked for %q", got)
+	}
+	r.post(chatPath, strings.Replace(question, `"m"`, `"other"`, 1)).want(400, "unknown model: other")
+	if a := r.post(chatPath, strings.Replace(question, `"m"`, `"gpt-`+strings.Repeat("x", 1<<20)+`"`, 1)).want(400); len(a.body) > 1000 {
+		t.Errorf("the refusal is %d bytes long", len(a.body))
+	}
+}
+
+func TestFailoverAndRest(t *testing.T) {
+	for name, handler := range map[string]http.HandlerFunc{
+		"500":         answering(500, "{}"),
+		"429":         answering(429, "{}", "Retry-After", "100"),
+		"reset":       func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"first event": answering(200, "data: {\"error\":{\"message\":\"busy\",\"type\":\"server_error\"}}\n\n", "Content-Type", typeStream),
+	} {
+		t.Run(name, func(t *testing.T) {
+			first, second := newMock(t, handler), newMock(t, answering(200, messagesAnswer))
+			r := pair(t, first, second, "timeouts: {rest: 1h}")
+			wantHeaders(t, r.post(chatPath, streamQuestion).want(200, "hello", "[DONE]").Header, "Retry-After", "")
+			r.post(chatPath, question).want(200, "hello")
+			if first.calls() != 1 || second.calls() != 2 || r.line(1)["retries"] != int64(1) {
+				t.Errorf("%d and %d calls; logged %v", first.calls(), second.calls(), r.line(1))
+			}
+		})
+	}
+}
+
+func TestRestEnds(t *testing.T) {
+	for settings, handler := range map[string]http.HandlerFunc{
+		"timeouts: {rest: 20ms}": answering(503, "{}"),
+		"timeouts: {rest: 1h}":   answering(503, "{}", "Retry-After-Ms", "20"),
+	} {
+		first := newMock(t, handler)
+		r := pair(t, first, newMock(t, answering(200, messagesAnswer)), settings)
+		eventually(t, "the first target is tried again", func() bool {
+			r.post(chatPath, question).want(200)
+			return first.calls() == 2
+		})
+	}
+}
+
+func TestWhenEveryTargetFails(t *testing.T) {
+	down := newMock(t, answering(503, `{"error":{"message":"down"}}`))
+	r := pair(t, down, down, "")
+	r.post(chatPath, question).want(503, "down")
+	r.post(chatPath, question).want(503, "down")
+	if down.calls() != 4 {
+		t.Errorf("%d calls, want resting targets tried as a last resort", down.calls())
+	}
+
+	busy := newMock(t, answering(429, "{}", "Retry-After", "100"))
+	r = pair(t, busy, busy, "")
+	r.post(chatPath, question).want(429)
+	if a := r.post(chatPath, question).want(429); busy.calls() != 2 || len(a.Header.Get("Retry-After")) < 2 {
+		t.Errorf("%d calls and %v, want Retry-After respected", busy.calls(), a.Header)
+	}
+}
+
+func TestNoFailoverOnARefusalOrAfterOutput(t *testing.T) {
+	second := newMock(t, answering(200, messagesAnswer))
+	pair(t, newMock(t, answering(400, `{"error":{"message":"no"}}`)), second, "").post(chatPath, question).want(400)
+	pair(t, newMock(t, func(w http.ResponseWriter, _ *http.Request) {
+		emit(w, chatDelta("x"))
+		panic(http.ErrAbortHandler)
+	}), second, "").post(chatPath, streamQuestion).want(200, `"error"`)
+	if second.calls() > 0 {
+		t.Error("the second target was called")
+	}
+}
+
+func TestHealingIsRememberedPerModel(t *testing.T) {
+	var up *mock
+	up = newMock(t, func(w http.ResponseWriter, r *http.Request) {
+		if gjson.Get(up.last().body, "max_tokens").Exists() {
+			answering(400, `{"error":{"message":"Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",`+
+				`"type":"invalid_request_error","param":"max_tokens","code":"unsupported_parameter"}}`)(w, r)
+			return
+		}
+		answering(200, chatAnswer)(w, r)
+	})
+	r := before(t, up, "")
+	for _, step := range []struct {
+		model string
+		calls int
+	}{{`"m"`, 2}, {`"m"`, 3}, {`"other"`, 5}} {
+		r.post(messagesPath, strings.Replace(question, `"m"`, step.model, 1)).want(200, "hello")
+		if up.calls() != step.calls {
+			t.Fatalf("%d calls so far, want %d", up.calls(), step.calls)
+		}
+	}
+}
+
+func TestTokenCounting(t *testing.T) {
+	const path = "/v1/messages/count_tokens"
+	for name, test := range map[string]struct {
+		format    string
+		handler   http.HandlerFunc
+		calls     int
+		estimated bool
+	}{
+		"own count":      {"messages", answering(200, `{"input_tokens":1234}`), 1, false},
+		"across formats": {"responses", answering(200, `{"object":"response.input_tokens","input_tokens":1234}`), 1, false},
+		"missing":        {"messages", answering(404, "not found"), 1, true},
+		"chat has none":  {"chat", answering(500, ""), 0, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			up := newMock(t, test.handler)
+			r := start(t, parse(t, "upstreams: {up: {url: %q, format: %s}}", up.URL, test.format))
+			count := gjson.Get(r.post(path, `{"model":"m","messages":[{"role":"user","content":"hi"}]}`).want(200).body, "input_tokens").Int()
+			if count <= 0 || (count != 1234) != test.estimated || up.calls() != test.calls || r.line(1)["error"] != nil {
+				t.Errorf("%d tokens after %d calls; logged %v", count, up.calls(), r.line(1))
+			}
+		})
+	}
+}

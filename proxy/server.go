@@ -1,0 +1,209 @@
+// Package proxy is triglot's HTTP side: it admits a request, routes it to an
+// upstream, and relays the reply through package translate.
+//
+// One goroutine serves a request from its first byte to its last. Its state is a
+// pooled call, which keeps the setup that it began with across a reload.
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+
+	"github.com/triglot-proxy/triglot/proxy/config"
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/downstream"
+	"github.com/triglot-proxy/triglot/proxy/internal/metrics"
+	"github.com/triglot-proxy/triglot/proxy/store"
+)
+
+const (
+	maxRequestHead = 16 << 10
+	// farewell is how long requests that are cut at shutdown get to say so, and then to end.
+	farewell = time.Second
+)
+
+var errShutdown = errors.New("the proxy is shutting down")
+
+// Server is the proxy. Its methods are safe for concurrent use.
+type Server struct {
+	log     *zap.Logger
+	setup   atomic.Pointer[setup]
+	state   store.State
+	metrics *metrics.Registry
+	clients downstream.Group
+	budget  buffer.Budget
+
+	open     atomic.Int64 // requests, other than probes
+	streams  atomic.Int64
+	draining atomic.Bool
+	changing sync.Mutex // held to replace or close the setup
+}
+
+// New returns a server that is ready to Serve.
+func New(cfg *config.Config, log *zap.Logger) (*Server, error) {
+	s := &Server{log: log, metrics: metrics.New()}
+	if err := s.adopt(cfg); err != nil {
+		return nil, err
+	}
+	s.state = store.NewMemory(store.Limits{
+		ResponseBytes:  cfg.Limits.StoredResponses,
+		ReasoningBytes: cfg.Limits.ReasoningCache,
+		MaxAge:         cfg.Retention.Responses,
+	})
+	s.metrics.Gauge("triglot_open_requests", s.open.Load)
+	s.metrics.Gauge("triglot_open_streams", s.streams.Load)
+	s.metrics.Gauge("triglot_buffered_bytes", s.budget.Held)
+	return s, nil
+}
+
+// Serve answers clients on l, over TLS if the config has a certificate. It
+// returns nil once Shutdown has closed l.
+func (s *Server) Serve(l net.Listener) error {
+	var secure *tls.Config
+	if s.setup.Load().Certificate != nil {
+		secure = &tls.Config{
+			GetCertificate:              func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.setup.Load().Certificate, nil },
+			NextProtos:                  []string{"http/1.1"},
+			DynamicRecordSizingDisabled: true,
+		}
+	}
+	return s.serve(door{Server: s}, l, secure)
+}
+
+// ServeAdmin is like Serve, but answers only /healthz, /readyz and /metrics, in
+// plain HTTP and with no key.
+func (s *Server) ServeAdmin(l net.Listener) error {
+	return s.serve(door{Server: s, admin: true}, l, nil)
+}
+
+func (s *Server) serve(d door, l net.Listener, secure *tls.Config) error {
+	server := &fasthttp.Server{
+		Handler:        d.handle,
+		HeaderReceived: d.headerReceived,
+		ExpectHandler:  d.expect,
+		ErrorHandler:   d.malformed,
+		ConnState:      downstream.OnState,
+		Logger:         silent{},
+
+		// The handler reads the body, once the key and the byte budget allow it.
+		// With streaming on, this size is only how much fasthttp reads ahead.
+		StreamRequestBody:            true,
+		MaxRequestBodySize:           1,
+		DisablePreParseMultipartForm: true,
+
+		ReadBufferSize:        maxRequestHead,
+		ReduceMemoryUsage:     true,
+		LazyRequestTime:       true,
+		NoDefaultServerHeader: true,
+		SecureErrorLogMessage: true,
+	}
+	return server.Serve(s.clients.Listen(l, secure, func(err error) {
+		s.log.Warn("cannot accept a connection", zap.Error(err))
+	}))
+}
+
+// silent drops fasthttp's log, which repeats what a request's own line says and can quote the request.
+type silent struct{}
+
+func (silent) Printf(string, ...any) {}
+
+// Reload makes new requests use cfg. On an error the old config keeps serving.
+func (s *Server) Reload(cfg *config.Config) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	old := s.setup.Load()
+	switch {
+	case s.draining.Load():
+		return errShutdown
+	case cfg.Listen != old.Listen || cfg.AdminListen != old.AdminListen:
+		return errors.New("changing listen or admin_listen needs a restart")
+	case (cfg.Certificate == nil) != (old.Certificate == nil):
+		return errors.New("turning TLS on or off needs a restart")
+	case cfg.Store != old.Store:
+		return errors.New("changing the store needs a restart")
+	}
+	if err := s.adopt(cfg); err != nil {
+		return err
+	}
+	old.close()
+	return nil
+}
+
+func (s *Server) adopt(cfg *config.Config) error {
+	next, err := newSetup(cfg)
+	if err != nil {
+		return err
+	}
+	t := cfg.Timeouts
+	s.clients.Timeouts.Store(&downstream.Timeouts{Header: t.ClientHeader, Idle: t.ClientIdle, Write: t.ClientWrite})
+	s.setup.Store(next)
+	return nil
+}
+
+// Shutdown refuses new work, waits for the open requests, and closes the
+// listeners. If ctx ends first, the rest end in an error that their clients can
+// read, and ctx's error is returned.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.changing.Lock()
+	s.draining.Store(true)
+	s.changing.Unlock()
+
+	err := s.awaitIdle(ctx)
+	if err != nil {
+		s.clients.Abort(errShutdown)
+		s.awaitFarewells()
+	}
+	s.clients.Close()
+	s.awaitFarewells()
+	s.setup.Load().close()
+	return err
+}
+
+func (s *Server) awaitFarewells() {
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	_ = s.awaitIdle(ctx) // the next step deals with any that are left
+}
+
+func (s *Server) awaitIdle(ctx context.Context) error {
+	for tick := time.Tick(5 * time.Millisecond); s.open.Load() > 0; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-tick:
+		}
+	}
+	return nil
+}
+
+// Totals sums the requests for a model's reply since the server started.
+type Totals struct {
+	Requests, Failures        int
+	InputTokens, OutputTokens int
+	Dropped, Changed          int // what translation could not carry as it was
+}
+
+// Totals returns the sums over the requests that have ended.
+func (s *Server) Totals() Totals {
+	var t Totals
+	for labels, series := range s.metrics.All() {
+		if !generates(labels.Endpoint) {
+			continue
+		}
+		t.Requests += int(series.Requests.Load())
+		t.Failures += int(series.Failures.Load())
+		t.InputTokens += int(series.Input.Get())
+		t.OutputTokens += int(series.Output.Get())
+		t.Dropped += int(series.Dropped.Get())
+		t.Changed += int(series.Changed.Get())
+	}
+	return t
+}

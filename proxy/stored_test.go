@@ -1,0 +1,80 @@
+package proxy
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+)
+
+const heldAnswer = `{"id":"resp_up","object":"response","status":"completed","model":"m","output":[{"type":"message","id":"msg_up","role":"assistant",` +
+	`"content":[{"type":"output_text","text":"hello"}]}],"usage":{"input_tokens":1,"output_tokens":1,"total_tokens":2}}`
+
+var alice, bob = []string{"X-Api-Key", "alice"}, []string{"X-Api-Key", "bob"}
+
+func following(id string) string {
+	return `{"model":"m","input":"second","previous_response_id":"` + id + `"}`
+}
+
+func referring(id string) string {
+	return `{"model":"m","input":[{"type":"item_reference","id":"` + id + `"},{"role":"user","content":"second"}]}`
+}
+
+func TestStoredResponsesBelongToTheirKey(t *testing.T) {
+	up := newMock(t, answering(200, chatAnswer))
+	r := before(t, up, "")
+	first := r.post(responsesPath, `{"model":"m","input":"first"}`, alice...).want(200)
+	id, item := first.field("id"), first.field("output.0.id")
+	path := responsesPath + "/" + id
+
+	r.post(responsesPath, following(id), bob...).want(400, "previous_response_not_found")
+	r.post(responsesPath, referring(item), bob...).want(404, item)
+	r.get(path, bob...).want(404)
+	r.get(path+"/input_items", bob...).want(404)
+	r.do(http.MethodDelete, path, "", bob...).want(404)
+	if up.calls() != 1 {
+		t.Errorf("the upstream was called %d times", up.calls())
+	}
+
+	for body, history := range map[string]string{following(id): "first", referring(item): "hello"} {
+		if r.post(responsesPath, body, alice...).want(200); !strings.Contains(up.last().body, history) {
+			t.Errorf("the upstream got %s", up.last().body)
+		}
+	}
+	r.get(path, alice...).want(200, id, "hello")
+	r.get(path+"/input_items?order=asc&limit=5", alice...).want(200, "first")
+	r.get(path+"/input_items?limit=0", alice...).want(400, "limit")
+	r.post(path+"/cancel", "", alice...).want(400)
+	r.do(http.MethodDelete, path, "", alice...).want(200, id, `"deleted":true`)
+	r.get(path, alice...).want(404)
+
+	unstored := r.post(responsesPath, `{"model":"m","input":"x","store":false}`, alice...).want(200)
+	r.get(responsesPath+"/"+unstored.field("id"), alice...).want(404)
+}
+
+func TestIDsThatTheUpstreamHolds(t *testing.T) {
+	for settings, knowsAll := range map[string]bool{"keys: [alice, bob]": true, "": false} {
+		up := newMock(t, answering(200, heldAnswer))
+		r := start(t, parse(t, "upstreams: {up: {url: %q, format: responses, dialect: openai, api_key: shared}}\n%s", up.URL, settings))
+		r.post(responsesPath, `{"model":"m","input":"first"}`, alice...).want(200, "resp_up")
+
+		r.post(responsesPath, following("resp_up"), bob...).want(400, "previous_response_not_found")
+		r.post(responsesPath, referring("msg_up"), bob...).want(404)
+		r.get(responsesPath+"/resp_up", bob...).want(404)
+		if up.calls() != 1 {
+			t.Errorf("the upstream was called %d times", up.calls())
+		}
+
+		for _, body := range []string{following("resp_up"), referring("msg_up")} {
+			if r.post(responsesPath, body, alice...).want(200); up.last().body != body {
+				t.Errorf("the upstream got %s", up.last().body)
+			}
+		}
+		r.get(responsesPath+"/resp_up/input_items?limit=3", alice...).want(200)
+		if got := up.last().RequestURI; got != "/v1/responses/resp_up/input_items?limit=3" {
+			t.Errorf("the upstream got %s", got)
+		}
+		if a := r.post(responsesPath, following("resp_older"), alice...); (a.StatusCode == http.StatusBadRequest) != knowsAll {
+			t.Errorf("with %q, an id from before the proxy got %d", settings, a.StatusCode)
+		}
+	}
+}
