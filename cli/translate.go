@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/translate/profile"
+)
+
+// maxPayload bounds a request or a whole reply, as the proxy does by default.
+const maxPayload = 64 << 20
+
+// A conversion is one run of `triglot translate`.
+type conversion struct {
+	from, to       translate.Format
+	model, dialect string
+	strict         bool
+
+	out, notes io.Writer
+}
+
+func newTranslateCommand() *cobra.Command {
+	var c conversion
+	cmd := &cobra.Command{
+		Use:   "translate --from FORMAT --to FORMAT [FILE]",
+		Short: "Convert a request, a reply or a recorded stream",
+		Long: `Convert a request, a whole reply or a recorded event stream with the proxy's own
+code. It reads FILE or standard input, and tells the three apart by itself.
+
+The result goes to standard output, and whatever was dropped or changed to
+standard error. The formats are chat, messages and responses.`,
+		Example: `  triglot translate --from chat --to messages request.json
+  triglot translate --from messages --to chat --dialect ollama --model qwen3 < request.json
+  triglot translate --from responses --to chat stream.sse`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c.out, c.notes = cmd.OutOrStdout(), cmd.ErrOrStderr()
+			if len(args) == 0 || args[0] == "-" {
+				if len(args) == 0 && isTerminal(cmd.InOrStdin()) {
+					return usageError{errors.New("name a file to convert, or pipe one in")}
+				}
+				return c.convert(cmd.InOrStdin())
+			}
+			f, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer f.Close()
+			return c.convert(f)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	for _, f := range []struct {
+		name, usage string
+		format      *translate.Format
+	}{{"from", "the `format` of the input", &c.from}, {"to", "the `format` to write", &c.to}} {
+		flags.Func(f.name, f.usage, func(name string) error { return f.format.UnmarshalText([]byte(name)) })
+		cobra.CheckErr(cmd.MarkFlagRequired(f.name))
+		complete(cmd, f.name, formatNames)
+	}
+	flags.StringVarP(&c.model, "model", "m", "", "write a request for the model of this `name`")
+	flags.Func("dialect", "write a request for the server of this `name`, such as openai or vllm", c.setDialect)
+	flags.BoolVar(&c.strict, "strict", false, "refuse a request rather than drop a part of it")
+	complete(cmd, "dialect", profile.Dialects)
+	return cmd
+}
+
+func (c *conversion) setDialect(name string) error {
+	if c.dialect = strings.ToLower(name); !slices.Contains(profile.Dialects(), c.dialect) {
+		return fmt.Errorf("use one of %s", strings.Join(profile.Dialects(), ", "))
+	}
+	return nil
+}
+
+var eventStreamStart = regexp.MustCompile(`^(data|event|id|retry)?:`)
+
+func (c *conversion) convert(source io.Reader) error {
+	// PowerShell redirects into UTF-16, behind a byte-order mark.
+	in := bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
+	var blank []byte // kept, so that an error's position is the file's
+	for next, _ := in.Peek(1); len(next) == 1 && bytes.ContainsAny(next, " \t\r\n") && len(blank) <= maxPayload; next, _ = in.Peek(1) {
+		blank = append(blank, next[0])
+		_, _ = in.Discard(1) // it has just been peeked
+	}
+	if start, _ := in.Peek(len("event:")); eventStreamStart.Match(start) {
+		return c.stream(in)
+	}
+	body, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(blank), in), maxPayload+1))
+	switch {
+	case err != nil:
+		return err
+	case len(body) > maxPayload:
+		return fmt.Errorf("the input is larger than %s", humanize.IBytes(maxPayload))
+	case len(body) == len(blank):
+		return errors.New("the input is empty")
+	case isReply(body):
+		x := translate.NewExchange(c.to, c.from, false)
+		defer x.Release()
+		return c.finish(x, x.FeedWhole(nil, body))
+	}
+	return c.request(body)
+}
+
+// isReply looks for a field that no format's request has.
+func isReply(body []byte) bool {
+	for key, value := range gjson.ParseBytes(body).ForEach {
+		switch key.Str {
+		case "messages", "input":
+			return false
+		case "choices", "output", "role", "content", "error":
+			if value.Type != gjson.Null {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *conversion) request(body []byte) error {
+	r, err := translate.ParseRequest(c.from, body, translate.ParseOptions{})
+	if err != nil {
+		return fmt.Errorf("not a %s request: %w", c.from, err)
+	}
+	defer r.Release()
+	p := profile.For(c.dialect, cmp.Or(c.model, r.Model()))
+	result, x, err := r.Translate(nil, &translate.Target{Format: c.to, Profile: &p, Model: c.model, Strict: c.strict})
+	if err != nil {
+		return err
+	}
+	defer x.Release()
+	return c.finish(x, result)
+}
+
+// stream writes each frame as soon as it is read, so it can sit in a pipe.
+func (c *conversion) stream(in io.Reader) error {
+	x := translate.NewExchange(c.to, c.from, true)
+	defer x.Release()
+	// A saved stream has often lost the blank line that ends its last frame.
+	in = io.MultiReader(in, strings.NewReader("\n\n"))
+	var frames []byte
+	for chunk := make([]byte, 32<<10); !x.Done() && x.Err() == nil; {
+		n, err := in.Read(chunk)
+		frames = x.Feed(frames[:0], chunk[:n])
+		if errors.Is(err, io.EOF) {
+			frames = x.End(frames)
+		}
+		if _, err := c.out.Write(frames); err != nil {
+			return err
+		}
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return c.finish(x, nil)
+}
+
+// finish writes a JSON result, if there is one, and then the losses.
+func (c *conversion) finish(x *translate.Exchange, result []byte) error {
+	if len(result) > 0 {
+		if isTerminal(c.out) {
+			result = []byte(gjson.GetBytes(result, "@pretty").Raw)
+		}
+		if _, err := c.out.Write(append(bytes.TrimSpace(result), '\n')); err != nil {
+			return err
+		}
+	}
+	if dropped := x.Dropped(); dropped != "" {
+		fmt.Fprintln(c.notes, "dropped:", dropped)
+	}
+	if changed := x.Changed(); changed != "" {
+		fmt.Fprintln(c.notes, "changed:", changed)
+	}
+	if e := x.Err(); e != nil {
+		return e
+	}
+	return nil
+}
