@@ -19,6 +19,7 @@ import (
 
 	"github.com/triglot-proxy/triglot/proxy"
 	"github.com/triglot-proxy/triglot/proxy/config"
+	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 // The statuses that a shell gives when it cannot start a program.
@@ -75,7 +76,13 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	var logTo io.Writer = io.Discard
+	for _, u := range cfg.Upstreams {
+		// Agents retry a 401 for minutes, and blame their own login.
+		if _, hosted := profile.PresetForHost(u.URL.Hostname()); hosted && len(u.Secrets) == 0 {
+			cmd.PrintErrf("triglot: %s has no key, and the tool's is not passed on: set %sUPSTREAM_KEY or api_key\n", u.Name, config.VariablePrefix)
+		}
+	}
+	logTo := io.Discard
 	if o.logFile != "" {
 		f, err := os.OpenFile(o.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {

@@ -174,6 +174,9 @@ func (c *conversion) stream(in io.Reader) error {
 
 // finish writes a JSON result, if there is one, and then the losses.
 func (c *conversion) finish(x *translate.Exchange, result []byte) error {
+	if e := x.Err(); e != nil && !x.Opened() {
+		result = e.AppendBody(nil, c.to)
+	}
 	if len(result) > 0 {
 		if isTerminal(c.out) {
 			result = []byte(gjson.GetBytes(result, "@pretty").Raw)

@@ -51,7 +51,7 @@ type Limits struct {
 	Depth           int // nesting of a request's JSON
 	Reply           int // an upstream frame, or a whole reply
 	OpenRequests    int // served at once
-	Buffered        int // request bodies held at once; at least Body
+	Buffered        int // request bodies held at once
 	StoredResponses int // in memory, or in the store
 	ReasoningCache  int // likewise
 }

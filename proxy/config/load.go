@@ -36,7 +36,6 @@ type loader struct {
 	upstreams, models, listen value
 	keysFile                  value
 	certFile, keyFile         value
-	body, buffered            value
 	allowKeyless              bool
 }
 
@@ -102,7 +101,6 @@ func (l *loader) load() (*Config, error) {
 	c.Certificate = certificate(l.certFile, l.keyFile)
 	l.readUpstreams(l.upstreams)
 	l.readModels(l.models)
-	l.fitLimits()
 	l.checkExposure()
 	if len(l.mistakes) > 0 {
 		return nil, l.err()
@@ -166,8 +164,8 @@ func (l *loader) readSettings(root value) {
 	}
 	l.layer(tls, "tls_", fields{"cert_file": keep(&l.certFile), "key_file": keep(&l.keyFile)}, nil)
 	l.layer(limits, "limits_", fields{
-		"body":             keep(&l.body),
-		"buffered":         keep(&l.buffered),
+		"body":             into(&c.Limits.Body, parseSize),
+		"buffered":         into(&c.Limits.Buffered, parseSize),
 		"depth":            into(&c.Limits.Depth, parseDepth),
 		"reply":            into(&c.Limits.Reply, parseSize),
 		"open_requests":    into(&c.Limits.OpenRequests, parseCount),
@@ -216,22 +214,6 @@ func readStore(v value) string {
 		v.fail("expected the path of a SQLite file, or a URL that starts with postgres://")
 	}
 	return scheme + "://" + rest
-}
-
-// fitLimits keeps room for one body, moving whichever limit was not set.
-func (l *loader) fitLimits() {
-	limits := &l.config.Limits
-	if l.body.given() {
-		into(&limits.Body, parseSize)(l.body)
-		limits.Buffered = max(limits.Buffered, 4*limits.Body)
-	}
-	if l.buffered.given() {
-		into(&limits.Buffered, parseSize)(l.buffered)
-		if l.body.given() && limits.Body > limits.Buffered {
-			l.buffered.fail("is less than %s, so the largest request could never be served", l.body.key)
-		}
-		limits.Body = min(limits.Body, limits.Buffered)
-	}
 }
 
 // checkExposure refuses to lend an upstream's key to the network by accident.

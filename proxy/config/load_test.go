@@ -178,7 +178,7 @@ log: {level: WARN}
 	equal(t, "store", c.Store, filepath.Join(dir, "state", "triglot.db"))
 	equal(t, "origins", c.AllowOrigins, []string{"https://app.example", "http://localhost:3000"})
 	equal(t, "hosts", c.AllowHosts, []string{"triglot.internal", "other"})
-	equal(t, "limits", []int{c.Limits.Body, c.Limits.Buffered, c.Limits.OpenRequests}, []int{100 << 20, 400 << 20, 20000})
+	equal(t, "limits", []int{c.Limits.Body, c.Limits.Buffered, c.Limits.OpenRequests}, []int{100 << 20, 256 << 20, 20000})
 	equal(t, "room in a store", c.Limits.StoredResponses, storedResponsesOnDisk)
 	equal(t, "retention", c.Retention, Retention{Responses: 2 * time.Hour, Usage: 36 * time.Hour})
 	equal(t, "level", c.Log.Level, "warn")

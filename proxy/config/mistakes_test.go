@@ -17,7 +17,6 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		{upstream + "timeouts: {idle: 999999d}", `line 4: timeouts.idle: "999999d" is not`},
 		{upstream + "limits: {body: '1,5MB'}", `line 4: limits.body: "1,5MB" is not a positive size`},
 		{upstream + "limits: {depth: 1000000}", "line 4: limits.depth: 1000000 is above"},
-		{upstream + "limits:\n  body: 2MiB\n  buffered: 1MiB", "line 6: limits.buffered: is less than limits.body"},
 		{upstream + "limits: 5", "line 4: limits: expected lines of `key: value`"},
 		{upstream + "listen: [a]", "line 4: listen: expected a single value"},
 		{upstream + "listen: localhost", `line 4: listen: "localhost" is not an address`},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
 	"go.yaml.in/yaml/v3"
 )
@@ -25,8 +26,8 @@ type Price struct{ Input, CachedInput, CacheWrite, Output int64 }
 // Target is one way to serve a model.
 type Target struct {
 	Upstream  *Upstream
-	Model     string     // the upstream's name for it; "" sends the client's
-	Overrides []Override // the upstream's, then the target's own
+	Model     string               // the upstream's name for it; "" sends the client's
+	Overrides []translate.Override // the upstream's, then the target's own
 
 	limits  tokenLimits
 	profile *yaml.Node

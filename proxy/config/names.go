@@ -21,7 +21,7 @@ type pattern struct {
 // none. Case does not matter. Ids and plain aliases come before patterns, of
 // which the first to match wins. It keeps nothing of name.
 func (c *Config) Model(name string) *Model {
-	if len(c.names.exact) == 0 {
+	if c.Passthrough != nil {
 		return c.Passthrough
 	}
 	var buf [128]byte
@@ -34,7 +34,7 @@ func (c *Config) Model(name string) *Model {
 			return p.model
 		}
 	}
-	return c.Passthrough
+	return nil
 }
 
 // add files a name under m, unless another model has it, which is returned.

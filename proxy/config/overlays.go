@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
 	"go.yaml.in/yaml/v3"
 )
@@ -14,8 +15,8 @@ import (
 // readOverrides turns `body` into edits of the upstream's request. It merges
 // as a JSON merge patch does: a mapping goes member by member, null deletes,
 // and anything else replaces. At the top, a.b is short for a: {b: ...}.
-func readOverrides(body value) []Override {
-	var edits []Override
+func readOverrides(body value) []translate.Override {
+	var edits []translate.Override
 	for _, e := range body.entries() {
 		if e.name == "model" || e.name == "stream" {
 			e.fail("is set by triglot, and cannot be overridden")
@@ -25,7 +26,7 @@ func readOverrides(body value) []Override {
 	return edits
 }
 
-func appendEdits(edits []Override, names []string, v value) []Override {
+func appendEdits(edits []translate.Override, names []string, v value) []translate.Override {
 	if slices.Contains(names, "") {
 		v.fail("a field's name is empty")
 	}
@@ -35,7 +36,7 @@ func appendEdits(edits []Override, names []string, v value) []Override {
 		}
 		return edits
 	}
-	edit := Override{Path: sjsonPath(names)}
+	edit := translate.Override{Path: sjsonPath(names)}
 	if !v.isNull() {
 		var tree any // whatever JSON the operator wrote
 		err := v.resolved().Decode(&tree)
@@ -90,10 +91,4 @@ func profileFields() fields {
 		}
 	}
 	return known
-}
-
-// Override is an edit of the upstream's request: an sjson path, and nil JSON to delete.
-type Override struct {
-	Path string
-	JSON []byte
 }

@@ -13,9 +13,16 @@ func (c *Config) Private(key, smallModel string) *Config {
 		inMemory := defaults().Limits
 		p.Limits.StoredResponses, p.Limits.ReasoningCache = inMemory.StoredResponses, inMemory.ReasoningCache
 	}
-	if c.Passthrough != nil && smallModel != "" {
-		p.names = index{}
-		p.names.add(smallModel, &Model{Targets: []*Target{c.Upstreams[0].target(smallModel)}})
+	if c.Passthrough != nil && c.Passthrough.Targets[0].Model != "" && smallModel != "" {
+		forced := c.Passthrough.Targets[0]
+		main := &Model{ID: forced.Model, Targets: []*Target{forced}}
+		p.Passthrough, p.Models = nil, []*Model{main}
+		p.names.add(main.ID, main)
+		p.names.add(anyName, main)
+		small := &Model{ID: smallModel, Targets: []*Target{forced.Upstream.target(smallModel)}}
+		if p.names.add(small.ID, small) == nil {
+			p.Models = append(p.Models, small)
+		}
 	}
 	return &p
 }

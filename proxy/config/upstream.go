@@ -33,7 +33,7 @@ type Upstream struct {
 	Secrets []string       // APIKey, and the credentials in Headers and the query
 	RootCAs *x509.CertPool // nil for the system's
 
-	overrides []Override
+	overrides []translate.Override
 	profile   *yaml.Node
 }
 
