@@ -60,14 +60,14 @@ type Server struct {
 // Start starts a server that lasts as long as the test. By default it says "ok".
 func Start(t testing.TB, format string) *Server {
 	s := newServer(t, format)
-	s.Server.Start()
+	s.Start()
 	return s
 }
 
 // StartTLS is [Start] for HTTPS.
 func StartTLS(t testing.TB, format string) *Server {
 	s := newServer(t, format)
-	s.Server.StartTLS()
+	s.StartTLS()
 	return s
 }
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +30,7 @@ func TestAnswersAreValidInEveryFormat(t *testing.T) {
 				t.Errorf("%s, streamed: got %+v, %v; want %+v", format, got, err, answer.Folded())
 			}
 		}
-		frames := append(answers[0].Frames(format)[:2], FailureFrames(format, "boom")...)
+		frames := slices.Concat(answers[0].Frames(format)[:2], FailureFrames(format, "boom"))
 		if got, err := wirecheck.Stream(format, []byte(strings.Join(frames, ""))); err != nil || got.Error != "boom" {
 			t.Errorf("%s, failing: got %+v, %v", format, got, err)
 		}

@@ -44,8 +44,10 @@ func responsesStream(frames []frame, f *Folded) string {
 	a := responsesAssembly{sequence: -1}
 	for i, frame := range frames {
 		event := frame.typed()
-		event.must(event.get("sequence_number").count() > a.sequence, "sequence_number does not rise")
-		a.sequence = event.get("sequence_number").count()
+		if number := event.get("sequence_number"); number.set() || frame.event != "keepalive" {
+			number.must(number.count() > a.sequence, "does not rise")
+			a.sequence = number.count()
+		}
 		event.must((i == 0) == (frame.event == "response.created"), "response.created must come first, and once")
 		event.must(!a.failure.set() || frame.event == "response.failed", "only response.failed may follow an error")
 		switch name := strings.TrimPrefix(frame.event, "response."); name {
