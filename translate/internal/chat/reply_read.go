@@ -15,12 +15,11 @@ type Reader struct {
 	calls    callTracker
 	details  detailMerger
 	finished bool // a finish reason has come
-	passer   passer
 }
 
 func (r *Reader) Reset() {
 	r.calls.reset()
-	*r = Reader{calls: r.calls, passer: passer{held: r.passer.held.Emptied()}}
+	*r = Reader{calls: r.calls}
 }
 
 func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
@@ -36,7 +35,7 @@ func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
 
 func (r *Reader) Event(h *hub.Hub, _ string, root outline.Value) {
 	if c := r.read(h, root, "delta"); h.Passes() {
-		r.passer.pass(h, h.Edited(root, c.model), c)
+		pass(h, h.Edited(root, c.model), c)
 	}
 }
 
@@ -44,7 +43,7 @@ func (r *Reader) End(h *hub.Hub, marked bool) {
 	// Some servers leave out either the finish reason or the [DONE].
 	if r.finished || marked && h.Generated() && !h.Unfinished() {
 		if r.finish(h); h.Passes() {
-			r.passer.end(h)
+			h.PassFrame("", "[DONE]")
 		}
 	}
 }

@@ -11,15 +11,19 @@ import (
 // so the nth result of an id belongs to its nth call.
 type callCount struct {
 	made, answered int
+	earlier        int // how many were made in earlier turns
 	tool           model.ToolKind
 }
 
 // openCall returns the id under which a call goes upstream.
 func (f *Fitter) openCall(call *model.Block) string {
 	count := f.calls[call.ID]
-	f.calls[call.ID] = callCount{count.made + 1, count.answered, call.Tool}
+	if count.made == count.answered {
+		count.earlier = count.made
+	}
+	f.calls[call.ID] = callCount{count.made + 1, count.answered, count.earlier, call.Tool}
 	f.Plan.CallIDs = append(f.Plan.CallIDs, xxh3.HashString(call.ID))
-	return f.callID(call.ID, count.made)
+	return f.callID(call.ID, count.made, count.earlier)
 }
 
 // answerCall gives a result its call's id, or reports that no call awaits it.
@@ -28,20 +32,21 @@ func (f *Fitter) answerCall(result *model.Block) bool {
 	if count.answered == count.made {
 		return false
 	}
-	f.calls[result.ID] = callCount{count.made, count.answered + 1, count.tool}
-	result.ID, result.Tool = f.callID(result.ID, count.answered), count.tool
+	f.calls[result.ID] = callCount{count.made, count.answered + 1, count.earlier, count.tool}
+	result.ID, result.Tool = f.callID(result.ID, count.answered, count.earlier), count.tool
 	return true
 }
 
 const shortIDSize = 9
 
-// callID is the same for the same arguments on every request.
-func (f *Fitter) callID(id string, occurrence int) string {
+// callID is the same for the same arguments on every request. No format takes
+// one id twice in a turn, and some not twice in a conversation.
+func (f *Fitter) callID(id string, occurrence, earlier int) string {
 	unique := f.Upstream.UniqueCallIDs
 	if original, repeat, ok := model.RevealID(id); ok && !(repeat && unique) && f.takesCallID(original) {
 		id = original
 	}
-	if f.takesCallID(id) && (occurrence == 0 || !unique) {
+	if f.takesCallID(id) && (occurrence == 0 || occurrence == earlier && !unique) {
 		return id
 	}
 	hash := xxh3.HashString128Seed(id, uint64(occurrence))

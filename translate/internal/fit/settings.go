@@ -58,7 +58,8 @@ func (f *Fitter) fitLimit() {
 			f.drop(loss.Limit)
 		}
 	default:
-		if p.Limit = max(p.Limit, f.Upstream.MinLimit); asked != model.NoLimit && p.Limit != asked {
+		renamed := f.Profile.Dialect == "" && f.limitField() != f.Upstream.LimitField // as the server has asked
+		if p.Limit = max(p.Limit, f.Upstream.MinLimit); asked != model.NoLimit && (p.Limit != asked || renamed) {
 			f.change(loss.Limit)
 		}
 		p.Params = append(p.Params, model.Param{Name: f.limitField(), Raw: f.arena.Keep(f.arena.Buf.Int(p.Limit))})

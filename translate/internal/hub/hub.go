@@ -65,6 +65,9 @@ type Hub struct {
 	// Stored is the whole reply, if it is to be kept.
 	Stored  []byte
 	HeldIDs []string
+	// Withheld is the data of a passed frame that is being kept back.
+	Withheld jsonbuf.Buf
+	Patch    outline.Patch
 	// Streamed: the upstream's reply is a stream.
 	Streamed bool
 
@@ -80,14 +83,14 @@ type Hub struct {
 	begun     bool
 	finishing bool
 
-	usage   usage
-	stopper stopper
-	callIDs map[uint64]struct{}
-	firstID string
-	arena   jsonbuf.Arena
-	scratch jsonbuf.Buf // text on its way out
-	spare   jsonbuf.Buf // arguments on their way in
-	patch   outline.Patch
+	usage         usage
+	stopper       stopper
+	callIDs       map[uint64]struct{}
+	firstID       string
+	withheldEvent string
+	arena         jsonbuf.Arena
+	scratch       jsonbuf.Buf // text on its way out
+	spare         jsonbuf.Buf // arguments on their way in
 }
 
 const none = -1
@@ -103,10 +106,11 @@ func (h *Hub) Reset() {
 	h.Report.Reset()
 	clear(h.callIDs)
 	*h = Hub{
-		Reply:  model.Reply{Pieces: r.Pieces[:0], Echo: r.Echo.Emptied(), Scratch: r.Scratch},
-		Plan:   h.Plan,
-		Report: h.Report,
-		states: h.states[:0], prose: none, lastText: none, callIDs: h.callIDs, patch: h.patch,
+		Reply:    model.Reply{Pieces: r.Pieces[:0], Echo: r.Echo.Emptied(), Scratch: r.Scratch},
+		Plan:     h.Plan,
+		Withheld: h.Withheld.Emptied(),
+		Report:   h.Report,
+		states:   h.states[:0], prose: none, lastText: none, callIDs: h.callIDs, Patch: h.Patch,
 		arena: jsonbuf.Arena{Buf: h.arena.Buf.Emptied()}, scratch: h.scratch.Emptied(), spare: h.spare.Emptied(),
 		stopper: stopper{tail: h.stopper.tail.Emptied()},
 	}

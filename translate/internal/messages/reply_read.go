@@ -81,7 +81,11 @@ func (r *Reader) Event(h *hub.Hub, name string, root outline.Value) {
 			h.FailWith(root)
 		}
 	}
-	if h.Passes() {
+	switch {
+	case !h.Passes():
+	case name == "message_delta":
+		h.Withhold("message_delta", root.Raw())
+	default:
 		h.PassFrame(name, h.Edited(root, modelName))
 	}
 }

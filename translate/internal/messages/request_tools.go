@@ -31,7 +31,10 @@ const fileProperties = `"path":{"type":"string"},"view_range":{"type":"array","i
 
 // undated turns "web_search_20250305" into "web_search".
 func undated(kind string) string {
-	return strings.TrimSuffix(strings.TrimRight(kind, "0123456789"), "_")
+	if i := strings.LastIndex(kind, "_20"); i > 0 {
+		return kind[:i]
+	}
+	return kind
 }
 
 func readTool(r *model.Request, v outline.Value) {

@@ -51,9 +51,10 @@ type Reply struct {
 	PassedID string
 
 	// For the writer.
-	Sequence int
-	Written  int
-	Scratch  outline.Doc
+	Sequence   int
+	Written    int
+	KeepAlives int // by which the upstream's own sequence numbers are moved on
+	Scratch    outline.Doc
 }
 
 // Piece is one block of a reply.

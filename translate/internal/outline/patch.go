@@ -22,6 +22,9 @@ type edit struct {
 	removal    bool
 }
 
+// Empty reports whether there is nothing to apply.
+func (p *Patch) Empty() bool { return len(p.edits) == 0 }
+
 // Replace puts the joined pieces, which must be JSON, in v's place.
 func (p *Patch) Replace(v Value, pieces ...string) {
 	n := v.doc.nodes[v.at]

@@ -145,13 +145,11 @@ func failureCode(e *model.Error) string {
 
 // KeepAlive writes an event, since Codex ignores comments. Before the
 // upstream's own response.created only a comment will do, since SDKs throw on
-// any other first event. Among the upstream's events it can have no number.
+// any other first event.
 func (Writer) KeepAlive(dst jsonbuf.Buf, r *model.Reply, begun bool) jsonbuf.Buf {
-	switch {
-	case !begun:
+	if !begun {
 		return sse.AppendComment(dst, "ping")
-	case r.PassedID != "":
-		return sse.AppendFrame(dst, "keepalive", []byte(`{"type":"keepalive"}`))
 	}
+	r.KeepAlives++
 	return openEvent(dst, r, "keepalive", "").Add(closeEvent)
 }

@@ -31,7 +31,13 @@ func noteHeld(h *hub.Hub, item outline.Value) {
 }
 
 func (p *passer) event(h *hub.Hub, root outline.Value, e *event) {
-	h.Reply.Sequence = max(h.Reply.Sequence, e.ordinal.Int()+1)
+	if r := &h.Reply; e.ordinal.Given() {
+		number := e.ordinal.Int() + r.KeepAlives
+		if r.Sequence = number + 1; r.KeepAlives > 0 {
+			var digits [20]byte
+			h.Patch.Replace(e.ordinal, jsonbuf.View(jsonbuf.Buf(digits[:0]).Int(number)))
+		}
+	}
 	h.PassFrame(e.kind, h.Edited(root, e.response.Get("model")))
 	if e.kind == "response.output_item.done" {
 		noteHeld(h, e.item)
