@@ -13,7 +13,8 @@ import (
 )
 
 // ReadFolder returns the request bodies in the JSON files below dir, compacted and asking for Model.
-// A file is {"format": ..., "request": {...}} or {"path": ..., "body": {...}}; others are passed over.
+// A file is {"format": ..., "request": {...}} or {"path": ..., "body": {...}}. Others are passed over,
+// as are requests for compaction, whose replies hold no text to check.
 func ReadFolder(dir string) (map[Format][][]byte, error) {
 	bodies := map[Format][][]byte{}
 	folder := os.DirFS(dir)
@@ -29,7 +30,8 @@ func ReadFolder(dir string) (map[Format][][]byte, error) {
 		if !gjson.ValidBytes(data) {
 			return fmt.Errorf("%s is not JSON", name)
 		}
-		if format, body := savedRequest(gjson.ParseBytes(data)); body.IsObject() {
+		format, body := savedRequest(gjson.ParseBytes(data))
+		if body.IsObject() && !body.Get(`input.#(type=="compaction_trigger")`).Exists() {
 			data, err = sjson.SetBytes([]byte(body.Get("@ugly").Raw), "model", Model)
 			bodies[format] = append(bodies[format], data)
 		}

@@ -87,6 +87,7 @@ func TestReadFolder(t *testing.T) {
 		"a.json":    "\uFEFF{\r\n\"path\": \"/v1/messages?beta=true\", \"body\": {\"model\": \"x\", \"stream\": true}}",
 		"b.JSON":    `{"format": "chat", "request": {"messages": []}}`,
 		"c.json":    `{"format": "chat", "request": null}`,
+		"d.json":    `{"format": "responses", "request": {"input": [{"type": "compaction_trigger"}]}}`,
 		"README.md": "not a request",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
@@ -94,7 +95,7 @@ func TestReadFolder(t *testing.T) {
 		}
 	}
 	got, err := ReadFolder(dir)
-	if err != nil || len(got[Chat]) != 1 || len(got[Messages]) != 1 || string(got[Messages][0]) != `{"model":"bench-model","stream":true}` {
+	if err != nil || len(got) != 2 || len(got[Chat]) != 1 || len(got[Messages]) != 1 || string(got[Messages][0]) != `{"model":"bench-model","stream":true}` {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
