@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -16,28 +17,61 @@ type caller struct {
 	key     []byte // as sent, borrowed; empty if none was
 	checked bool   // by us, so it is never sent on
 	scope   store.Scope
+	issued  *store.Key // nil unless the key is from the store
 }
 
+const invalidKey = "Invalid API key"
+
 // requiresKey reports whether requests must hold one of our keys.
-func (s *Server) requiresKey(setup *setup) bool { return setup.KeyRequired }
+func (s *Server) requiresKey(setup *setup) bool {
+	return setup.KeyRequired || s.ledger != nil && s.ledger.Issued() && !setup.AllowAnonymous
+}
 
 // authenticate needs only the headers, so that it can come before the body is read.
 func (s *Server) authenticate(setup *setup, h *fasthttp.RequestHeader) (caller, *translate.Error) {
-	required, message := s.requiresKey(setup), "Missing authentication"
+	var unknown caller
 	// Claude Code sends two keys if two of its variables are set. Either will do.
 	for _, key := range [...][]byte{bearerToken(h), h.Peek("X-Api-Key"), h.Peek("Api-Key")} {
-		if len(key) == 0 {
+		if len(key) == 0 || bytes.Equal(key, unknown.key) {
 			continue
 		}
-		if scope := store.ScopeOf(key); !required || setup.keys[scope] {
-			return caller{key: key, checked: required, scope: scope}, nil
+		who, err := s.identify(setup, key)
+		switch {
+		case err != nil:
+			return caller{}, refusal(http.StatusServiceUnavailable, "%s; try again", storeUnavailable)
+		case who.checked:
+			return who, nil
+		case unknown.key == nil:
+			unknown = who
 		}
-		message = "Invalid API key"
 	}
-	if required {
-		return caller{}, &translate.Error{Status: http.StatusUnauthorized, Type: "authentication_error", Message: message}
+	switch {
+	case !s.requiresKey(setup):
+		return unknown, nil
+	case unknown.key == nil:
+		return caller{}, unauthenticated("Missing authentication")
 	}
-	return caller{}, nil
+	return caller{}, unauthenticated(invalidKey)
+}
+
+// identify fails only if the store is needed and is unavailable.
+func (s *Server) identify(setup *setup, key []byte) (caller, error) {
+	who := caller{key: key, scope: store.ScopeOf(key)}
+	if who.checked = setup.keys[who.scope]; who.checked || s.ledger == nil {
+		return who, nil
+	}
+	issued, err := s.ledger.Identify(key)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return who, nil
+	case err != nil:
+		return caller{}, err
+	}
+	return caller{key: key, checked: true, scope: issued.Scope, issued: issued}, nil
+}
+
+func unauthenticated(message string) *translate.Error {
+	return &translate.Error{Status: http.StatusUnauthorized, Type: "authentication_error", Message: message}
 }
 
 func bearerToken(h *fasthttp.RequestHeader) []byte {

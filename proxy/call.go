@@ -40,6 +40,8 @@ type call struct {
 	caller   caller
 	admitted bool
 
+	reservation store.Reservation // for an issued key; it spans all attempts
+
 	// Held until no retry can need them.
 	share    buffer.Share
 	body     *buffer.Buffer

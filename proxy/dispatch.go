@@ -37,6 +37,9 @@ func (c *call) serveFormatted() *translate.Error {
 	if c.model == nil {
 		return unknownModel(http.StatusBadRequest, name)
 	}
+	if e := c.checkKey(name); e != nil {
+		return e
+	}
 	if e := c.recall(); e != nil {
 		return e
 	}
@@ -98,6 +101,7 @@ func (c *call) prepare(r *route, p *profile.Profile) (*buffer.Message, *translat
 	c.secrets = c.appendSecrets(c.secrets[:0], r.backend)
 	c.target = r.translation(p, c.secrets, c.setup)
 	c.target.PublishedModel, c.target.Reasoning = c.model.ID, &c.reasoning
+	c.target.RequireLimit = c.hasBalance()
 	size := len(c.body.B) + c.history.size
 	body := buffer.NewMessage(size + min(size/8, 1<<20))
 	translated, x, err := c.request.Translate(body.B, &c.target)
@@ -105,11 +109,17 @@ func (c *call) prepare(r *route, p *profile.Profile) (*buffer.Message, *translat
 		body.Release()
 		return nil, asError(err)
 	}
+	body.B = translated
+	if e := c.reserveFunds(r, x, translated); e != nil {
+		x.Release()
+		body.Release()
+		return nil, e
+	}
 	if c.exchange != nil {
 		c.countRetry(r)
 		c.dropExchange()
 	}
-	body.B, c.exchange, c.backend, c.route = translated, x, r.backend, r
+	c.exchange, c.backend, c.route = x, r.backend, r
 	return body, nil
 }
 

@@ -44,6 +44,9 @@ func (c *call) serve() *translate.Error {
 	if guarded {
 		var e *translate.Error
 		if c.caller, e = c.door.authenticate(c.setup, c.headers()); e != nil {
+			if e.Status == http.StatusServiceUnavailable {
+				return c.unavailable(faultStore, storeUnavailable)
+			}
 			return e
 		}
 	}

@@ -28,6 +28,8 @@ const (
 // statusClientGone is nginx's status for a request whose client left. It is only ever logged.
 const statusClientGone = 499
 
+const storeUnavailable = "the proxy's store is unavailable"
+
 var errSilent = errors.New("silent")
 
 func refusal(status int, format string, args ...any) *translate.Error {
@@ -49,7 +51,7 @@ func (c *call) unavailable(f fault, why string) *translate.Error {
 }
 
 func (c *call) storeDown(err error) *translate.Error {
-	e := c.unavailable(faultStore, "the proxy's store is unavailable")
+	e := c.unavailable(faultStore, storeUnavailable)
 	c.cause = err.Error()
 	return e
 }

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"mime"
@@ -26,8 +27,9 @@ func (c *call) serveForwarded() *translate.Error {
 	contentType := string(c.headers().ContentType())
 	_, parameters, _ := mime.ParseMediaType(contentType) // a bad one is for the upstream to refuse
 	form := form{body: c.body.B, boundary: parameters["boundary"]}
-	b, rename, e := c.chooseForwarded(form.model())
-	if e != nil {
+	names := form.models()
+	b, rename, e := c.chooseForwarded(cmp.Or(names...))
+	if e = cmp.Or(c.checkForwarded(names), e); e != nil {
 		return e
 	}
 	body := buffer.NewMessage(len(form.body) + len(rename))
@@ -108,20 +110,28 @@ type form struct {
 	boundary string
 }
 
-func (f form) model() string {
+// models returns what the form gives as its model, in any letter case, and stops at a second.
+func (f form) models() (names []string) {
 	if f.boundary == "" {
-		return gjson.GetBytes(f.body, "model").Str
+		gjson.Parse(strings.TrimPrefix(borrow(f.body), "\uFEFF")).ForEach(func(field, value gjson.Result) bool {
+			if strings.EqualFold(field.Str, "model") {
+				names = append(names, value.Str)
+			}
+			return len(names) < 2
+		})
+		return names
 	}
-	for parts := multipart.NewReader(bytes.NewReader(f.body), f.boundary); ; {
+	for parts := multipart.NewReader(bytes.NewReader(f.body), f.boundary); len(names) < 2; {
 		part, err := parts.NextRawPart()
 		if err != nil {
-			return ""
+			break
 		}
-		if part.FormName() == "model" {
+		if strings.EqualFold(part.FormName(), "model") {
 			name, _ := io.ReadAll(io.LimitReader(part, maxModelName)) // a broken form names no model
-			return string(name)
+			names = append(names, string(name))
 		}
 	}
+	return names
 }
 
 func (f form) appendWithModel(dst []byte, model string) ([]byte, error) {

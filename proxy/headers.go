@@ -229,6 +229,9 @@ func (c *call) passHeaders(h *upstream.Head, native bool) {
 		case name == "X-Should-Retry":
 			r.hasShouldRetry = true
 		case hasAnyPrefix(name, limitPrefixes):
+			if c.hasRate() {
+				continue
+			}
 		case native && hasAnyPrefix(name, vendorPrefixes) && (c.passesKey(c.backend) || !slices.Contains(accountHeaders, name)):
 		default:
 			continue

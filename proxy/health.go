@@ -22,6 +22,9 @@ func (c *call) serveReadiness() *translate.Error {
 	if c.door.draining.Load() {
 		return c.unavailable(faultShutdown, errShutdown.Error())
 	}
+	if c.door.ledger != nil && !c.door.ledger.Reachable() {
+		return c.unavailable(faultStore, storeUnavailable)
+	}
 	return c.serveHealth()
 }
 

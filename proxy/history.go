@@ -106,7 +106,7 @@ func (c *call) hasNeighbours() bool {
 
 // remember stores the response, or if the upstream does so, whose it is.
 func (c *call) remember() *translate.Error {
-	if c.client != translate.Responses {
+	if c.client != translate.Responses || c.exchange == nil {
 		return nil
 	}
 	var err error

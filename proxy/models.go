@@ -30,7 +30,7 @@ func (c *call) serveModels() *translate.Error {
 	if e != nil {
 		return e
 	}
-	if c.client != translate.Messages {
+	if all = c.usable(all); c.client != translate.Messages {
 		return c.respond(http.StatusOK, typeJSON, append(c.appendListings([]byte(`{"object":"list","data":[`), all), "]}"...))
 	}
 	limit, e := c.pageLimit(maxModelPage, maxModelPage)
@@ -61,7 +61,7 @@ func indexOf(all []listing, id string) int {
 
 func (c *call) serveModel() *translate.Error {
 	m := c.setup.Model(c.resource)
-	if m == nil {
+	if m == nil || c.checkModel(m, c.resource) != nil {
 		return unknownModel(http.StatusNotFound, c.resource)
 	}
 	found := []listing{c.setup.describe(m)}

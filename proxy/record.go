@@ -108,6 +108,9 @@ func (c *call) describe(l *line, usage translate.Usage, now clock.Instant) {
 	default:
 		l.text("endpoint", c.endpoint.name)
 	}
+	if c.caller.issued != nil {
+		l.text("key_name", c.caller.issued.Name)
+	}
 	if c.model != nil {
 		l.text("model", c.model.ID)
 	}

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -103,9 +104,9 @@ func (c *call) sendLast(m *buffer.Message) *translate.Error {
 // out, before the client's last bytes: a client that has seen a reply end can
 // rely on what was recorded.
 func (c *call) finish() *translate.Error {
-	if c.finished || c.exchange == nil {
+	if c.finished {
 		return nil
 	}
 	c.finished = true
-	return c.remember()
+	return cmp.Or(c.remember(), c.settle())
 }

@@ -6,6 +6,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -37,6 +38,8 @@ type Server struct {
 	log     *zap.Logger
 	setup   atomic.Pointer[setup]
 	state   store.State
+	db      *store.DB     // nil without a store
+	ledger  *store.Ledger // likewise
 	metrics *metrics.Registry
 	clients downstream.Group
 	budget  buffer.Budget
@@ -53,11 +56,10 @@ func New(cfg *config.Config, log *zap.Logger) (*Server, error) {
 	if err := s.adopt(cfg); err != nil {
 		return nil, err
 	}
-	s.state = store.NewMemory(store.Limits{
-		ResponseBytes:  cfg.Limits.StoredResponses,
-		ReasoningBytes: cfg.Limits.ReasoningCache,
-		MaxAge:         cfg.Retention.Responses,
-	})
+	if err := s.openStore(); err != nil {
+		s.setup.Load().close()
+		return nil, err
+	}
 	s.metrics.Gauge("triglot_open_requests", s.open.Load)
 	s.metrics.Gauge("triglot_open_streams", s.streams.Load)
 	s.metrics.Gauge("triglot_buffered_bytes", s.budget.Held)
@@ -164,6 +166,9 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.clients.Close()
 	s.awaitFarewells()
 	s.setup.Load().close()
+	if s.db != nil {
+		err = cmp.Or(err, s.db.Close())
+	}
 	return err
 }
 

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-
-	"github.com/triglot-proxy/triglot/proxy/config"
 )
 
 // InMemory is the location of a SQLite database that writes no file and ends with the process.
@@ -24,17 +22,12 @@ const (
 	longPatience = 10 * time.Minute
 )
 
-// Options say how long a [DB] keeps things.
+// Options say how long a [DB] keeps things. With the zero value, which serves to manage keys, this
+// process expires nothing.
 type Options struct {
 	Limits   Limits
 	UsageAge time.Duration // of ledger rows
 	Log      *zap.Logger   // for failures that no caller waits on; may be nil
-}
-
-// OptionsFrom returns the options that the configuration sets.
-func OptionsFrom(cfg *config.Config, log *zap.Logger) Options {
-	limits := Limits{cfg.Limits.StoredResponses, cfg.Limits.ReasoningCache, cfg.Retention.Responses}
-	return Options{limits, cfg.Retention.Usage, log}
 }
 
 // A DB is a SQLite or PostgreSQL database, which any number of processes can share.
@@ -44,8 +37,9 @@ type DB struct {
 	state   *sqlState
 	ledger  *Ledger
 
-	stop  context.CancelFunc
-	tasks sync.WaitGroup
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+	closing sync.Once
 }
 
 // Open connects to a PostgreSQL URL or a SQLite file, and creates or migrates its tables. Errors
@@ -89,8 +83,10 @@ func (db *DB) start() {
 	db.stop = stop
 	db.repeat(ctx, "reading keys", keyPoll, keyPoll, db.ledger.refreshKeys)
 	db.repeat(ctx, "renewing reservations", leaseRenewal, leaseRenewal, db.ledger.renew)
-	every := expiryInterval(db.options)
-	db.repeat(ctx, "expiring old rows", min(every, firstExpiry), every, func() error { return db.expire(ctx) })
+	if age := min(db.options.Limits.MaxAge, db.options.UsageAge); age > 0 {
+		every := min(max(age/10, time.Second), expiryInterval)
+		db.repeat(ctx, "expiring old rows", min(every, firstExpiry), every, func() error { return db.expire(ctx) })
+	}
 }
 
 // repeat runs a task until ctx ends, and logs when it starts and stops failing.
@@ -120,10 +116,13 @@ func (db *DB) State() State { return db.state }
 // Ledger returns the keys and balances held in the database.
 func (db *DB) Ledger() *Ledger { return db.ledger }
 
-// Close writes what charges are still owed, and disconnects.
-func (db *DB) Close() error {
-	db.stop()
-	db.tasks.Wait()
-	db.ledger.flush()
-	return db.engine.close()
+// Close writes what charges are still owed, and disconnects. Later calls do nothing.
+func (db *DB) Close() (err error) {
+	db.closing.Do(func() {
+		db.stop()
+		db.tasks.Wait()
+		db.ledger.flush()
+		err = db.engine.close()
+	})
+	return err
 }

@@ -7,15 +7,12 @@ import (
 
 const (
 	// expiryStep is how many rows one transaction deletes, so that requests' commits fit in between.
-	expiryStep  = 500
-	firstExpiry = 10 * time.Second
+	expiryStep     = 500
+	firstExpiry    = 10 * time.Second
+	expiryInterval = 5 * time.Minute
 	// deadHoldAge is how long a stopped process's hold is kept for the sake of its last_charge.
 	deadHoldAge = 7 * 24 * time.Hour
 )
-
-func expiryInterval(o Options) time.Duration {
-	return min(max(min(o.Limits.MaxAge, o.UsageAge)/10, time.Second), 5*time.Minute)
-}
 
 // expire deletes what is too old or no longer fits. Replicas may do so at the same time.
 func (db *DB) expire(ctx context.Context) error {
