@@ -86,7 +86,7 @@ which beat the file.`,
 	root.SetVersionTemplate("triglot {{.Version}}\n")
 	s.addFlags(root)
 	s.addListenFlag(root)
-	root.AddCommand(newDemoCommand(), newRunCommand(), newTranslateCommand(), newCheckCommand())
+	root.AddCommand(newDemoCommand(), newRunCommand(), newTranslateCommand(), newCheckCommand(), newKeysCommand())
 	return root
 }
 
