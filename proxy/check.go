@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -162,14 +163,13 @@ func (k *check) explain(e *translate.Error) (ok bool, text string) {
 		return false, "took the key, but the account is out of credit. " + said
 	case e.Status == http.StatusTooManyRequests:
 		return false, "took the key, but is limiting its rate. " + said
-	case k.route != nil && e.Status < http.StatusInternalServerError && (e.Code == "model_not_found" || strings.Contains(e.Message, k.route.model)):
-		return false, "does not know this model, or cannot serve it." + k.knownModels() + " " + said
 	}
 	if reply, err := k.knockAt(b.Format); err == nil && !reply.hasEndpoint() && reply.status < http.StatusInternalServerError {
 		return false, k.explainMissing() + " " + said
 	}
-	if e.Status == http.StatusNotFound {
-		return false, "has the endpoint, but not this model." + k.knownModels() + " " + said
+	aboutModel := e.Status < http.StatusInternalServerError && strings.Contains(strings.ToLower(e.Code+e.Message), "model")
+	if e.Status == http.StatusNotFound || aboutModel {
+		return false, "does not know this model, or cannot serve it." + k.knownModels() + " " + said
 	}
 	return false, "did not give a usable reply. " + said
 }
@@ -274,7 +274,8 @@ func (r fetched) readInto(x *translate.Exchange) *translate.Error {
 
 // hasEndpoint reports whether this is how an API answers an empty request.
 func (r fetched) hasEndpoint() bool {
-	refused := r.status == http.StatusBadRequest || r.status == http.StatusUnprocessableEntity
+	refused := r.status == http.StatusBadRequest || r.status == http.StatusUnprocessableEntity ||
+		r.status == http.StatusNotFound && bytes.Contains(r.body, []byte("model")) // some look for the model first
 	return (refused || r.status == http.StatusOK) && (r.stream || strings.IndexAny(strings.TrimSpace(string(r.body)), "{[") == 0)
 }
 

@@ -125,7 +125,7 @@ func (c *call) prepare(r *route, p *profile.Profile) (*buffer.Message, *translat
 
 func (r *route) translation(p *profile.Profile, secrets []string, s *setup) translate.Target {
 	return translate.Target{
-		Format: r.backend.Format, Profile: p, Model: r.Model, Origin: r.backend.Origin, Overrides: r.overrides,
+		Format: r.backend.Format, Profile: p, Model: r.Model, Origin: r.backend.Origin, Overrides: r.Overrides,
 		Secrets: secrets, Strict: s.Strict, MaxFrame: s.Limits.Reply,
 	}
 }

@@ -145,7 +145,7 @@ func (f form) appendWithModel(dst []byte, model string) ([]byte, error) {
 	for err == nil {
 		err = copyPart(w, parts, model)
 	}
-	if err == io.EOF { // a form that is cut short wraps it
+	if err == io.EOF { //nolint:errorlint // a form that is cut short wraps io.EOF
 		err = w.Close()
 	}
 	return out.Bytes(), err

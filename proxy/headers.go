@@ -200,7 +200,7 @@ func (c *call) clientQuery() []byte {
 	reserved := c.backend.URL.Query()
 	var kept fasthttp.Args
 	for name, value := range c.http.QueryArgs().All() {
-		if !reserved.Has(borrow(name)) && !(c.caller.checked && bytes.Equal(value, c.caller.key)) {
+		if ourKey := c.caller.checked && bytes.Equal(value, c.caller.key); !ourKey && !reserved.Has(borrow(name)) {
 			kept.AddBytesKV(name, value)
 		}
 	}

@@ -114,8 +114,9 @@ func TestHeadersAreHeldOnlySoLong(t *testing.T) {
 			if accepts {
 				emit(w, "")
 			}
-			<-resume
-			answering(400, `{"error":{"message":"late"}}`)(w, r)
+			if <-resume; !accepts {
+				answering(400, `{"error":{"message":"late"}}`)(w, r)
+			}
 		}), settings).stream()
 		close(resume)
 		readAnswer(t, response).want(200, "ping", "event: error")

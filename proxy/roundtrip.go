@@ -135,11 +135,11 @@ type gathering struct {
 func gather(data []byte, err error, next func() ([]byte, error), limit, length int) (gathering, error) {
 	g := gathering{body: data}
 	if err == nil {
-		g.pooled = buffer.Get(min(len(data)+max(length, 0), limit))
-		for g.body = append(g.pooled.B, data...); err == nil && len(g.body) <= limit; g.body = append(g.body, data...) {
+		b := buffer.Get(min(len(data)+max(length, 0), limit))
+		for b.B = append(b.B, data...); err == nil && len(b.B) <= limit; b.B = append(b.B, data...) {
 			data, err = next()
 		}
-		g.pooled.B = g.body
+		g = gathering{b.B, b}
 	}
 	switch {
 	case len(g.body) > limit:

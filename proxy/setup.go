@@ -12,7 +12,6 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/upstream"
 	"github.com/triglot-proxy/triglot/proxy/store"
-	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
@@ -39,10 +38,9 @@ type backend struct {
 // A target is one way to serve a published model.
 type target struct {
 	*config.Target
-	backend   *backend
-	overrides []translate.Override
-	fixed     *route                     // if the target names its model
-	routes    *lru.Cache[string, *route] // otherwise, by the client's name for it
+	backend *backend
+	fixed   *route                     // if the target names its model
+	routes  *lru.Cache[string, *route] // otherwise, by the client's name for it
 }
 
 // A route is one model on one upstream.
@@ -90,9 +88,6 @@ func (s *setup) close() {
 
 func newTarget(settings *config.Target, b *backend) *target {
 	t := &target{Target: settings, backend: b}
-	for _, o := range t.Overrides {
-		t.overrides = append(t.overrides, translate.Override(o))
-	}
 	if t.Model != "" {
 		t.fixed = t.newRoute("")
 	} else {

@@ -29,7 +29,7 @@ func TestSealPutsAnyHeadBeforeTheBody(t *testing.T) {
 func TestBudgetRefusesOnlyThoseWhoAreNotAlone(t *testing.T) {
 	var budget Budget
 	a, b := Share{Budget: &budget}, Share{Budget: &budget}
-	if !a.Take(80, 100) || !a.Take(80, 100) {
+	if !a.Take(80, 100) || !a.Take(70, 100) {
 		t.Error("a request that is alone was refused")
 	}
 	if b.Take(1, 100) {

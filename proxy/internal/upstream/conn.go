@@ -103,8 +103,10 @@ func (c *Conn) pending() ([]byte, error) {
 func (c *Conn) decrypt() bool {
 	b := buffer.Get(readSize)
 	var err error
-	for n := 0; err == nil && len(b.B) < readSize; b.B = b.B[:len(b.B)+n] {
+	for err == nil && len(b.B) < readSize {
+		var n int
 		n, err = c.stream.Read(b.B[len(b.B):readSize])
+		b.B = b.B[:len(b.B)+n]
 	}
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		c.err = err

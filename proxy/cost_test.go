@@ -1,0 +1,107 @@
+package proxy
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+)
+
+// readThrough reads until what has come ends in suffix. Like all of loop, it allocates nothing.
+func readThrough(conn net.Conn, buf, suffix []byte) error {
+	for n := 0; !bytes.HasSuffix(buf[:n], suffix); {
+		if n > len(buf)/2 {
+			n = copy(buf, buf[n-len(suffix):n])
+		}
+		more, err := conn.Read(buf[n:])
+		if n += more; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// loop returns a function that sends one request through a logging proxy, and
+// reads the reply up to its end. The upstream writes each part of its reply separately.
+func loop(tb testing.TB, request, end string, reply ...string) func() {
+	var parts [][]byte
+	for _, part := range reply {
+		parts = append(parts, []byte(part))
+	}
+	up := listenOn(tb, "127.0.0.1:0", func(l net.Listener) error {
+		defer l.Close()
+		conn, err := l.Accept()
+		for buf := make([]byte, 1<<16); err == nil; {
+			err = readThrough(conn, buf, []byte("}"))
+			for _, part := range parts {
+				_, _ = conn.Write(part)
+			}
+		}
+		return err
+	})
+	core := zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig()), zapcore.AddSync(io.Discard), zap.InfoLevel)
+	s, err := New(parse(tb, "upstreams: {up: {url: \"http://%s\"}}", up), zap.New(core))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = s.Shutdown(tb.Context()) })
+	conn, err := net.Dial("tcp", listenOn(tb, "127.0.0.1:0", s.Serve))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	sent, buf, suffix := []byte(rawPost(request)), make([]byte, 1<<16), []byte(end)
+	return func() {
+		_, _ = conn.Write(sent)
+		if err := readThrough(conn, buf, suffix); err != nil {
+			tb.Fatal(err)
+		}
+	}
+}
+
+func wholeLoop(tb testing.TB) func() {
+	return loop(tb, question, "}", fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(chatAnswer), chatAnswer))
+}
+
+func streamLoop(tb testing.TB, frames int) func() {
+	chunk := func(data string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(data), data) }
+	reply := slices.Concat(
+		[]string{"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"},
+		slices.Repeat([]string{chunk(chatDelta(strings.Repeat("x", 500)))}, frames),
+		[]string{chunk(chatStreamEnd) + chunk("")})
+	// More than one read's worth, so the reply is always chunked.
+	return loop(tb, streamQuestion, "\r\n0\r\n\r\n", reply...)
+}
+
+func TestAllocationsAreFewAndNoneArePerFrame(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector makes pools drop what they are given")
+	}
+	if got := testing.AllocsPerRun(500, wholeLoop(t)); got > 3 {
+		t.Errorf("a whole reply takes %v allocations", got)
+	}
+	// A slow run also starts the hang-up watcher, and passes some deadlines.
+	if got := testing.AllocsPerRun(20, streamLoop(t, 1000)); got > 20 {
+		t.Errorf("a stream of 1,000 frames takes %v allocations", got)
+	}
+}
+
+func BenchmarkWholeReply(b *testing.B) {
+	b.ReportAllocs()
+	for request := wholeLoop(b); b.Loop(); {
+		request()
+	}
+}
+
+func BenchmarkStreamOf500Frames(b *testing.B) {
+	b.ReportAllocs()
+	for request := streamLoop(b, 500); b.Loop(); {
+		request()
+	}
+}
