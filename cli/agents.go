@@ -39,7 +39,8 @@ func (l *launch) claudeCodeVariables() map[string]string {
 	if small := cmp.Or(l.smallModel, l.model); small != "" {
 		env["ANTHROPIC_DEFAULT_HAIKU_MODEL"], env["ANTHROPIC_SMALL_FAST_MODEL"] = small, small
 	}
-	if l.contextWindow == 0 {
+	window := l.window(l.model)
+	if window == 0 {
 		return env
 	}
 
@@ -47,10 +48,10 @@ func (l *launch) claudeCodeVariables() map[string]string {
 	// For any other, its fixed reserve leaves less room than its own prompt
 	// takes. So a small window is given as a share of this one.
 	const smallestWindow = 100_000
-	window, output := strconv.Itoa(max(l.contextWindow, smallestWindow)), l.outputLimit()
-	env["CLAUDE_CODE_MAX_CONTEXT_TOKENS"], env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = window, window
-	if l.contextWindow < smallestWindow {
-		env["CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"] = strconv.Itoa(max(1, 100*(l.contextWindow-output)/(smallestWindow-output)))
+	told, output := strconv.Itoa(max(window, smallestWindow)), outputLimit(window)
+	env["CLAUDE_CODE_MAX_CONTEXT_TOKENS"], env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = told, told
+	if window < smallestWindow {
+		env["CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"] = strconv.Itoa(max(1, 100*(window-output)/(smallestWindow-output)))
 	}
 	if output < usualOutputLimit {
 		env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = strconv.Itoa(output)
@@ -97,11 +98,11 @@ const usualOutputLimit = 32_000
 
 // outputLimit is for agents that subtract it from the window to decide when to
 // compact: their usual one would leave nothing of a small one.
-func (l *launch) outputLimit() int {
-	if l.contextWindow == 0 {
+func outputLimit(window int) int {
+	if window == 0 {
 		return usualOutputLimit
 	}
-	return max(1, min(usualOutputLimit, l.contextWindow/4))
+	return max(1, min(usualOutputLimit, window/4))
 }
 
 // prepareCodex declares a provider, since the built-in one takes its address
@@ -117,8 +118,8 @@ func (l *launch) prepareCodex() {
 	if l.smallModel != "" {
 		options = append(options, "memories.extract_model="+tomlString(l.smallModel))
 	}
-	if l.contextWindow > 0 {
-		options = append(options, "model_context_window="+strconv.Itoa(l.contextWindow))
+	if window := l.window(l.model); window > 0 {
+		options = append(options, "model_context_window="+strconv.Itoa(window))
 	}
 	var args []string
 	for _, option := range options {
@@ -168,9 +169,10 @@ func (l *launch) prepareOpenCode() error {
 		names = append(names, m.ID)
 	}
 	for _, name := range names {
+		window := l.window(name)
 		models[name] = fmt.Appendf(nil, `{"reasoning":true,"tool_call":true,"attachment":true,`+
 			`"modalities":{"input":["text","image","pdf"],"output":["text"]},"limit":{"context":%d,"output":%d}}`,
-			l.contextWindow, l.outputLimit())
+			window, outputLimit(window))
 	}
 	const ours = "provider." + provider
 	doc.set(ours+".npm", openCodePackages[route.Targets[0].Upstream.Format])

@@ -21,7 +21,7 @@ type launch struct {
 	base, key string // the proxy's URL without /v1, and its one-off key
 
 	model, smallModel string // "" leaves the choice to the tool
-	contextWindow     int    // 0 if unknown
+	contextWindow     int    // 0 leaves it to the configuration
 	temporary         string // a file to remove afterwards
 }
 
@@ -66,14 +66,13 @@ func newLaunch(command, environ []string, cfg *config.Config, base, key string) 
 	return l
 }
 
-// chooseModels settles what an agent is told. What the flags leave out comes
-// from the configuration and the model's profile.
-func (l *launch) chooseModels(model, smallModel string, contextWindow int) {
-	l.model, l.smallModel, l.contextWindow = model, smallModel, contextWindow
-	if model != "" && contextWindow == 0 {
-		target := l.config.Model(model).Targets[0]
-		l.contextWindow = target.Profile(cmp.Or(target.Model, model)).ContextWindow
+// window returns a model's context window, or 0 if it is not known.
+func (l *launch) window(model string) int {
+	m := l.config.Model(model)
+	if l.contextWindow > 0 || model == "" || m == nil {
+		return l.contextWindow
 	}
+	return m.Targets[0].Profile(cmp.Or(m.Targets[0].Model, model)).ContextWindow
 }
 
 // prepare adds what an agent needs beyond the usual variables.

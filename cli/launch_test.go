@@ -30,7 +30,7 @@ func testLaunch(t *testing.T, command []string, environ ...string) *launch {
 
 func mustPrepare(t *testing.T, l *launch, model, small string, window int) {
 	t.Helper()
-	l.chooseModels(model, small, window)
+	l.model, l.smallModel, l.contextWindow = model, small, window
 	if err := l.prepare(); err != nil {
 		t.Fatal(err)
 	}
@@ -51,9 +51,10 @@ func TestAToolInheritsEverythingButCredentials(t *testing.T) {
 		"OPENAI_API_KEY=x", "OPENAI_ADMIN_KEY=x", "ANTHROPIC_AUTH_TOKEN=x", "CLAUDE_CODE_OAUTH_TOKEN=x", "CODEX_API_KEY=x", "Groq_Api_Key=x",
 		"TRIGLOT_STORE=postgres://u:x@db", "MINE=team", "CURL_HEADER=Bearer sk-upstream-0123456789", "NO_PROXY=.corp",
 	}, kept...)...)
-	want := append(kept,
-		"OPENAI_BASE_URL="+testBase+"/v1", "OPENAI_API_BASE="+testBase+"/v1", "OPENAI_API_KEY="+testKey,
-		"ANTHROPIC_BASE_URL="+testBase, "ANTHROPIC_API_KEY="+testKey, "no_proxy=.corp,127.0.0.1", "NO_PROXY=.corp,127.0.0.1")
+	want := slices.Concat(kept, []string{
+		"OPENAI_BASE_URL=" + testBase + "/v1", "OPENAI_API_BASE=" + testBase + "/v1", "OPENAI_API_KEY=" + testKey,
+		"ANTHROPIC_BASE_URL=" + testBase, "ANTHROPIC_API_KEY=" + testKey, "no_proxy=.corp,127.0.0.1", "NO_PROXY=.corp,127.0.0.1",
+	})
 	if !slices.Equal(l.env, want) {
 		t.Errorf("got  %q\nwant %q", l.env, want)
 	}
@@ -117,6 +118,18 @@ func TestCodexGetsAProviderBeforeItsOwnArguments(t *testing.T) {
 	if !slices.Equal(l.args, want) {
 		t.Errorf("got  %q\nwant %q", l.args, want)
 	}
+}
+
+func TestEachPublishedModelKeepsItsOwnWindow(t *testing.T) {
+	cfg, err := config.Parse([]byte("upstreams: {a: vllm}\nmodels: {big: {context_window: 200000}, small: {context_window: 8000}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := newLaunch([]string{"opencode"}, nil, cfg, testBase, testKey)
+	mustPrepare(t, l, "big", "", 0)
+	hasValues(t, l.getenv("OPENCODE_CONFIG_CONTENT"), map[string]string{
+		"provider.triglot.models.big.limit.context": "200000", "provider.triglot.models.small.limit.context": "8000",
+	})
 }
 
 func TestOpenCodeKnowsOnlyTheProxy(t *testing.T) {

@@ -100,7 +100,7 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	l := newLaunch(args, os.Environ(), cfg, "http://"+svc.main.Addr().String(), key)
-	l.chooseModels(model, o.smallModel, int(o.contextWindow))
+	l.model, l.smallModel, l.contextWindow = model, o.smallModel, int(o.contextWindow)
 	defer l.cleanUp()
 	status := 0
 	if err = l.prepare(); err == nil {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -93,11 +94,7 @@ var eventStreamStart = regexp.MustCompile(`^(data|event|id|retry)?:`)
 func (c *conversion) convert(source io.Reader) error {
 	// PowerShell redirects into UTF-16, behind a byte-order mark.
 	in := bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
-	var blank []byte // kept, so that an error's position is the file's
-	for next, _ := in.Peek(1); len(next) == 1 && bytes.ContainsAny(next, " \t\r\n") && len(blank) <= maxPayload; next, _ = in.Peek(1) {
-		blank = append(blank, next[0])
-		_, _ = in.Discard(1) // it has just been peeked
-	}
+	blank := skipBlank(in) // kept, so that an error's position is the file's
 	if start, _ := in.Peek(len("event:")); eventStreamStart.Match(start) {
 		return c.stream(in)
 	}
@@ -109,12 +106,29 @@ func (c *conversion) convert(source io.Reader) error {
 		return fmt.Errorf("the input is larger than %s", humanize.IBytes(maxPayload))
 	case len(body) == len(blank):
 		return errors.New("the input is empty")
-	case isReply(body):
+	case isReply(body) && json.Valid(body): // the request's reader says where JSON is broken
 		x := translate.NewExchange(c.to, c.from, false)
 		defer x.Release()
 		return c.finish(x, x.FeedWhole(nil, body))
 	}
 	return c.request(body)
+}
+
+// skipBlank reads the white space that the input starts with. A read error
+// is left for the next read to meet.
+func skipBlank(in *bufio.Reader) (blank []byte) {
+	for len(blank) <= maxPayload {
+		b, err := in.ReadByte()
+		if err != nil {
+			break
+		}
+		if strings.IndexByte(" \t\r\n", b) < 0 {
+			_ = in.UnreadByte() // it has just been read
+			break
+		}
+		blank = append(blank, b)
+	}
+	return blank
 }
 
 // isReply looks for a field that no format's request has.
@@ -123,7 +137,7 @@ func isReply(body []byte) bool {
 		switch key.Str {
 		case "messages", "input":
 			return false
-		case "choices", "output", "role", "content", "error":
+		case "object", "choices", "output", "role", "content", "error", "detail":
 			if value.Type != gjson.Null {
 				return true
 			}
@@ -135,7 +149,7 @@ func isReply(body []byte) bool {
 func (c *conversion) request(body []byte) error {
 	r, err := translate.ParseRequest(c.from, body, translate.ParseOptions{})
 	if err != nil {
-		return fmt.Errorf("not a %s request: %w", c.from, err)
+		return fmt.Errorf("cannot read this as %s: %w", c.from, err)
 	}
 	defer r.Release()
 	p := profile.For(c.dialect, cmp.Or(c.model, r.Model()))
@@ -154,18 +168,15 @@ func (c *conversion) stream(in io.Reader) error {
 	// A saved stream has often lost the blank line that ends its last frame.
 	in = io.MultiReader(in, strings.NewReader("\n\n"))
 	var frames []byte
-	for chunk := make([]byte, 32<<10); !x.Done() && x.Err() == nil; {
+	for chunk, ended := make([]byte, 32<<10), false; !ended && !x.Done() && x.Err() == nil; {
 		n, err := in.Read(chunk)
 		frames = x.Feed(frames[:0], chunk[:n])
-		if errors.Is(err, io.EOF) {
+		if ended = errors.Is(err, io.EOF); ended {
 			frames = x.End(frames)
-		}
-		if _, err := c.out.Write(frames); err != nil {
+		} else if err != nil {
 			return err
 		}
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		if _, err := c.out.Write(frames); err != nil {
 			return err
 		}
 	}

@@ -62,8 +62,10 @@ func TestTranslateFailsOnBadInput(t *testing.T) {
 	for _, tc := range []struct{ input, stdout, stderr string }{
 		{" \n", "", "empty"},
 		{`{"messages":[`, "", "JSON"},
+		{`{"choices":[],}`, "", "line 1, column 15"},
 		{`{"model":"m"}`, "", "messages"},
 		{`{"a":` + strings.Repeat("[", 16<<20), "", "JSON"},
+		{`{"detail":"Invalid API Key"}`, `"type":"error"`, "Invalid API Key"},
 		{chatOpening, "event: error", "triglot: "},
 		{`{"error":{"type":"rate_limit_error","message":"slow down"}}`, `"type":"error"`, "slow down"},
 	} {
