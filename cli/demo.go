@@ -22,10 +22,15 @@ const (
 	demoQuestion = "What does triglot do?"
 	demoPace     = 15 * time.Millisecond
 
-	// demoConfig takes the scripted upstream's address.
+	// demoConfig takes the scripted upstream's address. Its prices are made up.
 	demoConfig = `
+store: ":memory:"
 upstreams:
   scripted: {url: "http://%s/v1", format: chat, pass_key: false}
+models:
+  demo: {aliases: ["*"], context_window: 200000, price: {input: 3, cached_input: 0.3, output: 15}}
+  demo-large: {aliases: [smart], context_window: 1000000, price: {input: 5, cached_input: 0.5, cache_write: 6.25, output: 25}}
+  demo-small: {aliases: [fast, cheap], context_window: 128000, price: {input: 0.25, cached_input: 0.05, output: 2}}
 `
 )
 
@@ -58,7 +63,8 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Try the proxy on a scripted upstream, with no key and no network",
 		Long: `Start the proxy in front of a built-in scripted upstream, ask one question in all
-three formats, and keep serving. It needs no key and no network, and writes no file.`,
+three formats, and keep serving, with sample data in the browser console. It needs no
+key and no network, and writes no file.`,
 		Example: "  triglot demo\n  triglot demo --listen 127.0.0.1:9000",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, s.sources()) },
@@ -87,6 +93,7 @@ func runDemo(cmd *cobra.Command, sources config.Sources) error {
 	if err != nil {
 		return err
 	}
+	cfg.AllowAnonymous = true // the sample key is for the console's account page; any other works too
 	log := newLogger(cmd.ErrOrStderr(), cfg.Log)
 	defer log.close()
 	stop := notify(stopSignals...)
@@ -94,14 +101,18 @@ func runDemo(cmd *cobra.Command, sources config.Sources) error {
 	if err != nil {
 		return err
 	}
-	if err := showDemo(cmd.Context(), cmd.OutOrStdout(), svc.main.Addr()); err != nil {
+	key, err := demo.IssueSampleKey(svc.server.Ledger(), cfg.Models)
+	if err != nil {
+		return err
+	}
+	if err := showDemo(cmd.Context(), cmd.OutOrStdout(), svc.main.Addr(), key); err != nil {
 		return err
 	}
 	svc.announce()
 	return svc.runUntil(stop)
 }
 
-func showDemo(ctx context.Context, out io.Writer, addr net.Addr) error {
+func showDemo(ctx context.Context, out io.Writer, addr net.Addr, key string) error {
 	base, curl := "http://localhost", "curl --unix-socket "+shellQuote(addr.String())
 	if tcp, ok := addr.(*net.TCPAddr); ok {
 		base, curl = "http://"+tcp.String(), "curl"
@@ -133,9 +144,14 @@ think to see reasoning, or declare a tool to get a call. For an SDK:
   export OPENAI_BASE_URL=%[1]s/v1 OPENAI_API_KEY=demo
   export ANTHROPIC_BASE_URL=%[1]s ANTHROPIC_API_KEY=demo
 
+Or try it in a browser. The key has a made-up balance and history, for the usage page:
+
+  Console:    %[1]s/console
+  Sample key: %[2]s
+
 For a real model: triglot --upstream URL. Ctrl-C stops the demo.
 
-`, base)
+`, base, key)
 	return nil
 }
 

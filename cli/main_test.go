@@ -215,7 +215,12 @@ func TestDemoAnswersInEveryFormatAndKeepsServing(t *testing.T) {
 	for range demoRequests {
 		contains(t, p.await("  > "), "scripted", demoQuestion)
 	}
-	contains(t, ask(http.DefaultClient, "http://"+p.address(), "", "any-name"), "200 OK", "You said: hello")
+	contains(t, p.await("Console:"), "http://127.0.0.1:", "/console")
+	key := strings.Fields(p.await("Sample key:"))[2]
+	base := "http://" + p.address()
+	for _, sent := range []string{"", "any-key", key} {
+		contains(t, ask(http.DefaultClient, base, sent, "any-name"), "200 OK", "You said: hello")
+	}
 	if files, _ := os.ReadDir(p.Dir); len(files) > 0 {
 		t.Errorf("the demo wrote %v", files)
 	}

@@ -19,6 +19,19 @@ const (
 
 // serveFormatted serves a request in one of the three formats.
 func (c *call) serveFormatted() *translate.Error {
+	if e := c.readRequest(); e != nil {
+		return e
+	}
+	c.reply.status, c.reply.contentType = http.StatusOK, typeJSON
+	if c.request.Stream() && c.endpoint.operation == translate.Generate {
+		c.reply.contentType = typeStream
+		c.timing.keepAliveAt = clock.Now().Add(c.setup.Timeouts.HoldTotal)
+	}
+	return c.dispatch()
+}
+
+// readRequest parses the body, and finds its model and the stored turns that it names.
+func (c *call) readRequest() *translate.Error {
 	if !hasMediaType(c.headers().ContentType(), typeJSON) {
 		return refusal(http.StatusUnsupportedMediaType, "the request needs the header Content-Type: application/json")
 	}
@@ -40,15 +53,7 @@ func (c *call) serveFormatted() *translate.Error {
 	if e := c.checkKey(name); e != nil {
 		return e
 	}
-	if e := c.recall(); e != nil {
-		return e
-	}
-	c.reply.status, c.reply.contentType = http.StatusOK, typeJSON
-	if c.request.Stream() && c.endpoint.operation == translate.Generate {
-		c.reply.contentType = typeStream
-		c.timing.keepAliveAt = clock.Now().Add(c.setup.Timeouts.HoldTotal)
-	}
-	return c.dispatch()
+	return c.recall()
 }
 
 func unknownModel(status int, name string) *translate.Error {
@@ -97,11 +102,7 @@ func (r *route) counts() bool {
 
 // prepare translates the request for a route, which on success becomes the current attempt.
 func (c *call) prepare(r *route, p *profile.Profile) (*buffer.Message, *translate.Error) {
-	c.reasoning = store.Reasoning{State: c.door.state, Scope: c.caller.scope}
-	c.secrets = c.appendSecrets(c.secrets[:0], r.backend)
-	c.target = r.translation(p, c.secrets, c.setup)
-	c.target.PublishedModel, c.target.Reasoning = c.model.ID, &c.reasoning
-	c.target.RequireLimit = c.hasBalance()
+	c.aim(r, p)
 	size := len(c.body.B) + c.history.size
 	body := buffer.NewMessage(size + min(size/8, 1<<20))
 	translated, x, err := c.request.Translate(body.B, &c.target)
@@ -121,6 +122,15 @@ func (c *call) prepare(r *route, p *profile.Profile) (*buffer.Message, *translat
 	}
 	c.exchange, c.backend, c.route = x, r.backend, r
 	return body, nil
+}
+
+// aim sets c.target for a route.
+func (c *call) aim(r *route, p *profile.Profile) {
+	c.reasoning = store.Reasoning{State: c.door.state, Scope: c.caller.scope}
+	c.secrets = c.appendSecrets(c.secrets[:0], r.backend)
+	c.target = r.translation(p, c.secrets, c.setup)
+	c.target.PublishedModel, c.target.Reasoning = c.model.ID, &c.reasoning
+	c.target.RequireLimit = c.hasBalance()
 }
 
 func (r *route) translation(p *profile.Profile, secrets []string, s *setup) translate.Target {

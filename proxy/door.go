@@ -26,10 +26,10 @@ func (d door) handle(ctx *fasthttp.RequestCtx) {
 }
 
 func (c *call) serve() *translate.Error {
-	if c.door.admin && c.endpoint.access == keyed {
+	if c.door.admin && (c.endpoint.access == keyed || c.endpoint.access == static) {
 		return refusal(http.StatusNotFound, "this listener serves only /healthz, /readyz and /metrics")
 	}
-	guarded := c.endpoint.access != probe && !c.door.admin
+	guarded := c.endpoint.access != probe && c.endpoint.access != static && !c.door.admin
 	if guarded {
 		if e := c.checkSite(); e != nil {
 			return e

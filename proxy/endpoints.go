@@ -14,6 +14,7 @@ const (
 	keyed  access = iota // the Origin and Host rules, and a key where keys are required
 	probe                // nothing; it is not logged or counted, and is served while draining
 	scrape               // as keyed, unless on the admin listener; otherwise as probe
+	static               // as probe, but it is not on the admin listener
 )
 
 // An endpoint is something that clients can call.
@@ -68,6 +69,7 @@ var endpoints = func() map[string]*endpoint {
 			}
 		}
 	}
+	mountConsole(all)
 	return all
 }()
 
@@ -101,6 +103,9 @@ func findEndpoint(path string) (e *endpoint, id string) {
 		if e := endpoints["/responses/*"+rest[len(id):]]; e != nil {
 			return e, id
 		}
+	}
+	if name, ok := strings.CutPrefix(path, consolePath+"/"); ok {
+		return endpoints[consolePath+"/*"], name
 	}
 	return unknownEndpoint, ""
 }

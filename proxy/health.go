@@ -9,7 +9,7 @@ import (
 
 // serveRoot answers Claude Code's HEAD probe, and a person who opens the address.
 func (c *call) serveRoot() *translate.Error {
-	return c.respond(http.StatusOK, typeText, []byte("triglot: POST /v1/chat/completions, /v1/messages or /v1/responses\n"))
+	return c.respond(http.StatusOK, typeText, []byte("triglot: POST /v1/chat/completions, /v1/messages or /v1/responses, or open /console\n"))
 }
 
 func (c *call) serveHealth() *translate.Error {

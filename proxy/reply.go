@@ -175,14 +175,19 @@ func (c *call) appendHead(dst []byte) []byte {
 		dst = appendHeader(dst, "Request-Id", c.id)
 	}
 	if c.exchange != nil {
-		if dropped := c.exchange.Dropped(); dropped != "" {
-			dst = appendHeader(dst, "X-Triglot-Dropped", dropped)
-		}
-		if changed := c.exchange.Changed(); changed != "" {
-			dst = appendHeader(dst, "X-Triglot-Changed", changed)
-		}
+		dst = appendLosses(dst, c.exchange)
 	}
 	return append(append(append(dst, r.own...), r.passed...), "\r\n"...)
+}
+
+func appendLosses(dst []byte, x *translate.Exchange) []byte {
+	if dropped := x.Dropped(); dropped != "" {
+		dst = appendHeader(dst, "X-Triglot-Dropped", dropped)
+	}
+	if changed := x.Changed(); changed != "" {
+		dst = appendHeader(dst, "X-Triglot-Changed", changed)
+	}
+	return dst
 }
 
 // appendConnection decides whether the connection outlives the reply, and says so.

@@ -26,11 +26,16 @@ func (c *call) checkSite() *translate.Error {
 		c.addHeader("Vary", "Origin")
 		return nil
 	}
-	_, site, _ := strings.Cut(origin, "://")
-	if site != "" && strings.EqualFold(site, host) && (!keyless || c.knownHost(host, netip.Addr.IsValid)) {
+	if c.sameOrigin(origin, host) && (!keyless || c.knownHost(host, netip.Addr.IsValid)) {
 		return nil // a page that we served
 	}
 	return refusal(http.StatusForbidden, "the Origin %s is not allowed; add it to allow_origins", clip(origin))
+}
+
+// sameOrigin also takes the browser's word, which no page can forge, since a server in front may have rewritten Host.
+func (c *call) sameOrigin(origin, host string) bool {
+	_, site, _ := strings.Cut(origin, "://")
+	return site != "" && (strings.EqualFold(site, host) || string(c.headers().Peek("Sec-Fetch-Site")) == "same-origin")
 }
 
 // knownHost reports whether a Host is a name that no stranger controls, or an accepted address.

@@ -1,0 +1,88 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/url"
+	"slices"
+
+	"github.com/triglot-proxy/triglot/proxy/config"
+	"github.com/triglot-proxy/triglot/proxy/store"
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+// A Request is a call of the API that the proxy has let in.
+//
+// The methods that answer one return JSON. They fail with a *translate.Error for
+// the client, or with an error of the ledger.
+type Request struct {
+	Config *config.Config
+	Ledger *store.Ledger // nil with no store
+	Key    *store.Key    // nil unless the caller's key is one that Ledger issued
+	CanUse func(*config.Model) bool
+	Query  url.Values
+}
+
+type session struct {
+	HasStore bool    `json:"has_store"`
+	KeyName  string  `json:"key_name,omitempty"`
+	Models   []model `json:"models"` // null where the upstream's own names pass through
+}
+
+type model struct {
+	ID            string   `json:"id"`
+	Aliases       []string `json:"aliases,omitempty"`
+	ContextWindow int      `json:"context_window,omitempty"`
+	Price         *price   `json:"price,omitempty"`
+}
+
+// Amounts are decimal text throughout, which no JSON reader rounds.
+type price struct {
+	Input       string `json:"input"`
+	CachedInput string `json:"cached_input"`
+	CacheWrite  string `json:"cache_write"`
+	Output      string `json:"output"`
+}
+
+// Session says who the caller is, and lists the published models that they can use.
+func (r Request) Session() ([]byte, error) {
+	s := session{HasStore: r.Ledger != nil}
+	if r.Key != nil {
+		s.KeyName = r.Key.Name
+	}
+	if r.Config.Passthrough == nil {
+		s.Models = []model{}
+	}
+	for _, m := range r.Config.Models {
+		if r.CanUse(m) {
+			s.Models = append(s.Models, model{m.ID, m.Aliases, m.ContextWindow, perMillion(m.Price)})
+		}
+	}
+	return json.Marshal(s)
+}
+
+func perMillion(p *config.Price) *price {
+	if p == nil {
+		return nil
+	}
+	const n = 1_000_000
+	cost := func(u translate.Usage) string { return store.Cost(p, u).String() }
+	return &price{
+		Input:       cost(translate.Usage{Input: n}),
+		CachedInput: cost(translate.Usage{Input: n, CacheRead: n}),
+		CacheWrite:  cost(translate.Usage{Input: n, CacheWrite: n}),
+		Output:      cost(translate.Usage{Output: n}),
+	}
+}
+
+// Masked returns the overrides for a preview, which any key's holder can ask for.
+// The operator's text may be a credential; numbers and switches are not.
+func Masked(overrides []translate.Override) []translate.Override {
+	masked := slices.Clone(overrides)
+	for i, o := range masked {
+		if bytes.ContainsRune(o.JSON, '"') {
+			masked[i].JSON = []byte(`"(set by the proxy's config)"`)
+		}
+	}
+	return masked
+}
