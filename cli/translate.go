@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -107,11 +108,18 @@ func (c *conversion) convert(source io.Reader) error {
 	case len(body) == len(blank):
 		return errors.New("the input is empty")
 	case isReply(body) && json.Valid(body): // the request's reader says where JSON is broken
-		x := translate.NewExchange(c.to, c.from, false)
-		defer x.Release()
-		return c.finish(x, x.FeedWhole(nil, body))
+		return c.reply(body)
 	}
 	return c.request(body)
+}
+
+func (c *conversion) reply(body []byte) error {
+	x := translate.NewExchange(c.to, c.from, false)
+	defer x.Release()
+	if gjson.GetBytes(body, "detail").Exists() { // FastAPI's error, which the proxy knows by its status
+		return c.finish(x, x.Fail(nil, x.ReadError(http.StatusBadGateway, body)))
+	}
+	return c.finish(x, x.FeedWhole(nil, body))
 }
 
 // skipBlank reads the white space that the input starts with. A read error
