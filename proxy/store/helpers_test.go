@@ -3,6 +3,8 @@ package store
 import (
 	"errors"
 	"reflect"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -85,4 +87,19 @@ func eventually(tb testing.TB, what string, holds func() bool) {
 			tb.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// concurrently shares a benchmark's iterations among 32 callers.
+func concurrently(b *testing.B, do func() error) {
+	var started atomic.Int64
+	var callers sync.WaitGroup
+	b.ResetTimer()
+	for range 32 {
+		callers.Go(func() {
+			for started.Add(1) <= int64(b.N) {
+				wantError(b, "a call", do(), nil)
+			}
+		})
+	}
+	callers.Wait()
 }

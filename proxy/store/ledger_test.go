@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -243,17 +242,8 @@ func BenchmarkReserveAndSettle(b *testing.B) {
 	eachDBBenchmark(b, func(b *testing.B, location string) {
 		l := open(b, location, roomy).Ledger()
 		key, _ := issue(b, l, KeySpec{Name: "ann", Balance: new(MaxBalance)})
-		var started atomic.Int64
-		var clients sync.WaitGroup
-		b.ResetTimer()
-		for range 32 {
-			clients.Go(func() {
-				for started.Add(1) <= int64(b.N) {
-					charge := Charge{RequestID: fmt.Sprintf("%012x", rand.Int64N(1<<48)), Model: "smart", Outcome: Completed, Cost: 1000}
-					wantError(b, "spending", spend(l, key, charge), nil)
-				}
-			})
-		}
-		clients.Wait()
+		concurrently(b, func() error {
+			return spend(l, key, Charge{RequestID: fmt.Sprintf("%012x", rand.Int64N(1<<48)), Model: "smart", Outcome: Completed, Cost: 1000})
+		})
 	})
 }
