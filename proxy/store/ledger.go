@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -160,7 +159,7 @@ func (l *Ledger) commit(batch []*Reservation) error {
 	if len(books) == 0 {
 		return nil
 	}
-	if err := l.engine.write(context.Background(), func(s *session) { l.transact(s, books, reserving) }); err != nil {
+	if err := l.engine.share(func(s *session) { l.transact(s, books, reserving) }); err != nil {
 		keepOwed(l.owed[older:], batch)
 		return err
 	}

@@ -34,8 +34,9 @@ var sqliteWords = strings.NewReplacer(
 // sqliteEngine writes through one connection, since SQLite has one writer at a time. It does not
 // watch contexts, which would cost a goroutine for each statement: the busy timeout bounds a wait.
 type sqliteEngine struct {
-	path string // "" in memory
-	pool *sql.DB
+	path   string // "" in memory
+	pool   *sql.DB
+	shared batcher[func(*session)]
 
 	mu     sync.Mutex
 	writer preparedConn
@@ -43,6 +44,7 @@ type sqliteEngine struct {
 
 func openSQLite(ctx context.Context, location string) (*sqliteEngine, error) {
 	e := &sqliteEngine{}
+	e.shared.run = e.writeAll
 	name := location
 	if location != InMemory {
 		var err error
@@ -107,6 +109,16 @@ func (e *sqliteEngine) write(_ context.Context, work func(*session)) error {
 		_, _ = e.writer.ExecContext(ctx, "ROLLBACK") // fails where SQLite has rolled back by itself
 	}
 	return err
+}
+
+func (e *sqliteEngine) share(work func(*session)) error { return e.shared.do(work) }
+
+func (e *sqliteEngine) writeAll(works []func(*session)) error {
+	return e.write(context.Background(), func(s *session) {
+		for _, work := range works {
+			work(s)
+		}
+	})
 }
 
 // migrate changes the file's mode and journal only once the work has accepted the database.

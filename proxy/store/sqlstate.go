@@ -20,24 +20,6 @@ type sqlState struct {
 	engine engine
 	limits Limits
 	log    *zap.Logger
-	write  func(work func(*session)) error
-}
-
-func newSQLState(e engine, o Options) *sqlState {
-	st := &sqlState{engine: e, limits: o.Limits, log: o.Log}
-	commit := func(work func(*session)) error { return e.write(context.Background(), work) }
-	st.write = commit
-	// PostgreSQL groups concurrent commits by itself.
-	if _, oneWriter := e.(*sqliteEngine); oneWriter {
-		st.write = (&batcher[func(*session)]{run: func(works []func(*session)) error {
-			return commit(func(s *session) {
-				for _, work := range works {
-					work(s)
-				}
-			})
-		}}).do
-	}
-	return st
 }
 
 func (st *sqlState) read(work func(*session)) error {
@@ -62,7 +44,7 @@ func (st *sqlState) renew(table string, seqs *tuples, clock useClock) {
 	if seqs.empty() {
 		return
 	}
-	st.warn("cannot renew stored state", st.write(func(s *session) {
+	st.warn("cannot renew stored state", st.engine.share(func(s *session) {
 		s.exec("UPDATE "+table+" SET used_at = $1 WHERE seq IN (SELECT CAST(value->>0 AS BIGINT) FROM {each}($2))",
 			clock.ahead, seqs.String())
 	}))
@@ -77,7 +59,7 @@ func (st *sqlState) warn(message string, err error) {
 // putEntries stores the same content under each id.
 func (st *sqlState) putEntries(table string, scope Scope, ids []string, content []byte) error {
 	list := encodeList(ids)
-	return st.write(func(s *session) {
+	return st.engine.share(func(s *session) {
 		s.exec("INSERT INTO "+table+` (scope, id, used_at, size, content)
 			SELECT $1, id, $2, $3, $4 FROM (SELECT DISTINCT value->>0 AS id FROM {each}($5)) AS ids WHERE true
 			ON CONFLICT (scope, id) DO UPDATE SET used_at = excluded.used_at, size = excluded.size, content = excluded.content`,

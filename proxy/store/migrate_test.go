@@ -1,0 +1,45 @@
+package store
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/triglot-proxy/triglot/internal/testdb"
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+// The rows here are as the first release wrote them. Later migrations must keep this test passing.
+func TestFirstSchemaStillOpens(t *testing.T) {
+	const name, secret = "migrations/001_initial.sql", "sk-triglot-FROMTHEFIRSTRELEASE"
+	script, err := migrations.ReadFile(name)
+	check(t, err)
+	equal(t, "the checksum of a released migration",
+		fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.ReplaceAll(string(script), "\r\n", "\n")))), "951d5fcda6982856")
+	hash := sha256.Sum256([]byte(secret))
+
+	testdb.Each(t, func(t *testing.T, location string) {
+		old, _, err := connect(t.Context(), location)
+		check(t, err)
+		check(t, old.migrate(t.Context(), func(s *session) {
+			applyMigrations(s, fstest.MapFS{name: {Data: script}})
+			s.exec(`INSERT INTO api_keys (name, active_name, hash, scope, models, rate, created_at, balance, requests)
+				VALUES ('Ann', 'ann', $1, $2, '[["smart"]]', 60, 1, 2500000000, 1)`, hash[:], alice[:])
+			s.exec("INSERT INTO ledger VALUES (1, 1, {now}, 'r1', 'smart', 'cancelled', 9, 2, 3, 5, 4, 1, 77)")
+			s.exec(`INSERT INTO turns (scope, id, previous_id, deleted, used_at, size, item_ids, input, response)
+				VALUES ($1, 'a', '', 0, {now}, 500, '[["in_a"],["out_a"]]', $2, $3)`, alice[:], turn("a", "").Input, turn("a", "").Response)
+		}))
+		check(t, old.close())
+
+		db := open(t, location, roomy)
+		key, err := db.Ledger().Identify([]byte(secret))
+		check(t, err)
+		equal(t, "the key", fmt.Sprint(key.Name, key.Models, key.Rate, key.Scope == alice), "Ann[smart] 60 true")
+		wantMoney(t, db.Ledger(), key, 5*Unit/2, 0)
+		usage := translate.Usage{Input: 9, CacheRead: 2, CacheWrite: 3, Output: 5, Reasoning: 4, Estimated: true}
+		equal(t, "the row", rowsOf(t, db.Ledger(), key, RowQuery{Limit: 1})[0].Charge, Charge{"r1", "smart", Cancelled, usage, 77})
+		wantChain(t, db.State(), "a", []translate.Turn{turn("a", "")})
+	})
+}
