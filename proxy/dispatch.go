@@ -25,7 +25,7 @@ func (c *call) serveFormatted() *translate.Error {
 	c.reply.status, c.reply.contentType = http.StatusOK, typeJSON
 	if c.request.Stream() && c.endpoint.operation == translate.Generate {
 		c.reply.contentType = typeStream
-		c.timing.keepAliveAt = clock.Now().Add(c.setup.Timeouts.HoldTotal)
+		c.timing.holdUntil = clock.Now().Add(c.setup.Timeouts.HoldTotal)
 	}
 	return c.dispatch()
 }
@@ -141,23 +141,25 @@ func (r *route) translation(p *profile.Profile, secrets []string, s *setup) tran
 }
 
 // attempt sends the prepared request. While the upstream's refusal says how the
-// request could be made acceptable, it is changed and sent again.
+// request could be made acceptable, it is changed and sent again. What worked is remembered.
 func (c *call) attempt(body *buffer.Message) *translate.Error {
-	for heals := 0; ; heals++ {
+	for heals, lasting := 0, true; ; heals++ {
 		failure := c.relay(body)
-		if failure == nil || c.reply.started || c.fault != faultUpstream {
+		accepted := failure == nil || c.reply.started
+		if accepted && heals > 0 && lasting {
+			c.route.profile.Store(c.target.Profile)
+		}
+		if accepted || c.fault != faultUpstream {
 			return failure
 		}
 		if c.endpoint.operation == translate.CountTokens && lacksEndpoint(failure.Status) {
 			return c.sendEstimate()
 		}
-		healed, lasting := c.exchange.Heal(failure)
+		healed, lasts := c.exchange.Heal(failure)
 		if healed == nil || heals == maxHeals {
 			return failure
 		}
-		if lasting {
-			c.route.profile.Store(healed)
-		}
+		lasting = lasting && lasts // each profile builds on the one before
 		var e *translate.Error
 		if body, e = c.prepare(c.route, healed); e != nil {
 			return failure // under strict, the change is refused

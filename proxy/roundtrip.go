@@ -28,7 +28,8 @@ type timing struct {
 	accepted     bool // a 2xx head has arrived since the last Wait
 
 	silentAt    clock.Instant // when the upstream will have been idle for too long
-	keepAliveAt clock.Instant // when the client must next hear from us; zero unless it asked for a stream
+	holdUntil   clock.Instant // when a stream opens at the latest; zero unless the client asked for one
+	keepAliveAt clock.Instant // when that client must next hear from us
 }
 
 // Wait implements upstream.Waiter. It does all of a call's timed work, so that
@@ -104,7 +105,7 @@ func (c *call) roundTrip(o *outbound, body *buffer.Message) (*upstream.Head, *tr
 	conn.Send(request.B, body)
 	request.Release()
 
-	c.timing.heard = true
+	c.timing = timing{heard: true, holdUntil: c.timing.holdUntil, keepAliveAt: c.timing.holdUntil}
 	head, err := conn.ReadHead(c)
 	if err != nil {
 		return nil, c.broken("no reply from", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
+	"github.com/triglot-proxy/triglot/proxy/internal/netio"
 )
 
 // lingerTime is how long a refused client may go on sending before it is reset.
@@ -44,7 +45,7 @@ type Conn struct {
 }
 
 func newConn(raw net.Conn, l *listener) *Conn {
-	c := &Conn{socket: socket{Conn: raw, group: l.group}, patience: l.group.Timeouts.Load().Header}
+	c := &Conn{socket: socket{Conn: netio.Wrap(raw), accepted: raw, group: l.group}, patience: l.group.Timeouts.Load().Header}
 	c.Conn = &c.socket
 	if l.secure != nil {
 		c.Conn = tls.Server(&c.socket, l.secure)
@@ -150,7 +151,8 @@ type halfCloser interface{ CloseWrite() error }
 // A socket is the connection below any TLS, where a write can be taken up again.
 type socket struct {
 	net.Conn
-	group *Group
+	accepted net.Conn
+	group    *Group
 }
 
 // Write fails once the client has read nothing for the write timeout. The
@@ -171,7 +173,7 @@ func (s *socket) Write(p []byte) (written int, err error) {
 }
 
 func (s *socket) CloseWrite() error {
-	if half, ok := s.Conn.(halfCloser); ok {
+	if half, ok := s.accepted.(halfCloser); ok {
 		return half.CloseWrite()
 	}
 	return errors.ErrUnsupported

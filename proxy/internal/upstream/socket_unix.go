@@ -3,11 +3,11 @@
 package upstream
 
 import (
-	"io"
 	"net"
 	"syscall"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/netio"
 )
 
 // A poller reads the descriptor itself, so that a silent stream holds no buffer.
@@ -21,7 +21,7 @@ type poller struct {
 
 func newSocket(tcp *net.TCPConn) (*socket, error) {
 	raw, err := tcp.SyscallConn()
-	s := &socket{Conn: tcp}
+	s := &socket{Conn: netio.Wrap(tcp)}
 	s.poller = poller{raw: raw, tryRead: s.readReady, probe: func(fd uintptr) { s.readReady(fd) }}
 	return s, err
 }
@@ -37,20 +37,14 @@ func (s *socket) receive() error {
 // readReady reads without blocking, and reports whether there was news.
 func (s *socket) readReady(fd uintptr) bool {
 	b := buffer.Get(readSize)
-	n, err := syscall.Read(int(fd), b.B[:readSize]) // non-blocking, so never interrupted
+	n, err := netio.TryRead(fd, b.B[:readSize])
 	if n > 0 {
 		s.buffer, s.unread = b, b.B[:n]
 		return true
 	}
 	b.Release()
-	switch err {
-	case syscall.EAGAIN:
-		return false
-	case nil:
-		err = io.EOF
-	}
 	s.readErr = err
-	return true
+	return err != nil
 }
 
 // quiet reports whether the connection is open and has nothing to read.
