@@ -113,6 +113,17 @@ func TestHealingIsRememberedPerModel(t *testing.T) {
 	}
 }
 
+func TestHealingThatDidNotHelpIsForgotten(t *testing.T) {
+	up := newMock(t, answering(400, `{"error":{"message":"Unsupported parameter: 'temperature'","param":"temperature","code":"unsupported_parameter"}}`))
+	r := before(t, up, "")
+	for range 2 {
+		r.post(messagesPath, strings.Replace(question, `"model"`, `"temperature":0.5,"model"`, 1)).want(400, "temperature")
+	}
+	if up.calls() != 4 {
+		t.Errorf("%d calls, want each request sent as it came and then healed", up.calls())
+	}
+}
+
 func TestTokenCounting(t *testing.T) {
 	const path = "/v1/messages/count_tokens"
 	for name, test := range map[string]struct {

@@ -16,8 +16,11 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/netio"
 )
 
-// lingerTime is how long a refused client may go on sending before it is reset.
-const lingerTime = 5 * time.Second
+// A refused client may go on sending for lingerTime, unless it pauses for lingerPause.
+const (
+	lingerTime  = 30 * time.Second
+	lingerPause = 5 * time.Second
+)
 
 // A Conn is one client's connection. Only Abort may be called from a goroutine
 // other than the one that serves it.
@@ -140,8 +143,7 @@ func (c *Conn) Close() error {
 	}
 	c.cancel(net.ErrClosed)
 	if half, ok := c.Conn.(halfCloser); ok && c.linger && half.CloseWrite() == nil {
-		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTime))
-		_, _ = io.Copy(io.Discard, &c.socket)
+		c.socket.discard()
 	}
 	return c.Conn.Close()
 }
@@ -169,6 +171,14 @@ func (s *socket) Write(p []byte) (written int, err error) {
 			return written, err
 		}
 		_ = s.SetWriteDeadline(time.Now().Add(s.group.Timeouts.Load().Write / periods))
+	}
+}
+
+func (s *socket) discard() {
+	var err error
+	for end := time.Now().Add(lingerTime); err == nil && time.Now().Before(end); {
+		_ = s.SetReadDeadline(time.Now().Add(lingerPause))
+		_, err = io.CopyN(io.Discard, s, 64<<10)
 	}
 }
 
