@@ -65,6 +65,7 @@ func testReplies(t *testing.T, open opener) {
 }
 
 func testExamples(t *testing.T, open opener) {
+	lost := map[string]string{"chat": "seed", "messages": "cache_control", "responses": "truncation"}
 	for _, upstream := range formats {
 		b := open(t, start(t, upstream, published).url+"/console/")
 		for _, client := range formats {
@@ -75,7 +76,7 @@ func testExamples(t *testing.T, open opener) {
 				b.see("#status", "Done")
 			}
 			if client != upstream {
-				b.await(`document.querySelector('[aria-busy=false] #dropped')`)
+				b.see("#dropped", lost[client])
 			}
 		}
 	}

@@ -1,11 +1,13 @@
 // Requests to start from. Each asks for the same thing in all three formats.
 
+import { indent } from './json.js';
+
 const user = (content) => [{ role: 'user', content }];
 
 const greeting = 'Say hello in three languages.';
 const system = 'Answer briefly.';
 const riddle = 'Why is 91 not a prime?';
-const trip = 'Think about what to wear in Lisbon today.';
+const rain = 'Why is Lisbon so wet today?';
 const tool = { name: 'get_weather', description: 'The weather in a city.' };
 const schema = {
   type: 'object',
@@ -28,9 +30,9 @@ export const examples = {
   },
   tool: {
     title: 'Tool call',
-    chat: { max_tokens: 1024, messages: user(trip), tools: [{ type: 'function', function: { ...tool, parameters: schema } }] },
-    messages: { max_tokens: 1024, messages: user(trip), tools: [{ ...tool, input_schema: schema }] },
-    responses: { max_output_tokens: 1024, input: trip, tools: [{ type: 'function', ...tool, parameters: schema }] },
+    chat: { max_tokens: 1024, messages: user(rain), tools: [{ type: 'function', function: { ...tool, parameters: schema } }] },
+    messages: { max_tokens: 1024, messages: user(rain), tools: [{ ...tool, input_schema: schema }] },
+    responses: { max_output_tokens: 1024, input: rain, tools: [{ type: 'function', ...tool, parameters: schema }] },
   },
   losses: {
     title: 'Hard to translate',
@@ -51,4 +53,4 @@ export const examples = {
   },
 };
 
-export const exampleText = (example, format, model) => JSON.stringify({ model, stream: true, ...examples[example][format] }, null, 2);
+export const exampleText = (example, format, model) => indent(JSON.stringify({ model, stream: true, ...examples[example][format] }));

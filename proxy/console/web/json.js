@@ -5,6 +5,8 @@ import { h } from './dom.js';
 // A string (unfinished ones too), a sign, or a word such as a number.
 const token = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[{}[\]:,]|[^\s{}[\]:,"]+/g;
 const mostHighlighted = 60_000;
+const longestLine = 26;
+const deepestIndent = 32;
 
 const opens = (text) => text === '{' || text === '[';
 const closes = (text) => text === '}' || text === ']';
@@ -16,19 +18,26 @@ export function parseObject(text) {
   return value;
 }
 
-/** Lays valid JSON out with an indent of two. */
+/** Lays valid JSON out with an indent of two, and short inner values on one line. */
 export function indent(text) {
-  let depth = 0;
+  const pieces = [];
+  const open = []; // where each unclosed value begins in pieces
   let previous = '';
-  let out = '';
   for (const [current] of text.matchAll(token)) {
-    if (closes(current)) depth--;
-    if (previous === ',' || opens(previous) !== closes(current)) out += `\n${'  '.repeat(depth)}`;
-    out += current === ':' ? ': ' : current;
-    if (opens(current)) depth++;
+    const start = closes(current) ? open.pop() : undefined;
+    const breaks = previous === ',' || opens(previous) !== closes(current);
+    const lead = breaks ? `\n${'  '.repeat(Math.min(open.length, deepestIndent))}` : '';
+    pieces.push(lead + (current === ':' ? ': ' : current));
+    if (opens(current)) open.push(pieces.length - 1);
+    if (start > 0 && pieces.length - start <= longestLine) joinIfShort(pieces, start + 1);
     previous = current;
   }
-  return out;
+  return pieces.join('');
+}
+
+function joinIfShort(pieces, from) {
+  const line = pieces.slice(from).map((piece) => (piece === ',' ? ', ' : piece.trimStart()));
+  if (line.reduce((length, piece) => length + piece.length, 0) <= longestLine) pieces.splice(from, Infinity, line.join(''));
 }
 
 /** Sets a top-level member of an object to a string, and leaves the rest as it was typed. */

@@ -26,8 +26,7 @@ function columns(models, published) {
 
 function footnote(session) {
   if (!session.models) return 'No models are configured, so this is what the upstream offers. Add a models section to the config for aliases and prices.';
-  const pricing = session.models.some((model) => model.price) ? 'Prices are per million tokens.' : 'No prices are configured.';
-  return `${pricing} An alias reaches the same model; in one, * stands for any text.`;
+  return 'An alias is another name for its model. A * in it stands for any text.';
 }
 
 export function modelsPage({ session }) {
@@ -37,8 +36,9 @@ export function modelsPage({ session }) {
     if (models.length === 0) return empty('No models', 'There is none that this key may use.');
     return table('Models', columns(models, Boolean(session.models)), models);
   })();
+  const pricing = session.models?.some((model) => model.price) ? 'Prices are per million tokens.' : 'No prices are configured.';
   return h('div', { class: 'page' },
-    heading('Models and pricing', 'Every model answers in all three formats.'),
+    heading('Models and pricing', `Every model answers in all three formats. ${pricing}`),
     list,
     h('p', { class: 'note' }, footnote(session)));
 }

@@ -112,8 +112,8 @@ export function usagePage({ session, refresh }) {
         'Add ', h('code', {}, 'store: triglot.db'), ' to its config, then issue a key with ', h('code', {}, 'triglot keys add'), '.')));
   }
   if (!session.key_name) {
-    const why = key.get() ? 'The key in use has no account. Enter one that was issued' : 'To see its balance and requests, enter a key that was issued';
-    return keyGate(`${why} by “triglot keys add”, or printed by “triglot demo”.`, refresh);
+    const why = key.get() ? 'The key in use has no account. Enter one' : 'To see a balance and its requests, enter a key';
+    return keyGate([why, ' from ', h('code', {}, 'triglot keys add'), ', or the demo’s sample key.'], refresh);
   }
   return h('div', { class: 'page' },
     heading(title, ['For the key ', h('strong', {}, session.key_name), '.'], button('Rotate key', openRotateDialog, { id: 'rotate' })),
