@@ -161,8 +161,12 @@ func TestUsageIsTheKeysOwn(t *testing.T) {
 		"rows.#.request_id", `["ada-5","ada-4","ada-3","ada-2","ada-1"]`, "next", "")
 	s.do("/console/api/requests", bob, "").want(http.StatusOK, "rows.#", "20", "next", "")
 
-	for id, want := range map[string]string{"ada-7": `["ada-7"]`, " ada-7\r\n": `["ada-7"]`, "bob-7": "[]", "ada-%": "[]", "\x00\xff'": "[]"} {
-		s.do("/console/api/requests?id="+url.QueryEscape(id), ada, "").want(http.StatusOK, "rows.#.request_id", want)
+	search := func(id string) answer { return s.do("/console/api/requests?id="+url.QueryEscape(id), ada, "") }
+	for _, id := range []string{"ada-7", " ada-7\r\n"} {
+		search(id).want(http.StatusOK, "rows.#.request_id", `["ada-7"]`)
+	}
+	for _, id := range []string{"bob-7", "ada-%", "\x00\xff'"} {
+		search(id).want(http.StatusOK, "rows", "[]")
 	}
 	for _, query := range []string{"usage?days=0", "usage?days=367", "usage?days=x", "requests?before=-1", "requests?id=%zz"} {
 		s.do("/console/api/"+query, ada, "").want(http.StatusBadRequest)
