@@ -98,6 +98,21 @@ func (c *call) growBody(size int) *translate.Error {
 	return nil
 }
 
+// reserveOutline charges for a body that is mostly structure. Once read, a body
+// of tiny messages takes six times its size, and an ordinary one almost nothing.
+func (c *call) reserveOutline() *translate.Error {
+	const perValue, perObject = 48, 384 // measured, with room for slices that are growing
+	body := c.body.B
+	count := func(mark string) int64 { return int64(strings.Count(borrow(body), mark)) }
+	excess := perValue*(count(",")+count("[")) + perObject*count("{") - 2*int64(len(body))
+	// Text can hold these marks too, and must not shut a request out for good.
+	room := c.setup.Limits.Buffered/4*3 - 2*len(body)
+	if excess <= 0 || room <= 0 {
+		return nil
+	}
+	return c.reserve(int(min(excess, int64(room))))
+}
+
 func (c *call) reserve(size int) *translate.Error {
 	if c.share.Take(size, c.setup.Limits.Buffered) {
 		return nil

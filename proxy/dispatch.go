@@ -38,6 +38,9 @@ func (c *call) readRequest() *translate.Error {
 	if e := c.readBody(); e != nil {
 		return e
 	}
+	if e := c.reserveOutline(); e != nil {
+		return e
+	}
 	var err error
 	c.request, err = translate.ParseRequest(c.client, c.body.B, translate.ParseOptions{Operation: c.endpoint.operation, MaxDepth: c.setup.Limits.Depth})
 	if err != nil {

@@ -81,7 +81,8 @@ func TestOverloadIsShed(t *testing.T) {
 	slow := r.dial(large[:1000])
 	eventually(t, "room is reserved", func() bool { return r.budget.Held() > 0 })
 	wantHeaders(t, r.dial(large).answer().want(503, "buffered bytes").Header, "Retry-After", "1")
-	r.post(chatPath, question).want(200)
+	r.post(chatPath, padded(200_000)).want(200)
+	r.post(chatPath, strings.Replace(question, `"model"`, `"x":[`+strings.Repeat("0,", 100_000)+`0],"model"`, 1)).want(503, "buffered bytes")
 	fmt.Fprint(slow, large[1000:])
 	slow.answer().want(200)
 }
