@@ -17,6 +17,7 @@ type Profile struct {
 	Wary bool `yaml:"-"`
 
 	KeyHeader       string `yaml:"key_header"`
+	PassThrough     bool   `yaml:"pass_through"`
 	StreamOnly      bool   `yaml:"stream_only"`
 	StreamUsage     bool   `yaml:"stream_usage"`
 	StoresResponses bool   `yaml:"stores_responses"`

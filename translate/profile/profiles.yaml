@@ -4,6 +4,7 @@
 # An unknown model on an unknown server.
 defaults:
   key_header: ""               # where the key goes, if not in the format's usual header
+  pass_through: true           # a request in the server's own format is passed on, not rebuilt
   stream_only: false           # cannot answer whole, so its stream is gathered
   stream_usage: true           # chat: takes stream_options.include_usage
   stores_responses: false      # responses: resolves previous_response_id itself
@@ -73,6 +74,7 @@ dialects:
     <<: *openai
     key_header: api-key
   chatgpt:  # the Codex backend of a ChatGPT plan
+    pass_through: false
     stream_only: true
     counts_tokens: false
     compacts: true

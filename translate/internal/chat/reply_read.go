@@ -15,11 +15,12 @@ type Reader struct {
 	calls    callTracker
 	details  detailMerger
 	finished bool // a finish reason has come
+	passer   passer
 }
 
 func (r *Reader) Reset() {
 	r.calls.reset()
-	*r = Reader{calls: r.calls}
+	*r = Reader{calls: r.calls, passer: passer{r.passer.first.Emptied(), r.passer.usage.Emptied()}}
 }
 
 func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
@@ -35,7 +36,7 @@ func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
 
 func (r *Reader) Event(h *hub.Hub, _ string, root outline.Value) {
 	if c := r.read(h, root, "delta"); h.Passes() {
-		pass(h, h.Edited(root, c.model), c)
+		r.passer.pass(h, h.Edited(root, c.model), c)
 	}
 }
 
@@ -43,7 +44,7 @@ func (r *Reader) End(h *hub.Hub, marked bool) {
 	// Some servers leave out either the finish reason or the [DONE].
 	if r.finished || marked && h.Generated() && !h.Unfinished() {
 		if r.finish(h); h.Passes() {
-			h.PassFrame("", "[DONE]")
+			r.passer.end(h, r.finished)
 		}
 	}
 }

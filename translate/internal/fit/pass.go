@@ -17,7 +17,7 @@ import (
 func (f *Fitter) Passes() bool {
 	r, p := f.Request, f.Profile
 	switch {
-	case r.Source != f.Format, r.OwnItems, r.Compact && !p.Compacts:
+	case r.Source != f.Format, !p.PassThrough, r.OwnItems, r.Compact && !p.Compacts:
 		return false
 	case len(r.Stops) > 0 && p.Omits(loss.Stop.NameIn(f.Format).Text), r.Choice.Mode != 0 && p.Omits("tool_choice"):
 		return false

@@ -50,20 +50,19 @@ func (f *Fitter) trimReasoning() {
 // loopLacksReasoning reports whether a tool loop is under way whose first
 // assistant turn does not begin with usable reasoning.
 func (f *Fitter) loopLacksReasoning(blocks []model.Block) bool {
-	lacks, answered := false, false
-	for i := len(blocks) - 1; i >= 0; i-- {
-		b := &blocks[i]
-		if b.Role != model.Assistant {
-			answered = answered || b.Kind == model.Result
-			continue
+	lacks := false
+	for end := len(blocks); end > 0; {
+		for end > 0 && blocks[end-1].Role != model.Assistant {
+			end--
 		}
-		if endsTurn := i+1 == len(blocks) || blocks[i+1].Role != model.Assistant; endsTurn {
-			if !answered && b.Kind != model.Call {
-				break
-			}
-			answered = false
+		start := end
+		for start > 0 && blocks[start-1].Role == model.Assistant {
+			start--
 		}
-		lacks = b.Kind != model.Reasoning || !f.replayable(b)
+		if !model.Has(blocks[start:end], model.Call) {
+			break
+		}
+		lacks, end = blocks[start].Kind != model.Reasoning || !f.replayable(&blocks[start]), start
 	}
 	return lacks
 }

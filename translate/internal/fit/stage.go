@@ -43,12 +43,8 @@ func (f *Fitter) stage() {
 	}
 	f.trimReasoning()
 	if f.Plan.Summarize {
-		f.instructLast(wordsSummarize)
+		f.staged = append(f.staged, model.Block{Role: model.User, Text: wordsSummarize})
 	}
-}
-
-func (f *Fitter) instructLast(words string) {
-	f.staged = append(f.staged, model.Block{Role: model.User, Text: words})
 }
 
 func (f *Fitter) blank(text string) bool {
@@ -71,10 +67,21 @@ func (f *Fitter) stageCall(b model.Block) {
 		b.Tool, b.Object, b.Text = model.Function, true, f.arena.Join(`{"input":"`, b.Text, `"}`)
 	case !b.Object && jsonbuf.Blank(b.Text):
 		b.Tool, b.Text = model.Function, "{}"
+	case !b.Object && f.Upstream.Dialects && !f.Profile.OpenAIFields && !f.isObject(b.Text):
+		// Chat templates parse past arguments, so one cut-off call would fail every later turn.
+		b.Tool, b.Object, b.Text = model.Function, true, f.arena.Keep(model.AppendObject(f.arena.Buf, b.Text, &f.prompt.Scratch))
+		f.change(loss.History)
 	default:
 		b.Tool = model.Function
 	}
 	f.staged = append(f.staged, b)
+}
+
+func (f *Fitter) isObject(arguments string) bool {
+	plain := f.arena.Buf.Unescape(arguments)
+	used := len(f.arena.Buf)
+	f.arena.Buf = plain[:used] // the room is kept, but not the text
+	return f.prompt.Scratch.IsObject(jsonbuf.View(plain[used:]))
 }
 
 func (f *Fitter) stageResult(b model.Block) {

@@ -96,7 +96,7 @@ func (f *Fitter) toolName(namespace, name string) string {
 	}
 	_, taken := f.takenNames[fitted]
 	if taken || fitted == "" || len(fitted) > f.Upstream.MaxToolName || !model.Plain(fitted) {
-		fitted = f.legalName(fitted, xxh3.HashStringSeed(name, xxh3.HashString(key.namespace)))
+		fitted = f.legalName(fitted, xxh3.HashStringSeed(jsonbuf.Decoded(name), xxh3.HashString(key.namespace)))
 		f.change(loss.Tools)
 	}
 	f.toolNames[key], f.takenNames[fitted] = fitted, struct{}{}
@@ -171,13 +171,14 @@ func (f *Fitter) chosenTool(choice model.Choice) (name string, kind model.ToolKi
 	return "", model.Function
 }
 
-// askForCall stands in for a forced choice.
+// askForCall stands in for a forced choice. The words go in the opening, where
+// they stay put from turn to turn, as signed reasoning needs.
 func (f *Fitter) askForCall() {
 	choice := &f.prompt.Choice
 	if choice.Mode == model.ChoiceNamed {
-		f.instructLast(f.arena.Join(wordsCallThis, choice.Name, "."))
+		f.instructFirst(f.arena.Join(wordsCallThis, choice.Name, "."))
 	} else {
-		f.instructLast(wordsCallAny)
+		f.instructFirst(wordsCallAny)
 	}
 	choice.Mode, f.Plan.MustCall = model.ChoiceAuto, true
 	f.change(loss.ToolChoice)

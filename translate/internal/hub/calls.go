@@ -77,7 +77,8 @@ func (h *Hub) NameCall(call int, name string) {
 	wrapped := alias.Wrapped && p.Tool == model.Function
 	p.Name, p.Namespace, p.Tool = alias.Name, alias.Namespace, alias.Kind
 	if p.Tool == model.Freeform && !h.Client.FreeformCalls {
-		p.Tool = model.Function // its text is then kept as unparsed arguments
+		p.Tool, h.states[call].wrapping = model.Function, true
+		p.Text = jsonbuf.Buf(`{\"input\":\"`).Escape(jsonbuf.View(p.Text))
 	}
 	if h.states[call].wrapped = wrapped; wrapped && len(p.Text) > 0 {
 		early := strings.Clone(jsonbuf.View(p.Text))
@@ -94,6 +95,9 @@ func (h *Hub) Arguments(call int, text string) {
 	case call == none || h.Done || text == "":
 	case h.states[call].wrapped:
 		h.unwrap(call, text)
+	case h.states[call].wrapping && !h.states[call].closed:
+		h.scratch = h.scratch[:0].Escape(text)
+		h.deliver(call, jsonbuf.View(h.scratch))
 	case !h.states[call].closed:
 		h.deliver(call, text)
 	case !h.Passing && !jsonbuf.Blank(text):
@@ -116,6 +120,10 @@ func (h *Hub) FinalArguments(call int, text string) {
 	state, sofar := &h.states[call], jsonbuf.View(h.Reply.Pieces[call].Text)
 	switch {
 	case state.wrapped && state.unwrapper.fed:
+	case state.wrapping:
+		if state.size == 0 {
+			h.Arguments(call, text)
+		}
 	case strings.HasPrefix(text, sofar):
 		h.Arguments(call, text[len(sofar):])
 	}
@@ -152,6 +160,8 @@ func (h *Hub) CloseCall(call int) {
 	if state := &h.states[call]; state.wrapped {
 		h.scratch = state.unwrapper.finish(h.scratch[:0], &h.Reply.Scratch)
 		h.deliver(call, jsonbuf.View(h.scratch))
+	} else if state.wrapping {
+		h.deliver(call, `\"}`)
 	}
 	if h.states[call].closed = true; !h.finishing {
 		h.advance()

@@ -16,6 +16,7 @@ type pieceState struct {
 
 	wrapped   bool
 	unwrapper unwrapper
+	wrapping  bool // bare text is being made into {"input":"..."}
 }
 
 const pieceOverhead = 256

@@ -1,33 +1,30 @@
 package model
 
+import (
+	"unicode/utf8"
+
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+)
+
 // A token estimate is a sum of weights, in 1/128 of a token for each byte. It
 // needs no vocabulary, and works on text that is still escaped.
 const tokenScale = 128
 
+// The weights are a least-squares fit to OpenAI's o200k_base on code and on
+// prose in thirteen languages. A character's first byte carries all its weight.
 var byteWeight = func() (weight [256]uint8) {
-	for c := range weight {
-		switch {
-		case 'a' <= c && c <= 'z':
-			weight[c] = 24
-		case 'A' <= c && c <= 'Z':
-			weight[c] = 56
-		case '0' <= c && c <= '9':
-			weight[c] = 96
-		case c == ' ':
-			weight[c] = 28
-		case c == '\\':
-			weight[c] = 40
-		case c < 0x80:
-			weight[c] = 72
-		case c < 0xc0: // continues a character that its first byte has paid for
-		case c < 0xe0:
-			weight[c] = 40
-		case c < 0xe3:
-			weight[c] = 52
-		case c < 0xf0:
-			weight[c] = 96
-		default:
-			weight[c] = 200
+	for _, class := range []struct{ first, last, weight uint8 }{
+		{0, 0x7f, 35}, {'a', 'z', 27}, {'A', 'Z', 38}, {'0', '9', 117}, {' ', ' ', 20}, {'\\', '\\', 89},
+		{0xc2, 0xcd, 100}, // accented Latin
+		{0xce, 0xcf, 50},  // Greek
+		{0xd0, 0xd4, 33},  // Cyrillic
+		{0xd5, 0xe0, 50},  // Hebrew, Arabic, Indic scripts, Thai
+		{0xe1, 0xe1, 66},  // Vietnamese
+		{0xe2, 0xef, 97},  // symbols, Chinese, Japanese, Korean
+		{0xf0, 0xf4, 255}, // emoji
+	} {
+		for c := class.first; c <= class.last; c++ {
+			weight[c] = class.weight
 		}
 	}
 	return weight
@@ -50,7 +47,18 @@ type Tally struct{ weight int }
 func (t *Tally) Add(text string) {
 	weight := 0
 	for i := 0; i < len(text); i++ {
-		weight += int(byteWeight[text[i]])
+		c := text[i]
+		switch { // an escape weighs what its character does
+		case c != '\\':
+		case i+1 < len(text) && text[i+1] == '"':
+			continue
+		case i+5 < len(text) && text[i+1] == 'u':
+			var encoded [utf8.UTFMax]byte
+			r, _ := jsonbuf.Hex4(text[i+2:])
+			utf8.EncodeRune(encoded[:], r)
+			c, i = encoded[0], i+5
+		}
+		weight += int(byteWeight[c])
 	}
 	t.weight += weight
 }
