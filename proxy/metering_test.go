@@ -157,7 +157,7 @@ func TestASecondLimitCannotOutrunTheReservation(t *testing.T) {
 	p := metered(t, store.InMemory, up, "").fund(900)
 	for _, limits := range []string{`"max_tokens":5,"max_completion_tokens":9000`, `"max_tokens":9000,"max_completion_tokens":5`} {
 		a := p.ask(chatPath, strings.Replace(question, `"max_tokens":50`, limits, 1))
-		if a.StatusCode != 429 && strings.Contains(up.last().body, "9000") {
+		if a.StatusCode != http.StatusTooManyRequests && strings.Contains(up.last().body, "9000") {
 			t.Errorf("the upstream got %s", up.last().body)
 		}
 	}
@@ -318,7 +318,7 @@ func TestStoreOutage(t *testing.T) {
 		if row := p.rows(1, 2000)[0]; row.Cost != answerCost {
 			t.Errorf("charged %+v", row)
 		}
-		eventually(t, "the proxy is ready", func() bool { return p.get("/readyz").StatusCode == 200 })
+		eventually(t, "the proxy is ready", func() bool { return p.get("/readyz").StatusCode == http.StatusOK })
 	})
 }
 
