@@ -78,12 +78,12 @@ which beat the file.`,
   triglot --upstream http://gpu.internal:8000/v1 --format chat --dialect vllm
   triglot --config config.yaml
   triglot run --upstream ollama --model qwen3 -- claude`,
+		// No cobra template is set: text/template would make the linker keep every method, some 7 MB.
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE:          func(cmd *cobra.Command, _ []string) error { return serve(cmd, &s) },
 	}
-	root.SetVersionTemplate("triglot {{.Version}}\n")
 	s.addFlags(root)
 	s.addListenFlag(root)
 	root.AddCommand(newDemoCommand(), newRunCommand(), newTranslateCommand(), newCheckCommand(), newKeysCommand())
