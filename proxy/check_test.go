@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -30,7 +31,9 @@ func chatServer(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestCheckSaysWhatIsWrong(t *testing.T) {
-	up, secure := newMock(t, chatServer).URL, httptest.NewTLSServer(http.HandlerFunc(chatServer))
+	up, secure := newMock(t, chatServer).URL, httptest.NewUnstartedServer(nil)
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
+	secure.StartTLS()
 	defer secure.Close()
 	closed := httptest.NewServer(nil)
 	closed.Close()

@@ -114,7 +114,7 @@ func (c *call) prepare(r *route, p *profile.Profile) (*buffer.Message, *translat
 		return nil, asError(err)
 	}
 	body.B = translated
-	if e := c.reserveFunds(r, x, translated); e != nil {
+	if e := c.reserveFunds(r, x, body.Body()); e != nil {
 		x.Release()
 		body.Release()
 		return nil, e

@@ -257,7 +257,10 @@ func TestBackgroundResponseCannotBePriced(t *testing.T) {
 	up := newMock(t, answering(200, `{"id":"resp_1","object":"response","status":"queued","output":[]}`))
 	p := start(t, parse(t, "store: ':memory:'\nupstreams: {up: {url: %q, format: responses, dialect: openai}}\nmodels: {m: {targets: [{upstream: up}], %s}}",
 		up.URL, prices)).fund(1e6)
-	p.ask(responsesPath, `{"model":"m","input":"hi","b\u0061ckground":true}`).want(403, "cannot be priced")
+	for range 20 { // on buffers that earlier requests have used
+		p.ask(responsesPath, `{"model":"m","input":"hi","b\u0061ckground":true}`).want(403, "cannot be priced")
+		p.ask(responsesPath, `{"model":"m","input":"hi"}`).want(200)
+	}
 }
 
 func TestRateLimitSpeaksEachVendorsHeaders(t *testing.T) {

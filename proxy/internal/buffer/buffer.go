@@ -46,7 +46,8 @@ func (b *Buffer) Release() {
 
 // A Message is a buffer that keeps room in front of its body for a head that
 // is known only afterwards, so that both leave in one write and the body is
-// not copied. Append the body to B.
+// not copied. Append the body to B, but read it only through Body: the room
+// holds an earlier user's bytes.
 type Message Buffer
 
 // NewMessage returns a message with room for a body of size bytes.

@@ -64,16 +64,14 @@ func (c *direct) tryRead(fd uintptr) bool {
 // TryRead reads without waiting. With nothing to read, it returns neither bytes nor an error.
 func TryRead(fd uintptr, p []byte) (int, error) {
 	for {
-		switch n, err := receive(fd, p); err {
-		case syscall.EINTR:
-		case syscall.EAGAIN:
-			return 0, nil
-		case nil:
-			if n == 0 {
-				return 0, io.EOF
-			}
+		switch n, err := receive(fd, p); {
+		case n > 0:
 			return n, nil
-		default:
+		case err == nil:
+			return 0, io.EOF
+		case errors.Is(err, syscall.EAGAIN):
+			return 0, nil
+		case !errors.Is(err, syscall.EINTR):
 			return 0, err
 		}
 	}
