@@ -63,7 +63,7 @@ func (f *Fitter) lacksSomething() bool {
 			return true
 		case b.Kind == model.Call && f.Upstream.Dialects && !reasoned && (p.ReasoningRequired || p.ThoughtSignatures):
 			return true
-		case b.Kind == model.Call && p.ShortCallIDs && !f.takesCallID(b.ID):
+		case b.Kind == model.Call && (p.ShortCallIDs || p.OpenAIFields) && !f.takesCallID(b.ID):
 			return true
 		}
 	}
@@ -85,6 +85,13 @@ func (f *Fitter) Pass(dst jsonbuf.Buf) (jsonbuf.Buf, Passed) {
 	passed := Passed{Limit: f.passLimit(), AskedUsage: f.passStream()}
 	f.passParams()
 	f.passReasoning()
+	if f.Profile.ChecksSignatures {
+		// Open models write "\n\n" between reasoning and a call, and Anthropic refuses it as history.
+		for _, element := range r.Blank {
+			f.patch.RemoveElement(element)
+			f.change(loss.History)
+		}
+	}
 	if f.Profile.Known() && !f.Profile.DeveloperRole {
 		for _, role := range r.DeveloperRoles {
 			f.patch.Replace(role, `"system"`)

@@ -13,6 +13,7 @@ import (
 
 const (
 	emptySchema       = `{"type":"object","properties":{}}`
+	strictEmptySchema = `{"type":"object","properties":{},"required":[],"additionalProperties":false}`
 	defaultSchemaName = "output"
 )
 
@@ -29,6 +30,8 @@ func (f *Fitter) fitToolSchema(tool *model.Tool) {
 	schema := tool.Schema
 	switch {
 	case tool.RawSchema != "":
+	case schema.Empty() && tool.Strict == model.Strict:
+		tool.RawSchema = strictEmptySchema
 	case schema.Empty():
 		tool.RawSchema = emptySchema
 	case f.Upstream.PlainRoots && !plainRoot(schema):
@@ -139,17 +142,25 @@ func isOpenObject(schema outline.Value) bool {
 }
 
 func inStrictSubset(root outline.Value) bool {
-	return isObjectSchema(root) && everywhere(root, func(schema outline.Value) bool {
-		optional := 0
-		for range schema.Get("properties").Members() {
-			optional++
-		}
-		for range schema.Get("required").Elements() {
-			optional--
-		}
-		return optional <= 0 && !isOpenObject(schema) &&
+	return root.Get("type").Name() == "object" && everywhere(root, func(schema outline.Value) bool {
+		return requiresItsProperties(schema) && !isOpenObject(schema) &&
 			!schema.Get("propertyNames").Given() && !schema.Get("oneOf").Given() && !schema.Get("allOf").Given()
 	})
+}
+
+// requiresItsProperties reports whether "required" names every property, and nothing else.
+func requiresItsProperties(schema outline.Value) bool {
+	required := map[string]struct{}{}
+	for name := range schema.Get("required").Elements() {
+		required[name.Name()] = struct{}{}
+	}
+	for name := range schema.Get("properties").Members() {
+		if _, ok := required[name]; !ok {
+			return false
+		}
+		delete(required, name)
+	}
+	return len(required) == 0
 }
 
 func isNarrow(root outline.Value) bool {

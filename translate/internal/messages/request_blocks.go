@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
@@ -80,7 +81,9 @@ func readBlock(r *model.Request, role model.Role, v outline.Value) (isText bool)
 	switch kind := b.kind.Name(); kind {
 	case "text":
 		r.AddText(role, r.String(b.text))
-		isText = true
+		if isText = true; role == model.Assistant && jsonbuf.Blank(b.text.Text()) {
+			r.Blank = append(r.Blank, v)
+		}
 	case "tool_use":
 		call := model.Block{Kind: model.Call, Role: model.Assistant, ID: r.String(b.id), Name: r.String(b.name)}
 		if r.Optional(b.input, outline.Object) {

@@ -169,14 +169,14 @@ func readMessage(r *model.Request, v outline.Value) (role model.Role, expires bo
 		r.Required(v, "role")
 		r.Reject(roleName, "must be user, assistant or system")
 	}
-	wrapped, unsigned := len(r.Wrapped), len(r.Unsigned)
+	wrapped, refused := len(r.Wrapped), len(r.Unsigned)+len(r.Blank)
 	blocks := readContent(r, role, content)
 	// A turn that would be left empty has to go as a whole.
 	switch foreign := len(r.Wrapped) - wrapped; {
 	case blocks == 0:
 	case foreign == blocks:
 		r.Wrapped = append(r.Wrapped, v)
-	case foreign+len(r.Unsigned)-unsigned == blocks:
+	case foreign+len(r.Unsigned)+len(r.Blank)-refused == blocks:
 		r.Unsigned = append(r.Unsigned, v)
 	}
 	return role, expires

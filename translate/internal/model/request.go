@@ -47,6 +47,7 @@ type Request struct {
 	DeveloperRoles []outline.Value
 	Wrapped        []outline.Value // elements that hold only another upstream's reasoning
 	Unsigned       []outline.Value // elements that hold only reasoning with no signature
+	Blank          []outline.Value // elements that hold only white space that some model wrote
 	AgentTools     bool            // uses freeform tools, namespaces or tool search
 	OwnItems       bool            // holds something that only triglot can read
 
