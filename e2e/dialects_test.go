@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	fake "github.com/triglot-proxy/triglot/internal/fakeupstream"
 	"github.com/triglot-proxy/triglot/internal/wirecheck"
 )
@@ -105,5 +107,20 @@ func TestAzureTakesItsKeyInItsOwnHeader(t *testing.T) {
 		seen := r.seen()
 		equal(r, "the request", []string{seen.Path, seen.Query, seen.Header.Get("Api-Key"), seen.Header.Get("Authorization")},
 			[]string{"/openai/deployments/d/chat/completions", "api-version=2024-10-21", upstreamKey, ""})
+	})
+}
+
+func TestArgumentsThatWereCutShortDoNotLockTheConversation(t *testing.T) {
+	translating.from(responses).speaking(t, "ollama", func(r *rig) {
+		r.ask(r.tools(r.request(user("hi"), call("c1", "f", `{"p":"ab`), result("c1", "done")), "f"))
+		equal(r, "past arguments can be parsed", gjson.Valid(r.parts(wirecheck.CallPart)[0].Text), true)
+	})
+}
+
+func TestAServerThatOnlyStreams(t *testing.T) {
+	all.to(responses).each(t, func(r *rig) {
+		r.dialect("chatgpt")
+		r.answers(r.request(system("A"), user("hi"), assistant("ok"), user("and?"), system("B")).with(`{"temperature":0.5}`).with(spell(limitOf, r.client, 100)), fake.Say(fake.Text("x")))
+		r.sent(`{"stream":true,"store":false,"max_output_tokens":null,"temperature":null,"input.#(role==\"system\")":null}`)
 	})
 }

@@ -199,3 +199,17 @@ func TestTwoHundredTurnsEachExtendTheLast(t *testing.T) {
 		}
 	})
 }
+
+// A model that cannot be forced is asked in words, which must not come and go between turns.
+func TestAForcedLoopKeepsItsSignaturesValid(t *testing.T) {
+	translating.to(messages).each(t, func(r *rig) {
+		r.vendor()
+		r.model = "claude-opus-5-6"
+		r.up.Always(fake.Say(fake.Reasoning("hm"), fake.Call("", "f", "{}")))
+		request := r.thinking().with(`{"tool_choice":"required"}`)
+		for range 3 {
+			request = r.next(request, r.ask(request))
+		}
+		equal(r, "reasoning handed back", len(r.parts(wirecheck.ReasoningPart)), 2)
+	})
+}

@@ -189,3 +189,31 @@ func TestALongLinePassesWholeOrFailsAloud(t *testing.T) {
 		r.broke(r.send(r.hi()))
 	})
 }
+
+func TestDeltasMayBeCutInsideAnEscape(t *testing.T) {
+	translating.from(responses).to(chat).each(t, func(r *rig) {
+		steps := []string{wholeCall(`"index":0,`, `"id":"c1",`, "")}
+		for _, c := range `{"input":"a\n\"\\\u00e9\ud83d\ude00"}` {
+			steps = append(steps, fragment("0", string(c)))
+		}
+		r.up.Queue(chatChunks(append(steps, "finish tool_calls", "[DONE]")...))
+		equal(r, "the input", r.ask(r.hi().with(`{"tools":[{"type":"custom","name":"f"}]}`)).Calls, calls("c1", "a\n\"\\é😀"))
+	})
+	translating.to(chat).whole(t, func(r *rig) {
+		r.up.Queue(chatChunks(`{"content":"\ud83d"}`, `{"content":"\ude00"}`, "finish stop", "[DONE]"))
+		equal(r, "text", r.ask(r.hi()).Text, "😀")
+	})
+}
+
+func TestAnEmulatedStopWatchesOnlyTextAndHangsUp(t *testing.T) {
+	translating.to(responses).each(t, func(r *rig) {
+		request := r.tools(r.hi(), "f").with(spell(stopAt, r.client, "END"))
+		r.answers(request, fake.Say(fake.Reasoning("the END"), fake.Text("E"), fake.Call("c1", "f", `{"z":"END"}`)))
+
+		reached := make(chan *fake.Request, 1)
+		first, _ := halves(responses, "a END b, and a good deal more")
+		r.up.Queue(stall(reached, first...))
+		equal(r, "text", r.ask(request).Text, "a ")
+		await(r, "the upstream is hung up on", await(r, "the upstream is called", reached).Context.Done())
+	})
+}
