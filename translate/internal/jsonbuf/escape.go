@@ -1,6 +1,7 @@
 package jsonbuf
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"strings"
 	"unicode/utf16"
@@ -12,18 +13,20 @@ const (
 	highs = 0x8080808080808080
 )
 
+// specials sets the high bit of each quote, backslash and control character
+// among the first eight bytes of s, and perhaps of bytes after the first of them.
+func specials(s string) uint64 {
+	word := binary.LittleEndian.Uint64(Bytes(s))
+	// Flipping bit 1 maps the quote to 0x20 and control characters to each
+	// other, so one subtraction finds both.
+	return ((word ^ ones*2 - ones*0x21) | (word ^ ones*'\\' - ones)) &^ word & highs
+}
+
 // NextSpecial returns the offset of the first quote, backslash or control
-// character at or after i, or len(s). Nearly every byte of a request passes
-// through here, so it looks at eight at a time.
+// character at or after i, or len(s).
 func NextSpecial(s string, i int) int {
 	for ; i+8 <= len(s); i += 8 {
-		b := s[i : i+8]
-		word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
-		// Flipping bit 1 maps the quote to 0x20 and control characters to each
-		// other, so one subtraction finds both. A borrow can only mark bytes
-		// after the first match.
-		if found := ((word ^ ones*2 - ones*0x21) | (word ^ ones*'\\' - ones)) &^ word & highs; found != 0 {
+		if found := specials(s[i : i+8]); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -31,6 +34,21 @@ func NextSpecial(s string, i int) int {
 		i++
 	}
 	return i
+}
+
+// BlockSize is how many bytes Specials looks at.
+const BlockSize = 64
+
+// Specials has a bit for each of the first BlockSize bytes of s, which is set
+// for every quote, backslash and control character and for a few others. Code
+// has an escape on every line, and walking bits spares a mispredicted branch for each.
+func Specials(s string) uint64 {
+	const gather = 0x0002040810204081 // brings each byte's high bit into the top byte
+	s = s[:BlockSize]
+	return specials(s[0:8])*gather>>56 | specials(s[8:16])*gather>>56<<8 |
+		specials(s[16:24])*gather>>56<<16 | specials(s[24:32])*gather>>56<<24 |
+		specials(s[32:40])*gather>>56<<32 | specials(s[40:48])*gather>>56<<40 |
+		specials(s[48:56])*gather>>56<<48 | specials(s[56:64])*gather>>56<<56
 }
 
 const hexDigits = "0123456789abcdef"

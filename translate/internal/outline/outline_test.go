@@ -36,6 +36,9 @@ func FuzzParse(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
+	for length := range 2 * jsonbuf.BlockSize { // each kind of escape across the edge of a block
+		f.Add(`["\n` + strings.Repeat("#", length) + `\\\"#\u00e9\\]\\","` + strings.Repeat("x", jsonbuf.BlockSize) + `"]`)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		doc := Doc{MaxDepth: 10000} // encoding/json's own
 		root, err := doc.Parse(text)

@@ -5,6 +5,7 @@ package outline
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -104,12 +105,10 @@ func (d *Doc) scan() (offset int, problem string) {
 		n := node{start: uint32(i), next: uint32(len(nodes) + 1), kind: kindOf[src[i]]}
 		switch {
 		case n.kind == String:
-			for i = jsonbuf.NextSpecial(src, i+1); i == len(src) || src[i] != '"'; {
-				size := escapeSize(src[i:])
-				if size == 0 {
+			if i = jsonbuf.NextSpecial(src, i+1); i == len(src) || src[i] != '"' {
+				if n.escaped, i = true, skipEscaped(src, i); i == len(src) || src[i] != '"' {
 					return i, "raw control character or bad escape in a string"
 				}
-				n.escaped, i = true, jsonbuf.NextSpecial(src, i+size)
 			}
 			i++
 		case wantKey:
@@ -172,22 +171,37 @@ func skipSpace(s string, i int) int {
 	return i
 }
 
-// escapeSize is the length of the valid escape that s begins with, or zero.
-func escapeSize(s string) int {
-	if len(s) < 2 || s[0] != '\\' {
-		return 0
+// skipEscaped returns the offset of the quote that ends a string, or of a fault in it.
+func skipEscaped(s string, i int) int {
+	for unread := i; i < len(s); {
+		block, candidates := i, uint64(1)
+		if i+jsonbuf.BlockSize <= len(s) {
+			candidates, i = jsonbuf.Specials(s[i:]), i+jsonbuf.BlockSize
+		} else if block = jsonbuf.NextSpecial(s, i); block == len(s) {
+			return block
+		}
+		for ; candidates != 0; candidates &= candidates - 1 {
+			switch at := block + bits.TrailingZeros64(candidates); {
+			case at < unread: // the quote or backslash that was escaped
+			case s[at] == '\\' && at+1 < len(s) && jsonbuf.Unescaped[s[at+1]] != 0:
+				unread = at + 2
+			case s[at] == '\\' && isUnicodeEscape(s[at:]):
+				unread = at + 6
+			case s[at] == '\\' || s[at] == '"' || s[at] < ' ':
+				return at
+			}
+		}
+		i = max(i, unread)
 	}
-	if jsonbuf.Unescaped[s[1]] != 0 {
-		return 2
-	}
-	return unicodeEscapeSize(s)
+	return i
 }
 
-func unicodeEscapeSize(s string) int {
-	if _, ok := jsonbuf.Hex4(s[2:]); ok && s[1] == 'u' {
-		return 6
+func isUnicodeEscape(s string) bool {
+	if len(s) < 6 || s[1] != 'u' {
+		return false
 	}
-	return 0
+	_, ok := jsonbuf.Hex4(s[2:])
+	return ok
 }
 
 // scalarSize is the length of the number or literal that s begins with, or zero.

@@ -79,7 +79,7 @@ func AppendInput(dst jsonbuf.Buf, input outline.Value, referenced map[string]str
 // ItemNotFound is the error for a reference to an item that is not stored.
 func ItemNotFound(id string) *model.Error {
 	return &model.Error{
-		Status: http.StatusBadRequest, Code: "item_not_found", Param: "input",
+		Status: http.StatusNotFound, Code: "item_not_found", Param: "input",
 		Message: "The item_reference '" + Quotable(id) + "' was not found. Items are kept only for responses made with store on, and only for a time.",
 	}
 }
