@@ -145,12 +145,12 @@ func (s *storm) blow(duration time.Duration) {
 			}
 		})
 	}
-	start := time.Now()
+	start, operator := time.Now(), *s.rig // the clients are reading the original
 	for i := 0; !s.Failed() && (time.Since(start) < duration || !s.servedEveryRoute()); i++ {
 		time.Sleep(150 * time.Millisecond)
 		s.upstreams[i%3].CloseClientConnections()
-		s.configure("upstreams.chat.headers.X-Generation", fmt.Sprintf("g%d", i))
-		if err := s.server.Reload(s.config()); err != nil {
+		operator.configure("upstreams.chat.headers.X-Generation", fmt.Sprintf("g%d", i))
+		if err := s.server.Reload(operator.config()); err != nil {
 			s.Error(err)
 		}
 		if time.Since(start) > duration+patience {
