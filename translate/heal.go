@@ -1,8 +1,6 @@
 package translate
 
 import (
-	"net/http"
-
 	"github.com/triglot-proxy/triglot/translate/internal/heal"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/profile"
@@ -13,7 +11,7 @@ import (
 // Translate again with it, a bounded number of times. Lasting says that the
 // lesson holds for this upstream and model, and not for this request alone.
 func (x *Exchange) Heal(e *Error) (p *profile.Profile, lasting bool) {
-	if e == nil || e.Status != http.StatusBadRequest && e.Status != http.StatusUnprocessableEntity {
+	if e == nil {
 		return nil, false
 	}
 	return heal.Heal(heal.Refusal{

@@ -73,11 +73,12 @@ func For(dialect, model string) Profile {
 }
 
 // bareName undoes the ways in which gateways respell a model:
-// "anthropic/claude-opus-4.6" and "us.anthropic.claude-opus-4-6" are one.
+// "anthropic/claude-opus-4.6:nitro" and "us.anthropic.claude-opus-4-6" are one.
 func bareName(model string) string {
 	name := strings.ToLower(model[strings.LastIndexByte(model, '/')+1:])
 	if i := strings.Index(name, "claude-"); i >= 0 {
-		return strings.ReplaceAll(name[i:], ".", "-")
+		name, _, _ = strings.Cut(name[i:], ":")
+		return strings.NewReplacer(".", "-", "@", "-").Replace(name)
 	}
 	return name
 }

@@ -53,9 +53,10 @@ type Profile struct {
 	ToolsWithReasoning  bool `yaml:"tools_with_reasoning"`
 	ShortCallIDs        bool `yaml:"short_call_ids"`
 
-	JSONSchema    bool `yaml:"json_schema"`
-	JSONWithTools bool `yaml:"json_with_tools"`
-	NarrowSchemas bool `yaml:"narrow_schemas"`
+	JSONSchema      bool `yaml:"json_schema"`
+	JSONWithTools   bool `yaml:"json_with_tools"`
+	NarrowSchemas   bool `yaml:"narrow_schemas"`
+	ExplicitSchemas bool `yaml:"explicit_schemas"`
 
 	Reasons             bool             `yaml:"reasons"`
 	Efforts             []Effort         `yaml:"efforts"`
@@ -76,3 +77,6 @@ func (p *Profile) Known() bool { return p.Dialect != "" || p.Wary }
 // Omits reports whether the parameter must not be sent. A nested one is
 // written with dots, as "reasoning.summary".
 func (p *Profile) Omits(parameter string) bool { return slices.Contains(p.Omit, parameter) }
+
+// AsksForUsage reports whether a chat server may be asked for a stream's usage.
+func (p *Profile) AsksForUsage() bool { return p.StreamUsage && !p.Omits("stream_options") }

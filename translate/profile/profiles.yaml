@@ -43,6 +43,7 @@ defaults:
   json_schema: true            # takes an output schema
   json_with_tools: true        # takes a JSON output format beside tools
   narrow_schemas: false        # messages: enforced schemas must be closed and have no bounds
+  explicit_schemas: false      # a tool's schema needs `properties` at its root and `items` in each array
 
   reasons: false               # reasons when not asked to
   efforts: [none, low, medium, high]  # empty: cannot reason. Without none: cannot stop
@@ -69,6 +70,7 @@ dialects:
     developer_role: true
     late_system: true
     agent_tools: true
+    explicit_schemas: true
     reasoning_field: none
   azure:
     <<: *openai
@@ -81,6 +83,7 @@ dialects:
     developer_role: true
     late_system: true
     agent_tools: true
+    explicit_schemas: true
     omit: [max_output_tokens, temperature, top_p, user, safety_identifier, truncation, prompt_cache_options, prompt_cache_retention]
   deepseek:
     limit_field: max_tokens
@@ -117,10 +120,11 @@ dialects:
     files: false
     remote_media: false
     web_search: false
-    forced_tools: false
+    omit: [tool_choice, n, logit_bias]  # it would ignore them without a word
     reasoning_field: reasoning
   groq:
     limit_field: max_tokens
+    omit: [messages.reasoning_content]
     files: false
     web_search: false
     json_with_tools: false
@@ -128,7 +132,7 @@ dialects:
   mistral:
     limit_field: max_tokens
     stream_usage: false
-    omit: [user, store]
+    omit: [user, store, messages.reasoning_content]
     rename: {seed: random_seed}
     user_after_tool: false
     prefill: prefix
@@ -239,8 +243,8 @@ models:
     profile: {omit: [stop, prompt_cache_retention]}
   - match: [gpt-4.1*]
     profile: {max_output: 32768, efforts: []}
-  - match: [gpt-4o*]
-    profile: {max_output: 16384, efforts: []}
+  - match: [gpt-4o*, gpt-5-chat*]
+    profile: {max_output: 16384, sampling: always, reasons: false, efforts: []}
   - match: [gpt-oss*]
     profile: {reasons: true, images: false, efforts: [low, medium, high]}
 

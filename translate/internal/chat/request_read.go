@@ -127,6 +127,9 @@ func (m *message) read(r *model.Request, v outline.Value) {
 			m.refusal = member
 		case "reasoning_content", "reasoning":
 			m.reasoning = m.reasoning.Or(member)
+			if name == "reasoning_content" { // which some servers refuse, even empty
+				r.Note("messages", name)
+			}
 		case "reasoning_details":
 			m.details = member
 		case "extra_content":

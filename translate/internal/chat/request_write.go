@@ -10,7 +10,7 @@ import (
 // AppendRequest appends the request for a prompt.
 func AppendRequest(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	dst = openai.AppendSettings(dst, p).Member("verbosity", p.Verbosity)
-	if p.Stream && p.Profile.StreamUsage {
+	if p.Stream && p.Profile.AsksForUsage() {
 		dst = dst.RawMember("stream_options", `{"include_usage":true}`)
 	}
 	if len(p.Stops) > 0 {

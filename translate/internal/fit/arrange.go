@@ -133,6 +133,9 @@ func (f *Fitter) takesLateSystem(endsRun bool) bool {
 	return endsRun && f.arranged[len(f.arranged)-1].Role != model.Assistant
 }
 
+// Servers of these kinds refuse a final assistant turn, or take it for a prefill.
+var needsUserLast = []profile.Prefill{profile.PrefillNone, profile.PrefillImplicit, profile.PrefillPrefix}
+
 // arrangeEnd deals with a conversation in which the assistant spoke last.
 func (f *Fitter) arrangeEnd() {
 	if len(f.arranged) == 0 || f.arranged[len(f.arranged)-1].Role != model.Assistant {
@@ -140,13 +143,15 @@ func (f *Fitter) arrangeEnd() {
 	}
 	switch last := &f.arranged[len(f.arranged)-1]; {
 	case !f.Request.Prefill:
-		if f.Upstream.StrictTurns || f.Profile.Prefill == profile.PrefillImplicit {
+		if f.Upstream.StrictTurns || slices.Contains(needsUserLast, f.Profile.Prefill) {
 			f.addWords(model.User, wordsContinue)
 		}
 	case !f.takesPrefill():
 		f.refuse(f.label(loss.Prefill), "(a final assistant turn) cannot be continued by this model: end with a user's turn")
 	default:
-		f.prompt.Prefill = true
+		if f.prompt.Prefill = true; f.Profile.Prefill == profile.PrefillPrefix && f.Client.Prefills { // Mistral repeats it
+			f.Plan.Echo = strings.Clone(jsonbuf.Decoded(last.Text))
+		}
 		if f.Upstream.StrictTurns {
 			last.Text = jsonbuf.Encoded(strings.TrimRight(jsonbuf.Decoded(last.Text), " \t\r\n"))
 		}

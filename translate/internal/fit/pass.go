@@ -13,63 +13,6 @@ import (
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
-// Passes reports whether the client's own bytes can go upstream, with a few edits.
-func (f *Fitter) Passes() bool {
-	r, p := f.Request, f.Profile
-	switch {
-	case r.Source != f.Format, !p.PassThrough, r.OwnItems, r.Compact && !p.Compacts:
-		return false
-	case len(r.Stops) > 0 && p.Omits(loss.Stop.NameIn(f.Format).Text), r.Choice.Mode != 0 && p.Omits("tool_choice"):
-		return false
-	case !p.ReplayReasoning && model.Has(r.Blocks, model.Reasoning), len(r.Wrapped) > 0 && f.holdsOwnEnvelope():
-		return false
-	case !p.Known() || r.Invalid != nil:
-		return true
-	}
-	return !f.lacksSomething()
-}
-
-// holdsOwnEnvelope reports whether some reasoning has to be unwrapped for this upstream.
-func (f *Fitter) holdsOwnEnvelope() bool {
-	for i := range f.Request.Blocks {
-		if b := &f.Request.Blocks[i]; b.Kind == model.Reasoning && b.Name == f.Origin && f.replayable(b) {
-			return true
-		}
-	}
-	return false
-}
-
-// lacksSomething reports whether a known server would refuse or misread the request as it is.
-func (f *Fitter) lacksSomething() bool {
-	r, p := f.Request, f.Profile
-	if r.AgentTools && !p.AgentTools {
-		return true
-	}
-	if f.Upstream.ThinkingBlocks && r.Thought.Wanted && r.Thought.Budget == 0 && p.Thinking == profile.ThinkingBudget {
-		return true
-	}
-	for i := range r.Tools {
-		if r.Tools[i].Kind == model.WebSearch && f.Upstream.WebSearch && !p.WebSearch {
-			return true
-		}
-	}
-	opening, reasoned := true, false
-	for i := range r.Blocks {
-		b := &r.Blocks[i]
-		opening = opening && b.Role.Instructs()
-		reasoned = b.Role == model.Assistant && (reasoned || b.Kind == model.Reasoning && (b.Extra != "" || !p.ThoughtSignatures))
-		switch {
-		case b.Role.Instructs() && !opening && !p.LateSystem && !f.Upstream.Dialects:
-			return true
-		case b.Kind == model.Call && f.Upstream.Dialects && !reasoned && (p.ReasoningRequired || p.ThoughtSignatures):
-			return true
-		case b.Kind == model.Call && (p.ShortCallIDs || p.OpenAIFields) && !f.takesCallID(b.ID):
-			return true
-		}
-	}
-	return false
-}
-
 // Passed is what Pass did to a request.
 type Passed struct {
 	Limit      int
@@ -134,7 +77,7 @@ func (f *Fitter) passStream() (askedUsage bool) {
 	if !r.Stream {
 		f.patch.Set(r.Root, "stream", "true")
 	}
-	if !f.Upstream.AsksForUsage || r.IncludeUsage || !f.Profile.StreamUsage {
+	if !f.Upstream.AsksForUsage || r.IncludeUsage || !f.Profile.AsksForUsage() {
 		return false
 	}
 	options := `{"include_usage":true}`
@@ -156,7 +99,9 @@ func (f *Fitter) passParams() {
 		}
 		if v := parent.Get(name); v.Kind() != 0 {
 			f.patch.RemoveMember(v)
-			f.Report.Dropped.Add(loss.Label("", path))
+			if known := loss.Find(f.Format, "", path); !v.Empty() && (known == nil || !(loss.Use{Name: known, Raw: v.Raw()}).Neutral()) {
+				f.Report.Dropped.Add(loss.Label("", path))
+			}
 		}
 	}
 	if v := r.Root.Get("stream_options"); !p.StreamUsage && f.Upstream.AsksForUsage && v.Kind() != 0 {
@@ -168,8 +113,9 @@ func (f *Fitter) passParams() {
 	for _, use := range r.Notes.Used {
 		name := use.Name.Text
 		if use.Name.Rule.Sampling && p.Sampling != profile.SamplingAlways && !f.takesSampling() {
-			f.patch.RemoveMember(r.Root.Get(name))
-			f.Report.Dropped.Add(name)
+			if f.patch.RemoveMember(r.Root.Get(name)); !use.Neutral() {
+				f.Report.Dropped.Add(name)
+			}
 		} else if renamed := p.Rename[name]; renamed != "" && !p.Omits(name) && r.Root.Get(name).Given() && !r.Root.Get(renamed).Given() {
 			f.patch.Replace(r.Root.Get(name).Key(), `"`, renamed, `"`)
 		}

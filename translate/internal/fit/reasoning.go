@@ -20,6 +20,8 @@ func (f *Fitter) replayable(b *model.Block) bool {
 		return false
 	case b.Seal == model.SealSigned:
 		return b.Text != "" // or the client has lost the text that was signed
+	case b.Seal == model.SealPlain && f.Upstream.ThinkingBlocks: // open models' servers sign nothing
+		return b.Text != "" && !f.Profile.ChecksSignatures
 	}
 	return b.Seal != model.SealPlain || !f.Upstream.HoldsReasoning
 }
@@ -32,11 +34,12 @@ func (f *Fitter) stageReasoning(b model.Block) {
 	}
 }
 
-// trimReasoning ends an assistant's turn. Servers that check reasoning refuse
-// any that led to nothing, and no server takes a turn that holds nothing else.
-func (f *Fitter) trimReasoning() {
+// trimReasoning ends an assistant's turn that was staged from index first on.
+// Servers that check reasoning refuse any that led to nothing, and no server
+// takes a turn that holds nothing else.
+func (f *Fitter) trimReasoning(first int) {
 	end := len(f.staged)
-	for end > 0 && f.staged[end-1].Kind == model.Reasoning {
+	for end > first && f.staged[end-1].Kind == model.Reasoning {
 		end--
 	}
 	alone := end == 0 || f.staged[end-1].Role != model.Assistant

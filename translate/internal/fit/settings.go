@@ -13,6 +13,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/schema"
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
@@ -78,7 +79,7 @@ func (f *Fitter) fitSettings() {
 	}
 	f.fitStops()
 	p.Logprobs = r.Logprobs
-	p.User = f.optional(loss.User, f.identifier(r.User), !f.Profile.Omits("user") && !f.Profile.Omits("metadata"))
+	p.User = f.optional(loss.User, f.identifier(r.User), !f.Profile.Omits(loss.User.NameIn(f.Format).Text))
 	p.CacheKey = f.optional(loss.CacheKey, f.cacheKey(), f.takesOpenAIField("prompt_cache_key"))
 	p.Verbosity = f.optional(loss.Verbosity, r.Verbosity,
 		f.takesOpenAIField("verbosity") && !f.Profile.Omits("text.verbosity") && len(f.Profile.Efforts) > 0)
@@ -200,7 +201,7 @@ func (f *Fitter) fitOutput() {
 		return
 	}
 	canJSON := f.Profile.JSONWithTools || len(f.prompt.Tools) == 0
-	if out.Kind == model.OutputSchema && f.Profile.JSONSchema && canJSON {
+	if out.Kind == model.OutputSchema && f.Profile.JSONSchema && canJSON && (!f.narrows() || !schema.HasDictionary(out.Schema)) {
 		f.fitOutputSchema(&out)
 		f.prompt.Output = out
 		return
@@ -213,6 +214,9 @@ func (f *Fitter) fitOutput() {
 	words := wordsJSON
 	if out.Kind == model.OutputSchema {
 		words = f.arena.Keep(f.arena.Buf.Add(wordsJSON, wordsSchema).Escape(out.Schema.Raw()))
+	}
+	if out.Description != "" {
+		f.drop(loss.OutputAbout)
 	}
 	f.instructFirst(words)
 	f.change(loss.Output)

@@ -2,7 +2,6 @@ package fit
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
@@ -15,12 +14,12 @@ func (f *Fitter) stage() {
 	blocks := f.Request.Blocks
 	memos := f.recall()
 	f.staged = slices.Grow(f.staged, len(blocks))
-	remembered := false
+	remembered, trimmed := false, 0
 	for i := range blocks {
 		b := &blocks[i]
 		if b.Role != model.Assistant {
-			f.trimReasoning()
-			remembered = false
+			f.trimReasoning(trimmed)
+			remembered, trimmed = false, len(f.staged)
 		} else if len(memos) > 0 && memos[0].turn == i {
 			remembered, memos = f.stageMemo(memos[0].memo), memos[1:]
 		}
@@ -41,7 +40,7 @@ func (f *Fitter) stage() {
 			f.stageMedia(*b)
 		}
 	}
-	f.trimReasoning()
+	f.trimReasoning(trimmed)
 	if f.Plan.Summarize {
 		f.staged = append(f.staged, model.Block{Role: model.User, Text: wordsSummarize})
 	}
@@ -94,7 +93,7 @@ func (f *Fitter) stageResult(b model.Block) {
 		if part.Cache != "" {
 			b.Cache, part.Cache = part.Cache, ""
 		}
-		if part.IsMedia() && f.mediaFault(&part) != "" {
+		if part.IsMedia() && f.fitMedia(&part) != "" {
 			f.drop(mediaRule(part.Kind))
 			part = model.Block{Text: wordsMediaLost}
 		}
@@ -119,45 +118,4 @@ func (f *Fitter) stageCompaction(b *model.Block) {
 	default:
 		f.refuse(f.label(loss.Compaction), "holds a history that only the provider that compacted it can read")
 	}
-}
-
-func (f *Fitter) stageMedia(b model.Block) {
-	fault := f.mediaFault(&b)
-	if fault == "" && b.Role != model.User {
-		fault = "can only be in a user's turn or a tool result"
-	}
-	if fault != "" {
-		f.refuse(f.label(mediaRule(b.Kind)), fault)
-	}
-	f.staged = append(f.staged, b)
-}
-
-func mediaRule(kind model.Kind) *loss.Rule {
-	switch kind {
-	case model.Image:
-		return loss.Image
-	case model.Audio:
-		return loss.Audio
-	}
-	return loss.File
-}
-
-// mediaFault says why the target cannot take a block, or returns "".
-func (f *Fitter) mediaFault(b *model.Block) string {
-	mediaType := jsonbuf.Decoded(b.Extra)
-	switch {
-	case b.Text == "":
-		return "is an upload that only its own endpoint can resolve, or is empty"
-	case b.Kind == model.Image && !f.Profile.Images, b.Kind == model.File && !f.Profile.Files,
-		b.Kind == model.Audio && loss.Audio.Toward(f.Format) != loss.Carry:
-		return "is media that this model cannot take"
-	case b.Remote && (!f.Profile.RemoteMedia || b.Kind == model.File && !f.Upstream.RemoteFiles):
-		return "is given by URL, which this upstream cannot fetch: send the data inline"
-	case b.Remote:
-		return ""
-	case b.Kind == model.Image && f.Upstream.ImageTypes != nil && !slices.Contains(f.Upstream.ImageTypes, mediaType),
-		b.Kind == model.File && f.Upstream.OnlyPDFs && mediaType != "application/pdf":
-		return "has the media type " + strings.ToValidUTF8(mediaType[:min(len(mediaType), 100)], "?") + ", which this upstream cannot take"
-	}
-	return ""
 }

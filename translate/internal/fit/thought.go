@@ -30,7 +30,7 @@ func (f *Fitter) fitThought() {
 	asked, t := f.Request.Thought, &f.prompt.Thought
 	t.Hidden = asked.Hidden
 	switch {
-	case len(f.Profile.Efforts) == 0:
+	case len(f.Profile.Efforts) == 0 || f.Profile.Omits(loss.Effort.NameIn(f.Format).Text):
 		if asked.On() {
 			f.drop(loss.Effort)
 		}

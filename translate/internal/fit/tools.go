@@ -38,6 +38,10 @@ func (f *Fitter) fitTools() {
 			allowed[name] = true
 		}
 	}
+	searches := f.Upstream.WebSearch && f.Profile.WebSearch &&
+		!slices.ContainsFunc(r.Tools, func(tool model.Tool) bool {
+			return tool.Kind != model.WebSearch && keyOf(tool.Namespace, tool.Name) == toolKey{name: webSearchName}
+		})
 	for _, tool := range r.Tools {
 		if tool.Kind == model.WebSearch {
 			tool.Name = webSearchName
@@ -45,7 +49,7 @@ func (f *Fitter) fitTools() {
 		_, declared := f.toolNames[keyOf(tool.Namespace, tool.Name)]
 		switch {
 		case allowed != nil && !allowed[tool.Name]:
-		case tool.Kind == model.WebSearch && (declared || tool.Closed || !f.Upstream.WebSearch || !f.Profile.WebSearch):
+		case tool.Kind == model.WebSearch && (declared || tool.Closed || !searches):
 			f.drop(loss.WebSearch)
 		case !declared:
 			f.fitTool(&tool)
@@ -149,6 +153,7 @@ func (f *Fitter) fitChoice() {
 	if f.Profile.Omits("tool_choice") {
 		if p.Choice.Mode == model.ChoiceNone {
 			p.Tools = jsonbuf.Recycled(p.Tools)
+			f.change(loss.ToolChoice)
 		}
 		p.Choice = model.Choice{Serial: asked.Serial && len(p.Tools) > 0}
 	}

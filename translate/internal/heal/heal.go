@@ -3,6 +3,7 @@
 package heal
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,25 +27,35 @@ type Refusal struct {
 // lesson is a Refusal being read.
 type lesson struct {
 	Refusal
-	next profile.Profile
-	text string // the field and the message, in lower case
+	next  profile.Profile
+	once  bool   // it holds for this request alone
+	whole string // the field and the message, in lower case
+	text  string // the part of that which says what is refused
 }
+
+// aside is where a message goes on to list what would be taken, or to repeat the request.
+var aside = pattern(`(?s)(expected one of|(supported|allowed|valid) (values|parameters|types|roles)( are|:)|['"]input['"]: ?[{\[]).*`)
 
 // Heal returns a changed copy of the profile, or nil, and whether the change
 // holds beyond this request.
 func Heal(r Refusal) (healed *profile.Profile, lasting bool) {
-	l := lesson{Refusal: r, next: *r.Profile, text: strings.ToLower(r.Error.Param + " " + r.Error.Code + " " + r.Error.Message)}
-	switch {
+	l := lesson{Refusal: r, next: *r.Profile, whole: strings.ToLower(r.Error.Param + " " + r.Error.Code + " " + r.Error.Message)}
+	l.text = aside().ReplaceAllString(l.whole, "")
+	switch status := r.Error.Status; {
+	case l.lacksMedia(): // OpenRouter says so with a 404, and llama.cpp with a 500
+	case status != http.StatusBadRequest && status != http.StatusUnprocessableEntity:
+		return nil, false
 	case l.fitsContext():
-		return &l.next, false
+		l.once = true
 	case r.Error.Overflow():
 		return nil, false
 	case l.dropsReasoning():
-		return &l.next, false
+		l.once = true
 	case l.renamesLimit(), l.lowersLimit(), l.changesReasoning(), l.omitsParameter(), l.avoidsFeature():
-		return &l.next, true
+	default:
+		return nil, false
 	}
-	return nil, false
+	return &l.next, !l.once
 }
 
 func pattern(expression string) func() *regexp.Regexp {
@@ -76,58 +87,6 @@ func set[T comparable](field *T, value T) bool {
 	return changed
 }
 
-// droppable are the parameters without which a request means the same. A nested
-// one comes with the words that name it.
-var droppable = []struct{ path, word string }{
-	{"reasoning.summary", "summaries"}, {"reasoning.context", ""}, {"thinking.display", "thinking.adaptive.display"},
-	{"text.verbosity", ""}, {"top_p", ""}, {"temperature", ""}, {"top_k", ""}, {"frequency_penalty", "frequencypenalty"},
-	{"presence_penalty", "presencepenalty"}, {"seed", ""}, {"verbosity", ""}, {"service_tier", ""}, {"safety_identifier", ""},
-	{"prompt_cache_key", ""}, {"prompt_cache_retention", ""}, {"prompt_cache_options", ""}, {"parallel_tool_calls", ""},
-	{"max_tool_calls", ""}, {"context_management", ""}, {"client_metadata", ""}, {"prediction", ""},
-}
-
-// everyday are droppable too, but are common words, so they count only as the
-// error's own field or in quotes.
-var everyday = []string{"user", "metadata", "store", "include", "truncation", "stop", "stop_sequences", "cache_control"}
-
-func (l *lesson) omitsParameter() bool {
-	if !l.refuses() {
-		return false
-	}
-	if l.names("stream_options") || l.names("include_usage") {
-		return set(&l.next.StreamUsage, false)
-	}
-	learnt := false
-	for _, d := range droppable {
-		if l.names(d.path) || d.word != "" && l.names(d.word) {
-			// Of two that exclude each other, losing the first is enough.
-			if learnt = l.omit(d.path) || learnt; learnt && strings.Contains(l.text, "both") {
-				return true
-			}
-		}
-	}
-	for _, name := range everyday {
-		if l.Error.Param == name || l.quotes(name) && !l.names("role") {
-			learnt = l.omit(name) || learnt
-		}
-	}
-	return learnt || strings.Contains(l.text, "encrypted content") && l.omit("include")
-}
-
-func (l *lesson) quotes(name string) bool {
-	message := strings.ToLower(l.Error.Message)
-	return strings.HasPrefix(message, name+":") || strings.HasSuffix(strings.TrimRight(message, "."), ": "+name) ||
-		slices.ContainsFunc([]string{"'", `"`, "`"}, func(quote string) bool { return strings.Contains(message, quote+name+quote) })
-}
-
-func (l *lesson) omit(path string) bool {
-	if l.next.Omits(path) {
-		return false
-	}
-	l.next.Omit = append(slices.Clip(l.next.Omit), path)
-	return true
-}
-
 // avoidsFeature learns of something that triglot has another way to do.
 func (l *lesson) avoidsFeature() bool {
 	p := &l.next
@@ -135,6 +94,8 @@ func (l *lesson) avoidsFeature() bool {
 	switch {
 	case !refused:
 		return false
+	case strings.Contains(l.text, "schema missing"):
+		return set(&p.ExplicitSchemas, true) && !l.Passthrough
 	case l.names("developer"):
 		return l.distrust(set(&p.DeveloperRole, false))
 	case l.names("system") && (l.names("role") || l.names("beginning")):
@@ -142,7 +103,7 @@ func (l *lesson) avoidsFeature() bool {
 	case strings.Contains(l.text, "web_search") && l.Rules.WebSearch:
 		return l.distrust(set(&p.WebSearch, false))
 	case l.names("tool_choice") && l.refuses():
-		return set(&p.ForcedTools, false) && !l.Passthrough
+		return l.rebuild(set(&p.ForcedTools, false))
 	case l.Rules.FreeformTools && slices.ContainsFunc([]string{"additional_tools", "namespace", "custom", "custom_tool_call", "tool_search"}, l.names):
 		return l.distrust(set(&p.AgentTools, false))
 	case !l.Rules.StrictSubset && (l.names("additionalproperties") || l.names("output_config.format.schema")):
@@ -154,4 +115,31 @@ func (l *lesson) avoidsFeature() bool {
 // distrust stops passing on what an unknown server's profile says that it lacks.
 func (l *lesson) distrust(changed bool) bool {
 	return l.Passthrough && !l.next.Known() && set(&l.next.Wary, true) || changed
+}
+
+// rebuild follows a change that only a rebuilt request can show. The next
+// request that does not need it should be passed on again.
+func (l *lesson) rebuild(changed bool) bool {
+	if l.Passthrough {
+		l.next.PassThrough, l.once = false, true
+	}
+	return changed || l.Passthrough
+}
+
+var (
+	noImages = pattern(`not a multi-?modal model|multimodal processing is not enabled|(?:n't|not|that) support (?:image input|images(?:\.|$)|vision)` +
+		`|image input is not supported|unknown variant .image_url|image_url is only supported by`)
+	noFiles = pattern("unknown variant `file`|unknown part type: file\\b|invalid value: 'file'")
+)
+
+// lacksMedia learns that a model reads only text, so that a screenshot in a
+// tool result does not fail every later turn.
+func (l *lesson) lacksMedia() bool {
+	switch {
+	case noImages().MatchString(l.text):
+		return l.distrust(set(&l.next.Images, false))
+	case noFiles().MatchString(l.text):
+		return l.distrust(set(&l.next.Files, false))
+	}
+	return false
 }

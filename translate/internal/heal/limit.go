@@ -15,10 +15,11 @@ const leastUsefulLimit = 256
 var sharedWindow = []func() *regexp.Regexp{
 	// Anthropic
 	pattern(`exceed context limit: (?P<input>\d+) \+ \d+ > (?P<window>\d+)`),
-	// OpenAI, DeepSeek, vLLM
-	pattern(`context length (?:is|of) (?P<window>\d+) tokens.*?\(?(?P<input>\d+) (?:tokens )?(?:in the messages|in your prompt|input tokens|from the input)`),
-	// OpenRouter, whose input comes in shares
-	pattern(`context length is (?P<window>\d+) tokens.*requested about (?P<total>\d+) tokens.*?(?P<output>\d+) in the output`),
+	// OpenAI, DeepSeek, OpenRouter, whose input comes in shares
+	pattern(`context length is (?P<window>\d+) tokens.*requested (?:about )?(?P<total>\d+) tokens.*?(?P<output>\d+) (?:in|for) the (?:output|completion)`),
+	// vLLM, SGLang
+	pattern(`context length (?:is|of) (?P<window>\d+) tokens.*?(?P<input>\d+) (?:tokens )?(?:in the messages|input tokens|from the input)`),
+	pattern(`you passed (?P<input>\d+) input tokens.*context length is only (?P<window>\d+)`),
 	// Text Generation Inference
 	pattern("must be <= (?P<window>\\d+)\\. given: (?P<input>\\d+) `inputs` tokens"),
 }
@@ -26,7 +27,7 @@ var sharedWindow = []func() *regexp.Regexp{
 // fitsContext lowers the limit when the input alone fits the window. Telling an
 // agent to compact would not help it.
 func (l *lesson) fitsContext() bool {
-	text := withoutThousands(l.text)
+	text := withoutThousands(l.whole)
 	for _, wording := range sharedWindow {
 		match := wording().FindStringSubmatch(text)
 		if match == nil {
@@ -40,7 +41,7 @@ func (l *lesson) fitsContext() bool {
 			return 0
 		}
 		room := number("window") - number("input") - (number("total") - number("output"))
-		if strings.Contains(text, "at least") { // vLLM stops counting at the first token too many
+		if room == l.Limit-1 || strings.Contains(text, "at least") { // vLLM stops counting at the first token too many
 			room = min(room, l.Limit/2)
 		}
 		return room >= leastUsefulLimit && l.lower(room)
@@ -56,7 +57,7 @@ var (
 	thousands = pattern(`(\d),(\d\d\d)\b`)
 	limitWord = pattern(`max_?(?:completion_|output_?|new_)?tokens|maximum tokens|output tokens`)
 	ceiling   = pattern(`(?:\d > |at most |<= ?|less than or equal to |no more than |limit of |maximum(?: value| allowed)?(?: for \S+)?(?: is| of|:) ` +
-		`|max_model_len\D*|\[\d+, ?|between \d+ and )` + "[`'\"]?" + `(\d+)|\(inclusive\) to (\d+) \(exclusive\)`)
+		`|max_model_len\D*|\[\d+, *|between \d+ and )` + "[`'\"]?" + `(\d+)|\(inclusive\) to (\d+) \(exclusive\)`)
 )
 
 func withoutThousands(text string) string {
@@ -64,10 +65,10 @@ func withoutThousands(text string) string {
 }
 
 func (l *lesson) lowersLimit() bool {
-	if !limitWord().MatchString(strings.ReplaceAll(l.text, "budget_tokens", "")) {
+	if !limitWord().MatchString(l.text) {
 		return false
 	}
-	match := ceiling().FindStringSubmatch(strings.ReplaceAll(withoutThousands(strings.ReplaceAll(l.text, "[1,", "[1, ")), ",  ", ", "))
+	match := ceiling().FindStringSubmatch(withoutThousands(strings.ReplaceAll(l.whole, "[1,", "[1, ")))
 	if match == nil {
 		return false
 	}
@@ -79,7 +80,7 @@ func (l *lesson) lowersLimit() bool {
 }
 
 func (l *lesson) renamesLimit() bool {
-	if !l.Rules.Dialects || l.Limit == 0 || !l.refuses() {
+	if !l.Rules.Dialects || l.Limit == 0 || !l.refuses() || ceiling().MatchString(l.text) {
 		return false
 	}
 	// A message that names both names the refused one first.

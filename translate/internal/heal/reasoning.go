@@ -24,20 +24,23 @@ func (l *lesson) changesReasoning() bool {
 	case !refused:
 		return false
 	case l.names("reasoning_content"):
-		return set(&p.ReasoningField, profile.FieldNone) && !l.Passthrough
+		p.ReasoningField = profile.FieldNone
+		return l.omit("messages.reasoning_content")
 	case l.names("summary") || l.names("summaries") || l.names("display") || l.names("reasoning.context"):
 		return false
 	case l.Rules.ThinkingBlocks && strings.Contains(l.text, "thinking.type.enabled"):
-		return set(&p.Thinking, profile.ThinkingAdaptive) && !l.Passthrough
+		return l.rebuild(set(&p.Thinking, profile.ThinkingAdaptive))
 	case l.Rules.ThinkingBlocks && l.names("adaptive") && !strings.Contains(l.text, "thinking.type.disabled"):
 		return l.distrust(set(&p.Thinking, profile.ThinkingBudget))
 	case strings.Contains(l.text, "function tools with reasoning"):
-		return set(&p.ToolsWithReasoning, false) && !l.Passthrough
+		return l.rebuild(set(&p.ToolsWithReasoning, false))
 	case l.Effort == 0 && !l.Rules.ThinkingBlocks:
 		return false
 	}
 	return l.dropsEffort()
 }
+
+var listsLevels = pattern(`\b(medium|high)\b`)
 
 // dropsEffort gives up one level if the message is about that level, and
 // otherwise the control itself.
@@ -46,12 +49,13 @@ func (l *lesson) dropsEffort() bool {
 	if !strings.Contains(strings.ReplaceAll(l.text, "reasoningeffort", "effort"), "effort") && !l.names("thinking") && !l.quotes("reasoning") {
 		return false
 	}
-	aboutLevel := l.Effort != 0 && (l.names(l.Effort.String()) || l.names("disabled") || l.names("medium") || l.names("high"))
-	if aboutLevel && !l.Passthrough && slices.Contains(p.Efforts, l.Effort) {
+	aboutLevel := l.Effort != 0 && (l.names(l.Effort.String()) || l.names("disabled") || listsLevels().MatchString(l.whole))
+	if aboutLevel {
+		listed := slices.Contains(p.Efforts, l.Effort)
 		p.Efforts = slices.DeleteFunc(slices.Clone(p.Efforts), func(e profile.Effort) bool { return e == l.Effort })
-		return true
+		return l.rebuild(listed)
 	}
-	if aboutLevel || !l.refuses() || len(p.Efforts) == 0 && !l.Passthrough {
+	if !l.refuses() || len(p.Efforts) == 0 && !l.Passthrough {
 		return false
 	}
 	p.Efforts = []profile.Effort{}

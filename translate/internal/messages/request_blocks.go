@@ -1,7 +1,6 @@
 package messages
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -179,7 +178,7 @@ func readRareBlock(r *model.Request, role model.Role, v outline.Value, b *block)
 			readTool(r, definition)
 		}
 	case kind == "tool_removal":
-		r.Tools = slices.DeleteFunc(r.Tools, func(tool model.Tool) bool { return tool.Name == b.input.Get("name").Text() })
+		r.Tools = append(r.Tools, model.Tool{Name: b.input.Get("name").Text(), Removal: true})
 	case strings.HasSuffix(kind, "_tool_use"), strings.HasSuffix(kind, "_tool_result"):
 		r.OwnItems = r.OwnItems || strings.HasPrefix(b.id.Text(), searchIDPrefix)
 		r.AddText(role, model.HostedNote(&r.Arena, v))

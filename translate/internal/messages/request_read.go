@@ -37,20 +37,23 @@ func ReadRequest(r *model.Request) *model.Error {
 		}
 		r.Prefill = role == model.Assistant
 	}
-	forgetCompacted(r)
+	r.ForgetCompacted()
+	applyRemovals(r)
 	return nil
 }
 
-// forgetCompacted takes out the turns before the last compaction, which a
-// Messages server would ignore. Their instructions still hold.
-func forgetCompacted(r *model.Request) {
-	for i := len(r.Blocks) - 1; i > 0; i-- {
-		if r.Blocks[i].Kind == model.Compaction {
-			kept := slices.DeleteFunc(r.Blocks[:i], func(b model.Block) bool { return !b.Role.Instructs() })
-			r.Blocks = slices.Delete(r.Blocks, len(kept), i)
-			return
+// applyRemovals takes out each tool that a later removal names.
+func applyRemovals(r *model.Request) {
+	removed, kept := map[string]bool{}, len(r.Tools)
+	for _, tool := range slices.Backward(r.Tools) {
+		if tool.Removal {
+			removed[tool.Name] = true
+		} else if !removed[tool.Name] {
+			kept--
+			r.Tools[kept] = tool
 		}
 	}
+	r.Tools = slices.Delete(r.Tools, 0, kept)
 }
 
 func readField(r *model.Request, name string, v outline.Value) {

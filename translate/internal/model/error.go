@@ -56,10 +56,20 @@ func BadGateway(message string) *Error {
 const OverflowCode = "context_length_exceeded"
 
 var overflowWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)prompt (is )?too long|input is too long|exceeds? (the )?(available |model's |maximum )*context (window|size|length|limit)` +
-		`|maximum (context|prompt) length|reduce the length of the messages|input token count.*exceeds|length of all messages is too long` +
-		`|context (window|length) (exceeded|exceeds)|greater than the context length|longer than the model's context length` +
-		`|exceeded model token limit|prompt token count of \d+ exceeds|too large for model with \d+ maximum context`)
+	return regexp.MustCompile("(?i)" + strings.Join([]string{
+		`prompt (is )?too long|input is too long`, // Anthropic, Bedrock, Ollama
+		`exceeds? (the )?(available |model's |maximum )*context (window|size|length|limit)`,
+		`context[ _](window|length|size)[ _](has been )?exceed`,
+		`maximum (context|prompt) length|reduce the length of the messages|length of all messages is too long`,
+		`(greater|longer) than the (model's )?context length|but the configured context size`,
+		`input token count.*exceeds|prompt token count of \d+ exceeds`,                                     // Gemini, Copilot
+		`input tokens exceed the configured limit`,                                                         // OpenAI
+		`context length is only|longer than the maximum model length|max_tokens must be at least 1, got -`, // vLLM
+		`input length.{0,24} exceeds the maximum allowed`,                                                  // SGLang
+		"`inputs` tokens \\+ `max_new_tokens` must be",                                                     // Text Generation Inference
+		`exceeded model token limit|range of input length should be|prompt exceeds max length`,             // Kimi, Alibaba, Z.ai
+		`too large for model with \d+ maximum context`,                                                     // Mistral
+	}, "|"))
 })
 
 // Overflow reports whether the request did not fit the context window.

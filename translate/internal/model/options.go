@@ -32,6 +32,7 @@ const (
 type Tool struct {
 	Kind        ToolKind
 	Strict      Strictness
+	Removal     bool // only while reading: it withdraws the earlier tools of that name
 	Name        string
 	Namespace   string
 	Description string

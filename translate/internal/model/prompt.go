@@ -55,6 +55,7 @@ type Param struct{ Name, Raw string }
 type Plan struct {
 	Aliases   map[string]Alias // by the name that the upstream was given
 	Stops     []string         // to cut the reply at; plain text
+	Echo      string           // what the reply's text will repeat of the request; plain text
 	CallIDs   []uint64         // hashes of the ids that the history has used
 	History   uint64           // a hash of the conversation
 	Remember  bool             // the reply's reasoning is to be cached under it

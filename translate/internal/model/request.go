@@ -85,6 +85,18 @@ func (r *Request) AddResult(result Block, first int) {
 	r.Blocks = append(r.Blocks[:first], result)
 }
 
+// ForgetCompacted takes out the turns before the last compaction, which stands
+// for them. Their instructions still hold.
+func (r *Request) ForgetCompacted() {
+	for i := len(r.Blocks) - 1; i > 0; i-- {
+		if r.Blocks[i].Kind == Compaction {
+			kept := slices.DeleteFunc(r.Blocks[:i], func(b Block) bool { return !b.Role.Instructs() })
+			r.Blocks = slices.Delete(r.Blocks, len(kept), i)
+			return
+		}
+	}
+}
+
 // Note records the use of something that the loss table lists.
 func (r *Request) Note(scope, name string) { r.Notes.Add(loss.Find(r.Source, scope, name), "") }
 

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
@@ -122,6 +123,9 @@ func ReadOutput(r *model.Request, v outline.Value) {
 		r.Output = model.Output{
 			Kind: model.OutputSchema, Schema: details.Get("schema"),
 			Name: details.Get("name").Text(), Description: details.Get("description").Text(),
+		}
+		if r.Output.Description != "" {
+			r.Notes.Add(loss.OutputAbout.NameIn(r.Source), "")
 		}
 		if details.Get("strict").True() {
 			r.Output.Strict = model.Strict

@@ -11,7 +11,7 @@ import (
 // AppendSettings appends the top-level fields that both formats spell alike.
 func AppendSettings(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	dst = p.AppendHead(dst).Member("prompt_cache_key", p.CacheKey)
-	if p.Profile.OpenAIFields {
+	if p.Profile.OpenAIFields && !p.Profile.Omits("safety_identifier") {
 		dst = dst.Member("safety_identifier", p.User)
 	} else {
 		dst = dst.Member("user", p.User)

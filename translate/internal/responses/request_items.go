@@ -58,11 +58,12 @@ func (it *item) isReference() bool {
 	return it.kind.Name() == "item_reference" || !it.kind.Given() && !it.role.Given() && it.id.Given()
 }
 
-func readItem(r *model.Request, v outline.Value) {
+// readItem returns the item's type.
+func readItem(r *model.Request, v outline.Value) (kind string) {
 	var it item
 	others := it.read(v)
 	first := len(r.Blocks)
-	switch kind := it.kind.Name(); {
+	switch kind = it.kind.Name(); {
 	case it.isReference():
 		r.References = append(r.References, it.id.Name())
 	case kind == "message" || kind == "":
@@ -79,11 +80,12 @@ func readItem(r *model.Request, v outline.Value) {
 		readReasoning(r, v, &it)
 	default:
 		readRareItem(r, v, &it)
-		return
+		return kind
 	}
 	if others {
 		r.Rest("input", v, itemMembers...)
 	}
+	return kind
 }
 
 func (it *item) call(r *model.Request, tool model.ToolKind) model.Block {
@@ -154,9 +156,7 @@ func readRareItem(r *model.Request, v outline.Value, it *item) {
 		readFoundTools(r, it, byClient)
 	case kind == "compaction":
 		readCompaction(r, it)
-	case kind == "compaction_trigger":
-		r.Compact = true
-		r.Note("input", kind)
+	case kind == triggerType: // see readInput
 	case kind == "configuration_update":
 		r.ReadEffort(v.Get("reasoning").Get("effort"))
 		readTextConfig(r, v.Get("text"))

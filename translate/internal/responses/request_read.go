@@ -20,13 +20,34 @@ func ReadRequest(r *model.Request) *model.Error {
 	case input.Kind() == outline.String:
 		r.AddText(model.User, input.Text())
 	case input.Given():
-		for item := range r.Objects(input) {
-			readItem(r, item)
-		}
+		readInput(r, input)
 	case r.PreviousID == "" && r.Root.Get("conversation").Or(r.Root.Get("prompt")).Empty():
 		return model.MissingField(r.Root, "input")
 	}
 	return nil
+}
+
+const triggerType = "compaction_trigger"
+
+// readInput allows for a stored history, in which a trigger has been answered
+// by the compaction that follows it.
+func readInput(r *model.Request, input outline.Value) {
+	triggered, answered := false, false
+	for v := range r.Objects(input) {
+		switch readItem(r, v) {
+		case triggerType:
+			triggered = true
+		case "compaction":
+			triggered, answered = false, triggered
+		}
+	}
+	if answered {
+		r.ForgetCompacted()
+	}
+	if triggered {
+		r.Compact = true
+		r.Note("input", triggerType)
+	}
 }
 
 func readField(r *model.Request, name string, v outline.Value) {
@@ -97,8 +118,9 @@ func readTools(r *model.Request, tools, namespace outline.Value) {
 	if !namespace.Given() || len(r.Tools) == first {
 		return
 	}
+	name := r.Required(namespace, "name")
 	for i := first; i < len(r.Tools); i++ {
-		r.Tools[i].Namespace = r.Required(namespace, "name")
+		r.Tools[i].Namespace = name
 	}
 	// Once flattened, the group has nowhere else to say what it is for.
 	if about := namespace.Get("description").Text(); about != "" {
