@@ -6,26 +6,48 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/triglot-proxy/triglot/translate/internal/hub"
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
 // callTracker works out which call each fragment belongs to. Servers leave out
-// the index or the id, reuse an index, or repeat the name on every fragment.
+// the index or the id, reuse an index, repeat the name on every fragment, or
+// send a finished call again.
 type callTracker struct {
-	byIndex map[int]trackedCall
-	last    trackedCall
-	count   int
+	calls   []trackedCall
+	byIndex map[int]int // places in calls
 }
 
 type trackedCall struct {
-	handle int
-	id     uint64 // a hash, or zero if it came with none
+	handle    int
+	id, name  uint64 // hashes, or zero for none
+	arguments digest
+}
+
+// digest is a running hash of arguments. It skips spaces, since a server that
+// repeats them may have encoded them afresh.
+type digest uint64
+
+func (d digest) with(text string) digest {
+	for _, c := range []byte(text) {
+		if c != ' ' {
+			d = (d ^ digest(c)) * 0x100000001b3 // FNV's prime
+		}
+	}
+	return d
+}
+
+func hashOf(word string) uint64 {
+	if word == "" {
+		return 0
+	}
+	return xxh3.HashString(word)
 }
 
 func (t *callTracker) reset() {
 	clear(t.byIndex)
-	t.count = 0
+	t.calls = jsonbuf.Recycled(t.calls)
 }
 
 func (t *callTracker) read(h *hub.Hub, call outline.Value) {
@@ -45,35 +67,50 @@ func (t *callTracker) add(h *hub.Hub, tool model.ToolKind, index outline.Value, 
 	if id == "" && name == "" && arguments.Empty() {
 		return
 	}
-	var hash uint64
-	if id != "" {
-		hash = xxh3.HashString(id)
-	}
-	call, known := t.last, t.count > 0
-	if index.Given() {
-		call, known = t.byIndex[index.Int()]
-	}
-	if !known || !h.Streamed || name != "" && h.Named(call.handle) && startsAnother(h, call, hash, arguments) {
-		call = trackedCall{h.OpenCall(tool, id, "", name), hash}
-		if t.byIndex == nil {
-			t.byIndex = map[int]trackedCall{}
-		}
-		t.byIndex[index.Int()], t.last = call, call
-		t.count++
-	}
-	h.NameCall(call.handle, name)
+	text := arguments.Text()
 	if arguments.Kind() == outline.Object {
-		h.ObjectArguments(call.handle, arguments.Raw())
-	} else {
-		h.Arguments(call.handle, arguments.Text())
+		text = jsonbuf.Encoded(arguments.Raw())
 	}
+	call := t.find(index)
+	another := call == nil || !h.Streamed
+	switch {
+	case another:
+	case name != "" && id != "" && call.id != 0 && hashOf(id) != call.id && h.Named(call.handle):
+		another = true
+	case !strings.HasPrefix(text, "{") || !h.Complete(call.handle): // the usual case: more of the same call
+	case name != "" && (id == "" || hashOf(name) != call.name):
+		another = true
+	case digest(0).with(text) == call.arguments: // sent again
+		return
+	case digest(0).with("{}") == call.arguments: // which only stood in for these
+		call.arguments = 0
+	default:
+		another = name != ""
+	}
+	if another {
+		call = t.open(index, trackedCall{handle: h.OpenCall(tool, id, "", name), id: hashOf(id), name: hashOf(name)})
+	}
+	call.arguments = call.arguments.with(text)
+	h.NameCall(call.handle, name)
+	h.Arguments(call.handle, text)
 }
 
-// startsAnother reports whether a named fragment in an old call's place is a new call.
-func startsAnother(h *hub.Hub, call trackedCall, id uint64, arguments outline.Value) bool {
-	if id != 0 && call.id != 0 && id != call.id {
-		return true
+// find returns the call at an index, or with no index the latest.
+func (t *callTracker) find(index outline.Value) *trackedCall {
+	place, known := len(t.calls)-1, len(t.calls) > 0
+	if index.Given() {
+		place, known = t.byIndex[index.Int()]
 	}
-	opens := arguments.Kind() == outline.Object || strings.HasPrefix(arguments.Text(), "{")
-	return opens && h.Complete(call.handle)
+	if !known {
+		return nil
+	}
+	return &t.calls[place]
+}
+
+func (t *callTracker) open(index outline.Value, call trackedCall) *trackedCall {
+	if t.byIndex == nil {
+		t.byIndex = map[int]int{}
+	}
+	t.byIndex[index.Int()], t.calls = len(t.calls), append(t.calls, call)
+	return &t.calls[len(t.calls)-1]
 }

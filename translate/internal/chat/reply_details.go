@@ -31,7 +31,7 @@ func (m *detailMerger) add(h *hub.Hub, fragments outline.Value, show bool) {
 		}
 		if !h.Passing {
 			m.detailFor(fragment).merge(fragment)
-			h.Hold(len(text.Text()))
+			h.Hold(len(text.Text()) + len(fragment.Get("data").Text()))
 		}
 	}
 }

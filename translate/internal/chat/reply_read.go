@@ -125,6 +125,9 @@ func (r *Reader) readChoice(h *hub.Hub, root, choice outline.Value, contentName 
 			}
 		}
 	}
+	if content.Empty() && !h.Generated() { // some servers stream their whole reply as one chunk
+		content = choice.Get("message")
+	}
 	if !first {
 		h.Count(content.Get("content").Text())
 	} else if content.Given() {
@@ -134,12 +137,12 @@ func (r *Reader) readChoice(h *hub.Hub, root, choice outline.Value, contentName 
 		return false
 	}
 	r.finished = true
-	switch word := strings.ToLower(reason.Text()); word {
-	case "length", "model_length", "max_tokens":
+	switch word, _, _ := strings.Cut(strings.ToLower(reason.Text()), ":"); word { // Gemini adds a cause
+	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
 		h.Reply.Stop = model.StopLength
 	case "content_filter", "safety", "sensitive":
 		h.Reply.Stop = model.StopFiltered
-	case "error", "insufficient_system_resource", "network_error", "abort":
+	case "error", "insufficient_system_resource", "network_error", "abort", "malformed_function_call", "function_call_filter":
 		h.Fail(model.BadGateway("the upstream ended its reply with the finish reason " + word))
 	}
 	return true
@@ -186,7 +189,7 @@ func (r *Reader) readContent(h *hub.Hub, content, logprobs outline.Value) {
 	readText(h, text)
 	h.Prose(model.Refusal, refusal.Text())
 	readAnnotations(h, annotations)
-	if extra.Given() && (!calls.Empty() || r.calls.count > 0) {
+	if extra.Given() && (!calls.Empty() || len(r.calls.calls) > 0) {
 		sealThought(h, extra)
 	}
 	for call := range calls.Elements() {

@@ -93,6 +93,8 @@ func (h *Hub) Arguments(call int, text string) {
 	h.usage.said.Add(text)
 	switch {
 	case call == none || h.Done || text == "":
+	case text == "{}" && h.awaitsObject(call):
+		h.states[call].placeholder = true
 	case h.states[call].wrapped:
 		h.unwrap(call, text)
 	case h.states[call].wrapping && !h.states[call].closed:
@@ -103,6 +105,15 @@ func (h *Hub) Arguments(call int, text string) {
 	case !h.Passing && !jsonbuf.Blank(text):
 		h.Fail(model.BadGateway("the upstream sent more arguments for a tool call that was complete"))
 	}
+}
+
+// awaitsObject reports whether a call takes a JSON object, and none of it has come.
+func (h *Hub) awaitsObject(call int) bool {
+	state := &h.states[call]
+	if state.wrapped {
+		return !state.unwrapper.fed
+	}
+	return state.size == 0 && !state.wrapping && h.Reply.Pieces[call].Tool != model.Freeform
 }
 
 // ObjectArguments adds arguments that came as a JSON object.
@@ -143,9 +154,13 @@ func (h *Hub) Complete(call int) bool {
 	}
 	p, state := &h.Reply.Pieces[call], &h.states[call]
 	switch {
+	case p.Name == "":
+		return false
+	case h.awaitsObject(call):
+		return state.placeholder
 	case state.wrapped:
 		return state.unwrapper.phase == phaseDone
-	case p.Name == "" || p.Tool == model.Freeform || bytes.IndexByte(p.Text[max(0, len(p.Text)-8):], '}') < 0:
+	case p.Tool == model.Freeform || !bytes.HasSuffix(bytes.TrimRight(p.Text, ` \nrt`), []byte("}")): // but for escaped white space
 		return false
 	}
 	h.spare = h.spare[:0].Unescape(jsonbuf.View(p.Text))
@@ -157,11 +172,14 @@ func (h *Hub) CloseCall(call int) {
 	if call == none || h.states[call].closed {
 		return
 	}
-	if state := &h.states[call]; state.wrapped {
+	switch state := &h.states[call]; {
+	case state.wrapped:
 		h.scratch = state.unwrapper.finish(h.scratch[:0], &h.Reply.Scratch)
 		h.deliver(call, jsonbuf.View(h.scratch))
-	} else if state.wrapping {
+	case state.wrapping:
 		h.deliver(call, `\"}`)
+	case state.placeholder && h.awaitsObject(call):
+		h.deliver(call, "{}")
 	}
 	if h.states[call].closed = true; !h.finishing {
 		h.advance()
@@ -176,4 +194,14 @@ func (h *Hub) Unfinished() bool {
 		}
 	}
 	return false
+}
+
+// refuseCutInput fails a reply that claims to be whole, but whose freeform input
+// stops in mid-string. Unwrapped, half of a script would pass for all of it.
+func (h *Hub) refuseCutInput() {
+	for i := range h.states {
+		if h.states[i].unwrapper.phase == phaseInside && !h.Reply.Stop.CutShort() {
+			h.Fail(model.BadGateway("the upstream ended its reply in the middle of a tool call"))
+		}
+	}
 }

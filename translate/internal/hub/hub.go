@@ -182,7 +182,7 @@ func (h *Hub) Lost(name string) {
 func (h *Hub) Finish() {
 	h.Begin()
 	h.EndProse()
-	if h.Done {
+	if h.refuseCutInput(); h.Done {
 		return
 	}
 	h.finishing = true

@@ -14,6 +14,8 @@ type pieceState struct {
 	started, closed bool
 	size            int // of all its text, kept or not
 
+	placeholder bool // "{}" has come, which some gateways send ahead of the arguments
+
 	wrapped   bool
 	unwrapper unwrapper
 	wrapping  bool // bare text is being made into {"input":"..."}

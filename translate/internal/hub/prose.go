@@ -1,6 +1,8 @@
 package hub
 
 import (
+	"strings"
+
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
@@ -8,6 +10,9 @@ import (
 // Prose adds text, reasoning or a refusal. It continues the running piece if
 // that is of the same kind.
 func (h *Hub) Prose(kind model.Kind, text string) {
+	if h.Plan.Echo != "" && kind == model.Text {
+		text = h.withoutEcho(text)
+	}
 	if text == "" {
 		return
 	}
@@ -28,6 +33,17 @@ func (h *Hub) Prose(kind model.Kind, text string) {
 	if h.deliver(h.prose, jsonbuf.View(h.scratch)); h.Cut && h.Streamed {
 		h.Finish()
 	}
+}
+
+// withoutEcho takes off the prefill that the upstream repeats before it goes on.
+func (h *Hub) withoutEcho(text string) string {
+	plain, echo := jsonbuf.Decoded(text), h.Plan.Echo
+	if rest, within := strings.CutPrefix(echo, plain); within {
+		h.Plan.Echo = rest
+		return ""
+	}
+	h.Plan.Echo = ""
+	return jsonbuf.Encoded(strings.TrimPrefix(plain, echo))
 }
 
 func (h *Hub) runProse(kind model.Kind) {

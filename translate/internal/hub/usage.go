@@ -34,7 +34,7 @@ func (h *Hub) Usage() model.Usage {
 	if u.Input == 0 {
 		u.Input, u.Estimated = h.InputEstimate, true
 	}
-	if cutOff := !h.usage.final || h.Cut && h.Streamed; cutOff || u.Output == 0 && u.Estimated {
+	if cutOff := !h.usage.final || h.Cut && h.Streamed; cutOff || u.Output == 0 && (u.Estimated || h.usage.said.Tokens() > 0) {
 		u.Output, u.Estimated = max(u.Output, h.usage.said.Tokens()), true
 	}
 	return u

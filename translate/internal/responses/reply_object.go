@@ -43,11 +43,12 @@ func appendEchoes(dst jsonbuf.Buf, fields []echoed, request outline.Value) jsonb
 	return dst
 }
 
-// appendKeptMessages appends the messages that outlast a compaction, each with a comma after it.
+// appendKeptMessages appends the messages that outlast a compaction, and leaves their array open.
 func appendKeptMessages(dst jsonbuf.Buf, input outline.Value) jsonbuf.Buf {
+	dst = dst.Add("[")
 	for v := range input.Elements() {
 		if role := v.Get("role").Name(); role != "" && role != "assistant" {
-			dst = appendListed(dst, v, "").Add(",")
+			dst = appendListed(dst.Comma(), v, "")
 		}
 	}
 	return dst
@@ -86,8 +87,12 @@ var incompleteDetails = [...]string{
 
 func (Writer) Whole(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	if r.CompactOnly {
-		dst = dst.Add(`{"id":"resp_`, r.ID, `","object":"response.compaction","created_at":`).Int(r.Created).Add(`,"output":[`, jsonbuf.View(r.Echo))
-		dst = appendItem(dst, r, &r.Pieces[0], true)
+		dst = dst.Add(`{"id":"resp_`, r.ID, `","object":"response.compaction","created_at":`).Int(r.Created).Add(`,"output":`, jsonbuf.View(r.Echo))
+		for i := range r.Pieces {
+			if p := &r.Pieces[i]; p.Kind == model.Compaction {
+				dst = appendItem(dst.Comma(), r, p, true)
+			}
+		}
 		return openai.AppendUsage(dst.Add(`],"usage":`), r.Usage, inputTokens, outputTokens).Add("}")
 	}
 	dst = appendItems(openResponse(dst, r, statusOf(r.Stop.CutShort())), r, r.Pieces)

@@ -14,42 +14,32 @@ import (
 // some servers change their ids between events. An item that was not streamed
 // is read from the event that ends it, as are those of a whole reply.
 type Reader struct {
-	items  map[int]*itemState
-	last   *itemState
-	spare  []itemState
-	passer passer
-}
-
-type itemState struct {
-	index    int
-	call     int
-	isCall   bool
-	streamed bool // its text has come in deltas
-	raw      bool // that text is the reasoning itself, not a summary
-	part     int
-	start    int // its place in the reply's text
-	done     bool
+	items   []itemState // in the order in which they came
+	byIndex map[int]int // places in items
+	passer  passer
 }
 
 func (r *Reader) Reset() {
-	clear(r.items)
-	*r = Reader{items: r.items, spare: jsonbuf.Recycled(r.spare), passer: passer{items: r.passer.items.Emptied()}}
+	clear(r.byIndex)
+	*r = Reader{items: jsonbuf.Recycled(r.items), byIndex: r.byIndex, passer: passer{items: r.passer.items.Emptied()}}
 }
 
-func (r *Reader) item(h *hub.Hub, index int) *itemState {
-	if r.last != nil && r.last.index == index {
-		return r.last
+// item returns the unfinished item at an index, or else starts one, since some
+// servers number every item alike. It is valid until the next is started.
+func (r *Reader) item(h *hub.Hub, index int, class itemClass) *itemState {
+	place, known := len(r.items)-1, len(r.items) > 0
+	if known && r.items[place].index != index {
+		place, known = r.byIndex[index]
 	}
-	if r.last = r.items[index]; r.last == nil {
-		if r.items == nil {
-			r.items = map[int]*itemState{}
-		}
-		r.spare = append(r.spare, itemState{index: index, start: h.Length()})
-		r.last = &r.spare[len(r.spare)-1]
-		r.items[index] = r.last
-		h.Hold(64)
+	if known && r.items[place].class == class && !r.items[place].done {
+		return &r.items[place]
 	}
-	return r.last
+	if r.byIndex == nil {
+		r.byIndex = map[int]int{}
+	}
+	r.byIndex[index], r.items = len(r.items), append(r.items, itemState{index: index, class: class, start: h.Length()})
+	h.Hold(64)
+	return &r.items[len(r.items)-1]
 }
 
 func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
@@ -118,13 +108,15 @@ func (r *Reader) Event(h *hub.Hub, name string, root outline.Value) {
 	case "reasoning_text.delta", "reasoning.delta":
 		r.readProse(h, model.Reasoning, &e).raw = true
 	case "function_call_arguments.delta", "custom_tool_call_input.delta":
-		if state := r.item(h, e.index); state.isCall {
+		if state := r.item(h, e.index, callItem); state.isCall {
 			h.Arguments(state.call, e.delta.Text())
 		}
 	case "output_item.added":
-		r.addItem(h, &e)
+		var it item
+		it.read(e.item)
+		r.item(h, e.index, classOf(e.item)).openCall(h, &it)
 	case "output_item.done":
-		r.endItem(h, r.item(h, e.index), e.item)
+		r.item(h, e.index, classOf(e.item)).end(h, e.item)
 	case "completed", "incomplete", "done":
 		if e.kind == "response.incomplete" {
 			h.Reply.Stop = model.StopLength
@@ -150,7 +142,11 @@ func (r *Reader) begin(h *hub.Hub, response outline.Value) {
 }
 
 func (r *Reader) readProse(h *hub.Hub, kind model.Kind, e *event) *itemState {
-	state := r.item(h, e.index)
+	class := messageItem
+	if kind == model.Reasoning {
+		class = reasoningItem
+	}
+	state := r.item(h, e.index, class)
 	if text := e.delta.Text(); text != "" {
 		if state.streamed && e.part != state.part {
 			h.Prose(kind, partBreak)
@@ -161,128 +157,33 @@ func (r *Reader) readProse(h *hub.Hub, kind model.Kind, e *event) *itemState {
 	return state
 }
 
-func (r *Reader) addItem(h *hub.Hub, e *event) {
-	state := r.item(h, e.index)
-	if state.done { // a server that numbers every item alike
-		*state = itemState{index: e.index, start: h.Length()}
-	}
-	var it item
-	it.read(e.item)
-	state.openCall(h, &it)
-}
-
-func (s *itemState) openCall(h *hub.Hub, it *item) {
-	tool, name := model.Function, it.name.Text()
-	switch kind := it.kind.Text(); {
-	case s.isCall:
-		h.NameCall(s.call, name)
-		return
-	case kind == "custom_tool_call":
-		tool = model.Freeform
-	case kind == "tool_search_call" && it.callID.Text() != "":
-		tool, name = model.ToolSearch, model.ToolSearchName
-	case kind != "function_call":
-		return
-	}
-	s.isCall, s.call = true, h.OpenCall(tool, it.callID.Or(it.id).Text(), it.namespace.Text(), name)
-}
-
-func (r *Reader) endItem(h *hub.Hub, state *itemState, v outline.Value) {
-	if state.done {
-		*state = itemState{index: state.index, start: h.Length()}
-	}
-	var it item
-	it.read(v)
-	state.openCall(h, &it)
-	state.done = true
-	switch kind := it.kind.Text(); {
-	case state.isCall && it.arguments.Kind() == outline.Object:
-		h.ObjectArguments(state.call, it.arguments.Raw())
-		h.CloseCall(state.call)
-	case state.isCall:
-		h.FinalArguments(state.call, it.arguments.Text())
-		h.CloseCall(state.call)
-	case kind == "message":
-		state.endMessage(h, &it)
-	case kind == "reasoning":
-		state.endReasoning(h, &it)
-	case kind == "web_search_call":
-		readSearch(h, v.Get("action"))
-	case kind == "compaction":
-		h.AddCompaction(it.state.Text())
-	default:
-		h.Lost(kind)
-	}
-}
-
-func (s *itemState) endMessage(h *hub.Hub, it *item) {
-	start := s.start
-	for part := range it.content.Elements() {
-		text := part.Get("text").Text()
-		if !s.streamed {
-			if logprobs := part.Get("logprobs"); logprobs.Kind() == outline.Array && !logprobs.Empty() && text != "" {
-				h.Logprobs(logprobs.Raw())
-			}
-			h.Prose(model.Text, text)
-			h.Prose(model.Refusal, part.Get("refusal").Text())
-		}
-		for a := range part.Get("annotations").Elements() {
-			if a.Get("type").Text() == "url_citation" {
-				h.Cite(a.Get("url").Text(), a.Get("title").Text(), start+a.Get("start_index").Int(), start+a.Get("end_index").Int())
-			} else {
-				h.Lost("annotations")
-			}
-		}
-		start += jsonbuf.CodePoints(text)
-	}
-	h.EndProse()
-}
-
-func (s *itemState) endReasoning(h *hub.Hub, it *item) {
-	if !s.streamed {
-		s.raw = it.summary.Empty() && !it.content.Empty()
-		var arena jsonbuf.Arena
-		h.Prose(model.Reasoning, joinParts(&arena, it.summary.Or(it.content)))
-	}
-	kind := model.SealEncrypted
-	if s.raw {
-		kind = model.SealRaw
-	}
-	h.Seal(kind, it.id.Text(), it.state.Text())
-}
-
-func readSearch(h *hub.Hub, action outline.Value) {
-	var found []model.Citation
-	for source := range action.Get("sources").Elements() {
-		if url := source.Get("url"); url.Text() != "" {
-			found = append(found, model.Citation{URL: url.Text(), Title: source.Get("title").Or(url).Text()})
-		}
-	}
-	h.AddSearch(action.Get("query").Or(action.Get("queries").First()).Or(action.Get("url")).Text(), found)
-}
-
 func readUsage(h *hub.Hub, response outline.Value) {
 	u, _ := openai.ReadUsage(response.Get("usage"), inputTokens, outputTokens)
 	h.SetUsage(u)
 }
 
-func (r *Reader) finish(h *hub.Hub, response outline.Value) {
-	readUsage(h, response)
-	// Some servers leave out of the final output what they have streamed, and
-	// others stream nothing. Only with no gaps do the places agree.
-	index, streamed := 0, len(r.items)
-	for range response.Get("output").Elements() {
-		index++
-	}
-	if index >= streamed {
-		index = 0
-		for v := range response.Get("output").Elements() {
-			if state := r.item(h, index); !state.done {
-				r.endItem(h, state, v)
-			}
-			index++
+// readOutput reads what the events left out. Some servers stream nothing, some
+// leave items out of the final output, and some number them in another way
+// there. So the nth item of a class is taken for the nth that was streamed.
+func (r *Reader) readOutput(h *hub.Hub, output outline.Value) {
+	var next [itemClasses]int
+	for v := range output.Elements() {
+		class := classOf(v)
+		place := next[class]
+		for place < len(r.items) && r.items[place].class != class {
+			place++
+		}
+		if next[class] = place + 1; place >= len(r.items) {
+			(&itemState{start: h.Length()}).end(h, v)
+		} else if !r.items[place].done {
+			r.items[place].end(h, v)
 		}
 	}
+}
+
+func (r *Reader) finish(h *hub.Hub, response outline.Value) {
+	readUsage(h, response)
+	r.readOutput(h, response.Get("output"))
 	switch status := response.Get("status").Text(); {
 	case response.Get("incomplete_details").Get("reason").Text() == "content_filter":
 		h.Reply.Stop = model.StopFiltered

@@ -1,0 +1,122 @@
+package translate_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+func streamOf(events ...string) []byte {
+	return []byte("data: " + strings.Join(events, "\n\ndata: ") + "\n\ndata: [DONE]\n\n")
+}
+
+func chatDelta(members string) string { return `{"choices":[{"delta":{` + members + `}}]}` }
+
+func chatFinish(reason string) string { return `{"choices":[{"finish_reason":"` + reason + `"}]}` }
+
+func callFragment(id, name, arguments string) string {
+	return chatDelta(`"tool_calls":[{"index":0,"id":"` + id + `","function":{"name":"` + name + `","arguments":` + quoted(arguments) + `}}]`)
+}
+
+func TestOddStreamsReadAsTheyWereMeant(t *testing.T) {
+	const (
+		message = `{"type":"message","content":[{"text":"x"}]}`
+		call    = `{"type":"function_call","call_id":"c","name":"f","arguments":"{}"}`
+		summary = `{"stop":stop_reason,"content":content.#.[text,thinking,input]}`
+	)
+	done := func(index, item string) string {
+		return `{"type":"response.output_item.done","output_index":` + index + `,"item":` + item + `}`
+	}
+	completed := func(items string) string {
+		return `{"type":"response.completed","response":{"output":[` + items + `]}}`
+	}
+	for name, c := range map[string]struct {
+		upstream      translate.Format
+		events        []string
+		stop, content string
+	}{
+		"{} before the arguments":    {chat, []string{callFragment("c", "f", "{}"), callFragment("", "", `{"a":1}`)}, "tool_use", `[{"a":1}]`},
+		"{} before a named fragment": {chat, []string{callFragment("c", "f", "{}"), callFragment("c", "f", `{"a":1}`)}, "tool_use", `[{"a":1}]`},
+		"{} and another call":        {chat, []string{callFragment("c", "f", "{}"), callFragment("c", "g", `{"a":1}`)}, "tool_use", `[{}],[{"a":1}]`},
+		"arguments sent again":       {chat, []string{callFragment("c", "f", `{"a"`), callFragment("", "", ": 1}"), callFragment("", "", `{"a":1}`)}, "tool_use", `[{"a": 1}]`},
+		"a call sent again":          {chat, []string{callFragment("c", "f", `{"a":1}`), callFragment("c", "f", `{"a":1}`)}, "tool_use", `[{"a":1}]`},
+		"two like calls with no ids": {chat, []string{callFragment("", "f", `{"a":1}`), callFragment("", "f", `{"a":1}`)}, "tool_use", `[{"a":1}],[{"a":1}]`},
+		"a nested key like the first": {chat, []string{callFragment("c", "f", `{"a":`), callFragment("", "", `{"a":`), callFragment("", "", "1}}")},
+			"tool_use", `[{"a":{"a":1}}]`},
+		"a message for a delta":      {chat, []string{`{"choices":[{"message":{"content":"x"},"finish_reason":"stop"}]}`}, "end_turn", `["x"]`},
+		"a message after its deltas": {chat, []string{chatDelta(`"content":"x"`), `{"choices":[{"message":{"content":"x"},"finish_reason":"stop"}]}`}, "end_turn", `["x"]`},
+		"a full context":             {chat, []string{chatDelta(`"content":"x"`), chatFinish("model_context_window_exceeded")}, "max_tokens", `["x"]`},
+		"a filter with its cause":    {chat, []string{chatDelta(`"content":"x"`), chatFinish("content_filter: RECITATION")}, "refusal", `["x"]`},
+		"every item numbered alike":  {responses, []string{done("0", message), done("0", call), completed(message + "," + call)}, "tool_use", `["x"],[{}]`},
+		"items numbered from one":    {responses, []string{done("1", call), completed(call)}, "tool_use", `[{}]`},
+		"an item that was not streamed": {responses, []string{done("0", message), completed(`{"type":"reasoning","summary":[{"text":"T"}]},` + message)},
+			"end_turn", `["x"],["T"]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, x := translated(t, messages, greeting(messages, ""), to(c.upstream))
+			reply := feed(x, streamOf(c.events...), 64)
+			if got := gjson.GetBytes(reply, summary).Raw; got != `{"stop":"`+c.stop+`","content":[`+c.content+`]}` {
+				t.Errorf("got %s %v", got, x.Err())
+			}
+		})
+	}
+}
+
+func TestAFailedGenerationIsNoSuccess(t *testing.T) {
+	_, x := translated(t, messages, greeting(messages, ""), to(chat))
+	if feed(x, streamOf(chatFinish("function_call_filter: MALFORMED_FUNCTION_CALL")), 64); x.Err() == nil || x.Err().Status != 502 {
+		t.Errorf("the error is %v", x.Err())
+	}
+}
+
+// Unwrapped, half of a script would look like a whole one.
+func TestAFreeformCallThatWasCutIsNotComplete(t *testing.T) {
+	cut := callFragment("c", "exec", `{"input":"rm -r build/`)
+	for _, events := range [][]string{{cut}, {cut, chatFinish("tool_calls")}} {
+		_, x := translated(t, responses, greeting(responses, `"tools":[{"type":"custom","name":"exec"}]`), to(chat))
+		if reply := feed(x, streamOf(events...), 64); x.Err() == nil && gjson.GetBytes(reply, "output.0.status").Str != "incomplete" {
+			t.Errorf("%s gave %s", events, reply)
+		}
+	}
+}
+
+func TestAnEchoedPrefillIsNotRepeated(t *testing.T) {
+	const body = `{"messages":[{"role":"user","content":"hi"},{"role":"assistant","content":"{\"a\":"}]}`
+	_, x := translated(t, messages, body, toDialect(chat, "mistral", "m"))
+	reply := feed(x, streamOf(chatDelta(`"content":"{\"a"`), chatDelta(`"content":"\":1"`), chatDelta(`"content":"}"`)), 64)
+	if got := gjson.GetBytes(reply, "content.0.text").Str; got != "1}" {
+		t.Errorf("the text is %q", got)
+	}
+}
+
+func TestAnOutputCountThatIsLeftOutIsEstimated(t *testing.T) {
+	_, x := translated(t, messages, greeting(messages, ""), to(chat))
+	x.FeedWhole(nil, []byte(`{"choices":[{"message":{"content":"some words"}}],"usage":{"prompt_tokens":7}}`))
+	if got, want := x.Usage(), (translate.Usage{Input: 7, Output: 3, Estimated: true}); got != want {
+		t.Errorf("the usage is %+v", got)
+	}
+}
+
+func TestACompactionThatComesAsAStream(t *testing.T) {
+	request, err := translate.ParseRequest(responses, []byte(`{"input":[{"role":"user","content":"hi"}]}`), translate.ParseOptions{Operation: translate.Compact})
+	if err != nil {
+		t.Fatal(err)
+	}
+	target := toDialect(responses, "openai", "m")
+	for output, want := range map[string]string{
+		``: `["message"]`,
+		`{"type":"reasoning","encrypted_content":"R"},{"type":"compaction","encrypted_content":"C"}`: `["message","compaction"]`,
+	} {
+		_, x, err := request.Translate(nil, &target)
+		if err != nil {
+			t.Fatal(err)
+		}
+		reply := feed(x, streamOf(`{"type":"response.completed","response":{"output":[`+output+`]}}`), 64)
+		if got := gjson.GetBytes(reply, "output.#.type").Raw; got != want || !gjson.ValidBytes(reply) {
+			t.Errorf("got %s", reply)
+		}
+	}
+}
