@@ -121,7 +121,7 @@ func TestACutStreamIsAnError(t *testing.T) {
 			fake.Events(append(first, strings.Replace(rest[0], `}`, `,`, 1))...),
 		} {
 			r.up.Always(answer)
-			r.broke(r.send(r.hi()))
+			r.broke(r.send(r.hi()), "try again later") // the words on which OpenCode retries
 			if _, _, err := r.viaSDK(r.hi()); err == nil {
 				r.Errorf("%s saw no error", r.sdk.name)
 			}

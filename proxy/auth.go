@@ -38,7 +38,7 @@ func (s *Server) authenticate(setup *setup, h *fasthttp.RequestHeader) (caller, 
 		who, err := s.identify(setup, key)
 		switch {
 		case err != nil:
-			return caller{}, refusal(http.StatusServiceUnavailable, "%s; try again", storeUnavailable)
+			return caller{}, refusal(http.StatusServiceUnavailable, storeUnavailable+retryAdvice)
 		case who.checked:
 			return who, nil
 		case unknown.key == nil:

@@ -30,6 +30,10 @@ const statusClientGone = 499
 
 const storeUnavailable = "the proxy's store is unavailable"
 
+// retryAdvice ends the message of a passing fault. Inside a Messages stream,
+// OpenCode retries only on words such as these.
+const retryAdvice = "; try again later"
+
 var errSilent = errors.New("silent")
 
 func refusal(status int, format string, args ...any) *translate.Error {
@@ -47,7 +51,7 @@ func (c *call) blame(f fault, status int, format string, args ...any) *translate
 func (c *call) unavailable(f fault, why string) *translate.Error {
 	c.reply.forgetPassed()
 	c.retryAfter(1)
-	return c.blame(f, http.StatusServiceUnavailable, "%s; try again", why)
+	return c.blame(f, http.StatusServiceUnavailable, "%s"+retryAdvice, why)
 }
 
 func (c *call) storeDown(err error) *translate.Error {
@@ -75,9 +79,9 @@ func (c *call) broken(doing string, err error) *translate.Error {
 		return e
 	}
 	if errors.Is(err, errSilent) {
-		return c.blame(faultTimeout, http.StatusGatewayTimeout, "upstream %s sent nothing for %v", c.backend.Name, c.setup.Timeouts.Idle)
+		return c.blame(faultTimeout, http.StatusGatewayTimeout, "upstream %s sent nothing for %v"+retryAdvice, c.backend.Name, c.setup.Timeouts.Idle)
 	}
-	return c.blame(faultConnection, http.StatusBadGateway, "%s upstream %s: %v", doing, c.backend.Name, err)
+	return c.blame(faultConnection, http.StatusBadGateway, "%s upstream %s: %v"+retryAdvice, doing, c.backend.Name, err)
 }
 
 // reported notes that e is the upstream's own failure. Its message can quote

@@ -45,7 +45,7 @@ func ExampleExchange_Feed() {
 	// data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"lo"}}
 	//
 	// event: error
-	// data: {"type":"error","error":{"type":"api_error","message":"the upstream's stream ended before its reply was complete"}}
+	// data: {"type":"error","error":{"type":"api_error","message":"the upstream's stream ended before its reply was complete; try again later"}}
 }
 
 func ExampleReadError() {

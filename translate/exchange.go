@@ -117,7 +117,7 @@ func (x *Exchange) readFrame(frame sse.Frame) {
 		h.Fail(model.ReadError(http.StatusBadGateway, data, h.Secrets))
 	case string(frame.Event) == "ping" || string(frame.Event) == "keepalive":
 	case invalid != nil:
-		h.Fail(model.BadGateway("the upstream sent a frame that is invalid JSON: " + invalid.Error()))
+		h.Fail(model.Interrupted("the upstream sent a frame that is invalid JSON: " + invalid.Error()))
 	default:
 		h.Fail(model.BadGateway("the upstream sent a frame that is not a JSON object"))
 	}
@@ -138,7 +138,7 @@ func (x *Exchange) End(dst []byte) []byte {
 func (x *Exchange) end(marked bool) {
 	if h := &x.hub; !h.Done {
 		if x.readers[x.upstream].End(h, marked); !h.Done {
-			h.Fail(model.BadGateway("the upstream's stream ended before its reply was complete"))
+			h.Fail(model.Interrupted("the upstream's stream ended before its reply was complete"))
 		}
 	}
 }

@@ -47,6 +47,10 @@ func MissingField(object outline.Value, name string) *Error {
 	return &Error{Status: http.StatusUnprocessableEntity, Param: path, Message: undeserializable + "missing field `" + path + "`"}
 }
 
+// Interrupted is a stream that broke off. On Messages, OpenCode goes by the
+// wording to decide whether to retry.
+func Interrupted(message string) *Error { return BadGateway(message + "; try again later") }
+
 // BadGateway is a fault in what the upstream sent.
 func BadGateway(message string) *Error {
 	return &Error{Status: http.StatusBadGateway, Message: message}
