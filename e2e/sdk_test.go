@@ -58,6 +58,12 @@ func anthropicClient(wire *tap) *anthropic.Client {
 	return &client
 }
 
+func goOpenAIClient(wire *tap) *goopenai.Client {
+	settings := goopenai.DefaultConfig(wire.rig.key)
+	settings.BaseURL, settings.HTTPClient = wire.rig.url()+"/v1", wire
+	return goopenai.NewClientWithConfig(settings)
+}
+
 var sdkStops = map[string]wirecheck.Stop{
 	"stop": wirecheck.End, "end_turn": wirecheck.End, "stop_sequence": wirecheck.End,
 	"tool_calls": wirecheck.ToolUse, "function_call": wirecheck.ToolUse, "tool_use": wirecheck.ToolUse,
@@ -227,9 +233,7 @@ func goOpenAIChat(ctx context.Context, wire *tap, request []byte) (f wirecheck.F
 	if err := json.Unmarshal(request, &params); err != nil {
 		return f, nil, err
 	}
-	settings := goopenai.DefaultConfig(wire.rig.key)
-	settings.BaseURL, settings.HTTPClient = wire.rig.url()+"/v1", wire
-	client := goopenai.NewClientWithConfig(settings)
+	client := goOpenAIClient(wire)
 	var completion goopenai.ChatCompletionResponse
 	if wire.rig.stream {
 		completion, err = gatherGoOpenAI(ctx, client, params)
