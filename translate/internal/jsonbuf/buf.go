@@ -3,6 +3,7 @@
 package jsonbuf
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -108,6 +109,15 @@ func Recycled[T any](s []T) []T {
 	}
 	clear(s)
 	return s[:0]
+}
+
+// Roomy returns s with room for one more. It doubles, where append would grow a
+// large slice by a quarter and copy it five times over.
+func Roomy[T any](s []T) []T {
+	if len(s) < cap(s) {
+		return s
+	}
+	return slices.Grow(s, len(s)+1)
 }
 
 // Arena makes strings that last until its buffer is emptied.

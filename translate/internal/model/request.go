@@ -70,7 +70,7 @@ func (r *Request) Reset() {
 }
 
 // Add appends a block to the conversation.
-func (r *Request) Add(b Block) { r.Blocks = append(r.Blocks, b) }
+func (r *Request) Add(b Block) { r.Blocks = append(jsonbuf.Roomy(r.Blocks), b) }
 
 // AddText appends a text block.
 func (r *Request) AddText(role Role, text string) { r.Add(Block{Role: role, Text: text}) }
@@ -79,7 +79,7 @@ func (r *Request) AddText(role Role, text string) { r.Add(Block{Role: role, Text
 // first of them, and takes those out of the conversation.
 func (r *Request) AddResult(result Block, first int) {
 	start := len(r.parts)
-	r.parts = append(r.parts, r.Blocks[first:]...)
+	r.parts = append(jsonbuf.Roomy(r.parts), r.Blocks[first:]...)
 	clear(r.Blocks[first:])
 	result.Kind, result.Parts = Result, slices.Clip(r.parts[start:])
 	r.Blocks = append(r.Blocks[:first], result)

@@ -14,7 +14,7 @@ import (
 const (
 	// DefaultMaxDepth is how deeply values may nest unless a Doc says otherwise.
 	DefaultMaxDepth = 512
-	// MaxValues bounds the outline's own memory. Real requests have about one
+	// MaxValues, a power of two, bounds the outline's own memory. Real requests have about one
 	// value for every hundred bytes.
 	MaxValues = 4 << 20
 )
@@ -54,7 +54,7 @@ func ErrorAt(src string, offset int, problem string) *SyntaxError {
 // Reset lets go of the text, and of the outline too if it is large.
 func (d *Doc) Reset() {
 	d.src = ""
-	if cap(d.nodes) > 64<<10 {
+	if cap(d.nodes) > 256<<10 {
 		d.nodes = nil
 	}
 }
@@ -99,8 +99,11 @@ func (d *Doc) scan() (offset int, problem string) {
 		if i = skipSpace(src, i); i == len(src) {
 			return i, "expected a value"
 		}
-		if len(nodes) == MaxValues {
-			return i, fmt.Sprintf("more than %d values", MaxValues)
+		if len(nodes) == cap(nodes) {
+			if len(nodes) == MaxValues {
+				return i, fmt.Sprintf("more than %d values", MaxValues)
+			}
+			nodes = append(make([]node, 0, max(32, 2*len(nodes))), nodes...) // append alone would grow by a quarter
 		}
 		n := node{start: uint32(i), next: uint32(len(nodes) + 1), kind: kindOf[src[i]]}
 		switch {
