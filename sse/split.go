@@ -20,7 +20,9 @@ type Frame struct {
 
 // Splitter turns arbitrary chunks of a stream into frames. It accepts LF, CRLF
 // and CR line ends and a leading byte-order mark. It skips comments, the id and
-// retry fields, and frames with no data. The zero value is ready to use.
+// retry fields, and frames with no data. Some servers report a failure in an
+// "error" field, which the standard lacks; it reads as an event of that name.
+// The zero value is ready to use.
 type Splitter struct {
 	// Limit is the most bytes that a frame's lines may take. Zero is no limit.
 	Limit int
@@ -163,6 +165,8 @@ func (s *Splitter) field(line []byte) {
 		s.frame.Data, s.hasData = value, true
 	} else if value, ok := fieldValue(line, "event"); ok {
 		s.frame.Event = value
+	} else if value, ok := fieldValue(line, "error"); ok && len(value) > 0 {
+		s.frame, s.hasData, s.ownsData = Frame{Event: line[:len("error")], Data: value}, true, false
 	}
 }
 

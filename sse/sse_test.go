@@ -49,6 +49,8 @@ func byTheStandard(stream string) (events []event) {
 			name = value
 		case field == "data":
 			data = append(data, value)
+		case field == "error" && value != "": // the one addition
+			name, data = field, []string{value}
 		}
 	}
 	return events
@@ -66,6 +68,7 @@ var framings = map[string]struct {
 	"byte-order mark": {"\ufeffdata: 1\n\n", []event{{"", "1"}}},
 	"several lines":   {"data: 1\ndata\ndata: 3\nevent: late\n\n", []event{{"late", "1\n\n3"}}},
 	"other lines":     {": ping\n\nid: 1\nretry: 2\nevent: lost\n\ndatum: x\ndata: 1\n\n", []event{{"", "1"}}},
+	"an error field":  {"data: 1\n\nerror: why\n\nerror\ndata: 2\n\n", []event{{"", "1"}, {"error", "why"}, {"", "2"}}},
 	"left open":       {"data: 1\n\ndata: 2\n", []event{{"", "1"}}},
 }
 

@@ -46,6 +46,8 @@ func TestOddStreamsReadAsTheyWereMeant(t *testing.T) {
 		"two like calls with no ids": {chat, []string{callFragment("", "f", `{"a":1}`), callFragment("", "f", `{"a":1}`)}, "tool_use", `[{"a":1}],[{"a":1}]`},
 		"a nested key like the first": {chat, []string{callFragment("c", "f", `{"a":`), callFragment("", "", `{"a":`), callFragment("", "", "1}}")},
 			"tool_use", `[{"a":{"a":1}}]`},
+		"braces and quotes in a string": {chat, []string{callFragment("", "f", `{"a":"\"}`), callFragment("", "f", `{"}`), callFragment("", "f", `{}`)},
+			"tool_use", `[{"a":"\"}{"}],[{}]`},
 		"a message for a delta":      {chat, []string{`{"choices":[{"message":{"content":"x"},"finish_reason":"stop"}]}`}, "end_turn", `["x"]`},
 		"a message after its deltas": {chat, []string{chatDelta(`"content":"x"`), `{"choices":[{"message":{"content":"x"},"finish_reason":"stop"}]}`}, "end_turn", `["x"]`},
 		"a full context":             {chat, []string{chatDelta(`"content":"x"`), chatFinish("model_context_window_exceeded")}, "max_tokens", `["x"]`},
@@ -72,10 +74,22 @@ func TestAFailedGenerationIsNoSuccess(t *testing.T) {
 	}
 }
 
+func TestAnErrorOutsideTheDataFieldIsNotMissed(t *testing.T) {
+	const failure = `{"code":400,"message":"the request exceeds the available context size"}`
+	for _, frame := range []string{"error: " + failure, "event: error\ndata: " + failure} {
+		for _, size := range []int{1, 4096} {
+			_, x := translated(t, messages, greeting(messages, ""), to(chat))
+			if feed(x, []byte("data: "+chatDelta(`"content":"x"`)+"\n\n"+frame+"\n\ndata: [DONE]\n\n"), size); x.Err() == nil || !x.Err().Overflow() {
+				t.Errorf("%s gave the error %v", frame, x.Err())
+			}
+		}
+	}
+}
+
 // Unwrapped, half of a script would look like a whole one.
 func TestAFreeformCallThatWasCutIsNotComplete(t *testing.T) {
 	cut := callFragment("c", "exec", `{"input":"rm -r build/`)
-	for _, events := range [][]string{{cut}, {cut, chatFinish("tool_calls")}} {
+	for _, events := range [][]string{{cut}, {cut, chatFinish("tool_calls")}, {cut, callFragment("", "", `"`), callFragment("", "", `$old""}`)}} {
 		_, x := translated(t, responses, greeting(responses, `"tools":[{"type":"custom","name":"exec"}]`), to(chat))
 		if reply := feed(x, streamOf(events...), 64); x.Err() == nil && gjson.GetBytes(reply, "output.0.status").Str != "incomplete" {
 			t.Errorf("%s gave %s", events, reply)

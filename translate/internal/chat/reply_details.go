@@ -22,6 +22,9 @@ type detail struct {
 	others   []model.Param
 }
 
+// maxDetailMembers is several times what any detail has. It bounds the search among them.
+const maxDetailMembers = 32
+
 // add takes an array of fragments. Their text is shown if nothing else shows it.
 func (m *detailMerger) add(h *hub.Hub, fragments outline.Value, show bool) {
 	for fragment := range fragments.Elements() {
@@ -52,7 +55,7 @@ func (d *detail) merge(fragment outline.Value) {
 			d.textName, d.text = "text", d.text.Add(v.Text())
 		case name == "summary":
 			d.textName, d.text = "summary", d.text.Add(v.Text())
-		case v.Empty():
+		case v.Empty(), known < 0 && len(d.others) == maxDetailMembers:
 		case known < 0:
 			d.others = append(d.others, model.Param{Name: strings.Clone(v.Key().Text()), Raw: strings.Clone(v.Raw())})
 		case d.others[known].Raw != v.Raw():

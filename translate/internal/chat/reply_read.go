@@ -34,7 +34,10 @@ func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
 	}
 }
 
-func (r *Reader) Event(h *hub.Hub, _ string, root outline.Value) {
+func (r *Reader) Event(h *hub.Hub, name string, root outline.Value) {
+	if name == "error" {
+		h.FailWith(root)
+	}
 	if c := r.read(h, root, "delta"); h.Passes() {
 		r.passer.pass(h, h.Edited(root, c.model), c)
 	}

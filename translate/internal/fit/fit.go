@@ -55,16 +55,8 @@ func (f *Fitter) Reset() {
 		Params: jsonbuf.Recycled(p.Params), Scratch: p.Scratch,
 	}
 	f.staged, f.arranged, f.parts = jsonbuf.Recycled(f.staged), jsonbuf.Recycled(f.arranged), jsonbuf.Recycled(f.parts)
-	f.calls, f.toolNames, f.takenNames = recycled(f.calls), recycled(f.toolNames), recycled(f.takenNames)
+	f.calls, f.toolNames, f.takenNames = model.Emptied(f.calls), model.Emptied(f.toolNames), model.Emptied(f.takenNames)
 	f.arena.Buf = f.arena.Buf.Emptied()
-}
-
-func recycled[K comparable, V any](m map[K]V) map[K]V {
-	if m == nil || len(m) > 4096 {
-		return map[K]V{}
-	}
-	clear(m)
-	return m
 }
 
 // Start begins a Job. Follow it with Rebuild or, if Passes says so, with Pass.

@@ -79,9 +79,6 @@ func (f *Fitter) fitTool(tool *model.Tool) {
 	}
 	if alias != (model.Alias{Name: tool.Name}) {
 		plan := f.Plan
-		if plan.Aliases == nil {
-			plan.Aliases = map[string]model.Alias{}
-		}
 		alias.Name, alias.Namespace = plan.Arena.Join(alias.Name), plan.Arena.Join(alias.Namespace)
 		plan.Aliases[plan.Arena.Join(tool.Name)] = alias
 	}

@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"strings"
 
@@ -35,9 +34,6 @@ func (h *Hub) OpenCall(tool model.ToolKind, id, namespace, name string) int {
 // clientCallID makes an id legal for the client and new to the conversation.
 // Claude Code deletes a call whose id it has seen before, and then loops.
 func (h *Hub) clientCallID(id string) string {
-	if h.callIDs == nil {
-		h.callIDs = map[uint64]struct{}{}
-	}
 	if len(h.callIDs) == 0 {
 		for _, hash := range h.Plan.CallIDs {
 			h.callIDs[hash] = struct{}{}
@@ -160,11 +156,45 @@ func (h *Hub) Complete(call int) bool {
 		return state.placeholder
 	case state.wrapped:
 		return state.unwrapper.phase == phaseDone
-	case p.Tool == model.Freeform || !bytes.HasSuffix(bytes.TrimRight(p.Text, ` \nrt`), []byte("}")): // but for escaped white space
+	case p.Tool == model.Freeform:
 		return false
 	}
-	h.spare = h.spare[:0].Unescape(jsonbuf.View(p.Text))
-	return h.Reply.Scratch.IsObject(jsonbuf.View(h.spare))
+	// Only what is new is looked at, until the braces say that the end has come.
+	if n := &state.nesting; n.read < len(p.Text) {
+		h.spare = h.spare[:0].Unescape(jsonbuf.View(p.Text[n.read:]))
+		n.read = len(p.Text)
+		if n.follow(h.spare); n.ended && !n.invalid {
+			h.spare = h.spare[:0].Unescape(jsonbuf.View(p.Text))
+			n.invalid = !h.Reply.Scratch.IsObject(jsonbuf.View(h.spare))
+		}
+	}
+	return state.nesting.ended && !state.nesting.invalid
+}
+
+// nesting finds where a JSON object that comes in fragments ends.
+type nesting struct {
+	read, depth      int
+	quoted, escaping bool
+	ended, invalid   bool
+}
+
+func (n *nesting) follow(text []byte) {
+	for _, c := range text {
+		switch {
+		case n.escaping:
+			n.escaping = false
+		case c == '\\':
+			n.escaping = true
+		case c == '"':
+			n.quoted = !n.quoted
+		case n.quoted:
+		case c == '{':
+			n.depth++
+		case c == '}':
+			n.depth--
+			n.ended = n.ended || n.depth == 0
+		}
+	}
 }
 
 // CloseCall ends a call.
@@ -197,11 +227,12 @@ func (h *Hub) Unfinished() bool {
 }
 
 // refuseCutInput fails a reply that claims to be whole, but whose freeform input
-// stops in mid-string. Unwrapped, half of a script would pass for all of it.
+// stops in mid-string or at a stray quote. Unwrapped, half of a script would
+// pass for all of it.
 func (h *Hub) refuseCutInput() {
 	for i := range h.states {
-		if h.states[i].unwrapper.phase == phaseInside && !h.Reply.Stop.CutShort() {
-			h.Fail(model.BadGateway("the upstream ended its reply in the middle of a tool call"))
+		if phase := h.states[i].unwrapper.phase; (phase == phaseInside || phase == phaseBroken) && !h.Reply.Stop.CutShort() {
+			h.Fail(model.BadGateway("the upstream sent a tool call whose input is cut off or malformed"))
 		}
 	}
 }

@@ -104,13 +104,12 @@ func (h *Hub) Reset() {
 	r.Scratch.Reset()
 	h.Plan.Reset()
 	h.Report.Reset()
-	clear(h.callIDs)
 	*h = Hub{
 		Reply:    model.Reply{Pieces: r.Pieces[:0], Echo: r.Echo.Emptied(), Scratch: r.Scratch},
 		Plan:     h.Plan,
 		Withheld: h.Withheld.Emptied(),
 		Report:   h.Report,
-		states:   h.states[:0], prose: none, lastText: none, callIDs: h.callIDs, Patch: h.Patch,
+		states:   h.states[:0], prose: none, lastText: none, callIDs: model.Emptied(h.callIDs), Patch: h.Patch,
 		arena: jsonbuf.Arena{Buf: h.arena.Buf.Emptied()}, scratch: h.scratch.Emptied(), spare: h.spare.Emptied(),
 		stopper: stopper{tail: h.stopper.tail.Emptied()},
 	}

@@ -14,6 +14,7 @@ type pieceState struct {
 	started, closed bool
 	size            int // of all its text, kept or not
 
+	nesting     nesting
 	placeholder bool // "{}" has come, which some gateways send ahead of the arguments
 
 	wrapped   bool

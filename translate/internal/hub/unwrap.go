@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -21,12 +22,14 @@ type unwrapPhase uint8
 const (
 	phaseOpening unwrapPhase = iota
 	phaseInside
+	phaseClosing // the string has ended, and what follows shows whether it was meant to
 	phaseDone
+	phaseBroken
 	phaseOdd // the arguments have another shape, so they wait for their end
 )
 
 func (u *unwrapper) feed(dst jsonbuf.Buf, text string) jsonbuf.Buf {
-	if u.fed = true; u.phase == phaseDone {
+	if u.fed = true; u.phase == phaseDone || u.phase == phaseBroken {
 		return dst
 	}
 	u.pending = u.pending.Unescape(text)
@@ -37,6 +40,16 @@ func (u *unwrapper) feed(dst jsonbuf.Buf, text string) jsonbuf.Buf {
 	if u.phase == phaseInside {
 		dst, rest = u.copyInside(dst, rest)
 		u.pending = append(u.pending[:0], rest...)
+	}
+	if u.phase == phaseClosing {
+		switch after := bytes.TrimSpace(u.pending); {
+		case len(after) == 0:
+			u.pending = u.pending[:0]
+		case after[0] == '}' || after[0] == ',':
+			u.phase = phaseDone
+		default:
+			u.phase = phaseBroken
+		}
 	}
 	return dst
 }
@@ -65,8 +78,8 @@ func (u *unwrapper) copyInside(dst jsonbuf.Buf, s string) (out jsonbuf.Buf, rest
 			return dst, ""
 		}
 		if s[0] == '"' {
-			u.phase = phaseDone
-			return dst, ""
+			u.phase = phaseClosing
+			return dst, s[1:]
 		}
 		switch size, whole := escapeAt(s); {
 		case !whole:
@@ -109,7 +122,7 @@ func escapeAt(s string) (size int, whole bool) {
 // finish passes on arguments of another shape: the text under "input" or under
 // the only key, or else all of them, since a model may write the text bare.
 func (u *unwrapper) finish(dst jsonbuf.Buf, scratch *outline.Doc) jsonbuf.Buf {
-	if u.phase == phaseInside || u.phase == phaseDone {
+	if u.phase != phaseOpening && u.phase != phaseOdd {
 		return dst
 	}
 	arguments := jsonbuf.View(u.pending)

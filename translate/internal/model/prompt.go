@@ -73,11 +73,19 @@ type Alias struct {
 
 // Reset readies p for another exchange.
 func (p *Plan) Reset() {
-	clear(p.Aliases)
 	*p = Plan{
-		Aliases: p.Aliases, Stops: jsonbuf.Recycled(p.Stops), CallIDs: jsonbuf.Recycled(p.CallIDs),
+		Aliases: Emptied(p.Aliases), Stops: jsonbuf.Recycled(p.Stops), CallIDs: jsonbuf.Recycled(p.CallIDs),
 		Arena: jsonbuf.Arena{Buf: p.Arena.Buf.Emptied()},
 	}
+}
+
+// Emptied returns an empty map: m itself, unless it is nil or too large to keep.
+func Emptied[K comparable, V any](m map[K]V) map[K]V {
+	if m == nil || len(m) > 4096 {
+		return map[K]V{}
+	}
+	clear(m)
+	return m
 }
 
 // AppendHead opens a request with the fields that every format spells alike.
