@@ -79,6 +79,11 @@ func TestRequestsAreMadeAcceptable(t *testing.T) {
 			"messages.2.content.0.content", `"[Media was left out here, because this model cannot read it.]"`, "content.image", ""},
 		"a gateway's variant of a model": {chat, greeting(chat, `"temperature":0.5`), toDialect(chat, "openrouter", "anthropic/claude-sonnet-4:nitro"), "temperature", "0.5", "", ""},
 		"a GPT-5 that does not reason":   {chat, greeting(chat, `"temperature":0.5`), toDialect(chat, "openai", "gpt-5-chat-latest"), "temperature", "0.5", "", ""},
+		"Claude behind OpenRouter, which caches only when asked": {responses, greeting(responses, ""), toDialect(chat, "openrouter", "anthropic/claude-opus-5"),
+			"cache_control", `{"type":"ephemeral"}`, "", ""},
+		"a summary of reasoning that happens anyway": {responses, greeting(responses, `"reasoning":{"summary":"auto"}`), toDialect(messages, "anthropic", "claude-opus-5"),
+			"[thinking,output_config]", `[{"type":"adaptive","display":"summarized"}]`, "", ""},
+		"a summary of no reasoning": {responses, greeting(responses, `"reasoning":{"summary":"auto"}`), claude, "thinking", "", "", ""},
 		"a compaction that is over": {responses, `{"instructions":"I","input":[{"role":"user","content":"long"},{"type":"compaction_trigger"},` +
 			`{"type":"compaction","encrypted_content":"triglot:1:c00000000:c::S"},{"role":"user","content":"next"}]}`, to(chat),
 			"messages.#.content", `["I","The earlier part of this conversation was replaced by this summary:\n\nS\n\nnext"]`, "", ""},

@@ -24,6 +24,7 @@ type Profile struct {
 	CountsTokens    bool   `yaml:"counts_tokens"`
 	Compacts        bool   `yaml:"compacts"`
 	AutoCache       bool   `yaml:"auto_cache"`
+	CachesOnRequest bool   `yaml:"caches_on_request"`
 
 	LimitField    LimitField `yaml:"limit_field"`
 	MaxOutput     int        `yaml:"max_output"`

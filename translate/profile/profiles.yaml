@@ -11,6 +11,7 @@ defaults:
   counts_tokens: true          # worth asking its counting endpoint, where the format has one
   compacts: false              # responses: has /responses/compact and compaction_trigger
   auto_cache: true             # messages: add cache breakpoints when the client set none
+  caches_on_request: false     # chat: caches nothing without a top-level cache_control
 
   # limit_field: max_tokens    # chat: or max_completion_tokens
   max_output: 0                # a higher limit is lowered to this; 0 is unknown
@@ -264,6 +265,9 @@ models:
   - match: ["*"]
     dialects: [openrouter]
     profile: {tools_with_reasoning: true}
+  - match: [claude-*]
+    dialects: [openrouter]
+    profile: {caches_on_request: true}
 
 presets:
   - {name: openai, url: "https://api.openai.com/v1", format: responses, dialect: openai, hosts: [api.openai.com, "*.api.openai.com"]}

@@ -9,7 +9,7 @@ import (
 
 // AppendRequest appends the request for a prompt.
 func AppendRequest(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
-	dst = openai.AppendSettings(dst, p).Member("verbosity", p.Verbosity)
+	dst = openai.AppendSettings(dst, p).Member("verbosity", p.Verbosity).RawMember("cache_control", p.Cache)
 	if p.Stream && p.Profile.AsksForUsage() {
 		dst = dst.RawMember("stream_options", `{"include_usage":true}`)
 	}

@@ -170,6 +170,9 @@ const automaticMark = `{"type":"ephemeral"}`
 func (f *Fitter) markCache() {
 	p := &f.prompt
 	if !f.Upstream.CacheMarks {
+		if f.Profile.CachesOnRequest && f.Profile.AutoCache && !f.Profile.Omits("cache_control") {
+			p.Cache = automaticMark
+		}
 		return
 	}
 	_, marked := f.Request.Notes.Find(loss.CacheMark)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
-	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 // Passes reports whether the client's own bytes can go upstream, with a few edits.
@@ -55,7 +54,7 @@ func (f *Fitter) lacksSomething() bool {
 	if r.AgentTools && !p.AgentTools {
 		return true
 	}
-	if f.Upstream.ThinkingBlocks && r.Thought.Wanted && r.Thought.Budget == 0 && p.Thinking == profile.ThinkingBudget {
+	if r.Thought.Wanted && r.Thought.Budget == 0 && f.thinksByBudget() {
 		return true
 	}
 	for i := range r.Tools {

@@ -44,11 +44,17 @@ func (f *Fitter) fitThought() {
 	case asked.Effort == profile.EffortNone && f.canStop():
 		t.Effort = profile.EffortNone
 	case asked.Effort == 0 && !asked.On():
-	case f.Upstream.ThinkingBlocks && f.Profile.Thinking == profile.ThinkingBudget:
+		// A model that reasons unasked still shows none of it unasked.
+		t.Wanted = asked.Shown && f.Profile.Reasons && f.Upstream.HoldsReasoning && !f.thinksByBudget()
+	case f.thinksByBudget():
 		f.fitBudget(asked)
 	default:
 		f.fitEffort(asked)
 	}
+}
+
+func (f *Fitter) thinksByBudget() bool {
+	return f.Upstream.ThinkingBlocks && f.Profile.Thinking == profile.ThinkingBudget
 }
 
 func (f *Fitter) canStop() bool { return slices.Contains(f.Profile.Efforts, profile.EffortNone) }

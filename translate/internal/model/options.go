@@ -106,6 +106,7 @@ type Thought struct {
 	Effort profile.Effort
 	Budget int
 	Wanted bool // asked for, at no particular level
+	Shown  bool // the client has asked to read any that there is
 	Hidden bool // the client does not want to read it
 }
 

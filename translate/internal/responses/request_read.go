@@ -66,7 +66,8 @@ func readField(r *model.Request, name string, v outline.Value) {
 		readTextConfig(r, v)
 	case "reasoning":
 		r.ReadEffort(v.Get("effort"))
-		r.Thought.Hidden = v.Get("summary").Name() == "none"
+		summary := v.Get("summary").Or(v.Get("generate_summary")).Name()
+		r.Thought.Shown, r.Thought.Hidden = summary != "" && summary != "none", summary == "none"
 		r.Rest(name, v, "effort", "summary", "generate_summary")
 	case "include":
 		for entry := range v.Elements() {
