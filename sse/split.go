@@ -121,8 +121,8 @@ func (s *Splitter) line() (line []byte, complete bool) {
 	s.afterCR = s.chunk[end] == '\r'
 	s.chunk = s.chunk[end+1:]
 	if len(s.partial) > 0 {
-		line = append(s.partial, line...) //nolint:gocritic // partial keeps the grown array, below
-		s.partial = line[:0]
+		s.partial = append(s.partial, line...)
+		line, s.partial = s.partial, s.partial[:0]
 	}
 	if !s.started {
 		s.started = true

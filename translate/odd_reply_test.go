@@ -134,3 +134,10 @@ func TestACompactionThatComesAsAStream(t *testing.T) {
 		}
 	}
 }
+
+func TestASummaryThatHitTheLimitIsReported(t *testing.T) {
+	_, x := translated(t, responses, `{"input":[{"role":"user","content":"hi"},{"type":"compaction_trigger"}]}`, to(chat))
+	if feed(x, streamOf(chatDelta(`"content":"So far"`), chatFinish("length")), 64); x.Err() != nil || x.Dropped() != "reply.end_of_summary" {
+		t.Errorf("dropped %q, with the error %v", x.Dropped(), x.Err())
+	}
+}

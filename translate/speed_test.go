@@ -39,13 +39,14 @@ func TestATextDeltaAllocatesNothing(t *testing.T) {
 // agentRequest is a coding agent's conversation: tools, and turns of code with escapes.
 func agentRequest(t testing.TB, format translate.Format, tools, turns int) []byte {
 	code := quoted(strings.Repeat("\tif err := run(ctx, \"go\", path); err != nil {\n\t\treturn fmt.Errorf(\"step %d: %w\", i, err)\n\t}\n", 22))
+	opening, _, _ := strings.Cut(code, `}\n`)
 	var declared, history []string
 	for i := range tools {
 		declared = append(declared, fmt.Sprintf(`{"name":"tool%d","description":"%s","input_schema":{"type":"object","properties":{"path":{"type":"string"},"text":{"type":"string"}}}}`, i, strings.Repeat("Reads a file. ", 60)))
 	}
 	for i := range turns {
 		history = append(history,
-			fmt.Sprintf(`{"role":"assistant","content":[{"type":"text","text":"Next."},{"type":"tool_use","id":"call_%d","name":"tool0","input":{"path":"a/b.go","text":%s"}}]}`, i, code[:strings.Index(code, `}\n`)]),
+			fmt.Sprintf(`{"role":"assistant","content":[{"type":"text","text":"Next."},{"type":"tool_use","id":"call_%d","name":"tool0","input":{"path":"a/b.go","text":%s"}}]}`, i, opening),
 			fmt.Sprintf(`{"role":"user","content":[{"type":"tool_result","tool_use_id":"call_%d","content":%s}]}`, i, code))
 	}
 	body := `{"model":"m","max_tokens":999,"stream":true,"tools":[` + strings.Join(declared, ",") + `],"messages":[{"role":"user","content":"Go."},` + strings.Join(history, ",") + `]}`

@@ -43,7 +43,7 @@ const shortIDSize = 9
 // one id twice in a turn, and some not twice in a conversation.
 func (f *Fitter) callID(id string, occurrence, earlier int) string {
 	unique := f.Upstream.UniqueCallIDs
-	if original, repeat, ok := model.RevealID(id); ok && !(repeat && unique) && f.takesCallID(original) {
+	if original, repeat, ok := model.RevealID(id); ok && (!repeat || !unique) && f.takesCallID(original) {
 		id = original
 	}
 	if f.takesCallID(id) && (occurrence == 0 || occurrence == earlier && !unique) {

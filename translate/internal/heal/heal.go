@@ -69,14 +69,15 @@ func (l *lesson) refuses() bool { return refusing().MatchString(l.text) }
 
 // names reports whether the text has a word as a whole word.
 func (l *lesson) names(word string) bool {
-	for rest, found := l.text, false; ; {
-		var before string
-		if before, rest, found = strings.Cut(rest, word); !found {
+	for text := l.text; ; {
+		before, rest, found := strings.Cut(text, word)
+		if !found {
 			return false
 		}
 		if (before == "" || !model.PlainByte(before[len(before)-1])) && (rest == "" || !model.PlainByte(rest[0])) {
 			return true
 		}
+		text = rest
 	}
 }
 

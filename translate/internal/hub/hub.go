@@ -242,6 +242,9 @@ func (h *Hub) finishSummary() {
 		h.Fail(model.BadGateway("the upstream wrote no summary of the conversation"))
 		return
 	}
+	if h.Reply.Stop == model.StopLength {
+		h.Lost("end_of_summary")
+	}
 	h.Reply.Stop = model.StopEnd
 	h.AddCompaction(h.arena.Keep(model.Envelope{Origin: h.Origin, Kind: model.SealSummary, State: jsonbuf.View(h.scratch)}.Append(h.arena.Buf)))
 }

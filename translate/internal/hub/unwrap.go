@@ -113,7 +113,7 @@ func escapeAt(s string) (size int, whole bool) {
 		return 0, true
 	case r < 0xd800 || r > 0xdbff:
 		return 6, true
-	case len(s) < 12 && strings.HasPrefix(`\u`, s[6:min(8, len(s))]):
+	case len(s) < 12 && (s[6:] == "" || s[6:] == `\` || strings.HasPrefix(s[6:], `\u`)):
 		return 0, false
 	}
 	return 6, true

@@ -33,7 +33,7 @@ func openBlockEvent(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 }
 
 func openDelta(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
-	return jsonbuf.Buf(append(dst, "event: content_block_delta\ndata: {\"type\":\"content_block_delta\",\"index\":"...)).Int(r.Written)
+	return append(dst, "event: content_block_delta\ndata: {\"type\":\"content_block_delta\",\"index\":"...).Int(r.Written)
 }
 
 func closeBlock(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
