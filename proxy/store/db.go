@@ -52,7 +52,8 @@ func Open(location string, o Options) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the store (%s): %w", name, err)
 	}
-	db := &DB{engine: e, options: o, state: &sqlState{e, o.Limits, o.Log}, ledger: newLedger(e, o.Log)}
+	db := &DB{engine: e, options: o, ledger: newLedger(e, o.Log)}
+	db.state = newSQLState(e, db.ledger, o)
 	if err = e.migrate(ctx, func(s *session) { applyMigrations(s, migrations) }); err == nil {
 		err = db.ledger.refreshKeys()
 	}

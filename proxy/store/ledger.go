@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -44,10 +45,16 @@ type Ledger struct {
 	refresh   batcher[struct{}]
 
 	// The running commit owns the fields below.
-	commits batcher[*Reservation]
+	commits batcher[job]
 	held    map[int64]Money // what open requests hold, by key
 	owed    []pendingCharge // not yet known to be committed, in the order of their numbers
 	charges int64           // the last number given
+}
+
+// A job is one caller's part in a commit. The zero value asks for every lease to be renewed.
+type job struct {
+	reservation *Reservation
+	work        func(*session)
 }
 
 type pendingCharge struct {
@@ -90,7 +97,7 @@ func (l *Ledger) Reserve(r *Reservation, key *Key, amount Money) error {
 		return nil
 	}
 	r.keyID, r.want, r.settling, r.refusal = key.ID, amount, false, nil
-	if err := l.commits.do(r); err != nil {
+	if err := l.commits.do(job{reservation: r}); err != nil {
 		return err
 	}
 	return r.refusal
@@ -115,11 +122,14 @@ func (l *Ledger) Settle(r *Reservation, charge Charge, delivered bool) error {
 		return nil
 	}
 	r.settling, r.charge, r.delivered = true, charge, delivered
-	return l.commits.do(r)
+	return l.commits.do(job{reservation: r})
 }
 
 // renew extends this process's leases and writes what is owed.
-func (l *Ledger) renew() error { return l.commits.do(nil) }
+func (l *Ledger) renew() error { return l.commits.do(job{}) }
+
+// share adds other work to the next commit. It must be work that fails only if the database does.
+func (l *Ledger) share(work func(*session)) error { return l.commits.do(job{work: work}) }
 
 // flush logs the charges that it cannot write, as the only record of them.
 func (l *Ledger) flush() {
@@ -132,13 +142,16 @@ func (l *Ledger) flush() {
 	}
 }
 
-// commit serves a batch in one transaction. A nil entry asks for every lease to be renewed.
-func (l *Ledger) commit(batch []*Reservation) error {
+// commit serves a batch in one transaction.
+func (l *Ledger) commit(batch []job) error {
 	books := books{}
 	var reserving []*Reservation
+	var works []func(*session)
 	older := len(l.owed)
-	for _, r := range batch {
-		switch {
+	for _, j := range batch {
+		switch r := j.reservation; {
+		case j.work != nil:
+			works = append(works, j.work)
 		case r == nil:
 			for id := range l.held {
 				books.include(id)
@@ -156,10 +169,10 @@ func (l *Ledger) commit(batch []*Reservation) error {
 	for _, c := range l.owed {
 		books.include(c.keyID)
 	}
-	if len(books) == 0 {
-		return nil
+	if len(books) > 0 {
+		works = append(works, func(s *session) { l.transact(s, books, reserving) })
 	}
-	if err := l.engine.share(func(s *session) { l.transact(s, books, reserving) }); err != nil {
+	if err := l.writeAll(works); err != nil {
 		keepOwed(l.owed[older:], batch)
 		return err
 	}
@@ -172,6 +185,17 @@ func (l *Ledger) commit(batch []*Reservation) error {
 		}
 	}
 	return nil
+}
+
+func (l *Ledger) writeAll(works []func(*session)) error {
+	if len(works) == 0 {
+		return nil
+	}
+	return l.engine.write(context.Background(), func(s *session) {
+		for _, work := range works {
+			work(s)
+		}
+	})
 }
 
 // transact charges before it reserves, so that the money which a batch frees is there for it.
@@ -202,8 +226,9 @@ func (l *Ledger) hold(r *Reservation, amount Money) {
 }
 
 // keepOwed readies the charges of a failed batch to outlive their requests.
-func keepOwed(owed []pendingCharge, batch []*Reservation) {
-	for _, r := range batch {
+func keepOwed(owed []pendingCharge, batch []job) {
+	for _, j := range batch {
+		r := j.reservation
 		if r == nil || !r.settling {
 			continue
 		}

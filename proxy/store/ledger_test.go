@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -153,8 +154,8 @@ type lossyEngine struct {
 	lose bool
 }
 
-func (e *lossyEngine) share(work func(*session)) error {
-	if err := e.engine.share(work); err != nil || !e.lose {
+func (e *lossyEngine) write(ctx context.Context, work func(*session)) error {
+	if err := e.engine.write(ctx, work); err != nil || !e.lose {
 		return err
 	}
 	return errors.New("connection reset")

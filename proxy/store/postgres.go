@@ -78,9 +78,6 @@ func (e postgresEngine) write(ctx context.Context, work func(*session)) error {
 	return tx.Commit()
 }
 
-// share leaves the grouping of concurrent commits to PostgreSQL.
-func (e postgresEngine) share(work func(*session)) error { return e.write(context.Background(), work) }
-
 func (e postgresEngine) migrate(ctx context.Context, work func(*session)) error {
 	return e.write(ctx, func(s *session) {
 		s.exec("SELECT pg_advisory_xact_lock($1)", migrationLock)

@@ -22,8 +22,6 @@ type engine interface {
 	read(ctx context.Context, work func(*session)) error
 	// write commits the work, unless the session has failed.
 	write(ctx context.Context, work func(*session)) error
-	// share is write for work that fails only if the database does, which may commit with others'.
-	share(work func(*session)) error
 	// migrate is write, with no other process migrating at the same time.
 	migrate(ctx context.Context, work func(*session)) error
 	close() error

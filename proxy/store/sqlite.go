@@ -20,6 +20,8 @@ import (
 const (
 	ownerOnly     = 0o600
 	sqliteReaders = 4
+	// A commit is synced, since it moves money, and nothing is written outside the database's own files.
+	sqliteOptions = "_synchronous=full&_pragma=temp_store(memory)&_foreign_keys=on&_error_rc=1"
 )
 
 var sqliteWords = strings.NewReplacer(
@@ -34,9 +36,8 @@ var sqliteWords = strings.NewReplacer(
 // sqliteEngine writes through one connection, since SQLite has one writer at a time. It does not
 // watch contexts, which would cost a goroutine for each statement: the busy timeout bounds a wait.
 type sqliteEngine struct {
-	path   string // "" in memory
-	pool   *sql.DB
-	shared batcher[func(*session)]
+	path string // "" in memory
+	pool *sql.DB
 
 	mu     sync.Mutex
 	writer preparedConn
@@ -44,7 +45,6 @@ type sqliteEngine struct {
 
 func openSQLite(ctx context.Context, location string) (*sqliteEngine, error) {
 	e := &sqliteEngine{}
-	e.shared.run = e.writeAll
 	name := location
 	if location != InMemory {
 		var err error
@@ -54,8 +54,7 @@ func openSQLite(ctx context.Context, location string) (*sqliteEngine, error) {
 		// As a URI, so that a "?" in the path is not taken for the start of the options.
 		name = "file:" + url.PathEscape(e.path)
 	}
-	pool, err := sql.Open("sqlite", fmt.Sprintf("%s?_busy_timeout=%d&_foreign_keys=on&_synchronous=full&_error_rc=1",
-		name, patience.Milliseconds()))
+	pool, err := sql.Open("sqlite", fmt.Sprintf("%s?%s&_busy_timeout=%d", name, sqliteOptions, patience.Milliseconds()))
 	if err != nil {
 		return nil, err
 	}
@@ -109,16 +108,6 @@ func (e *sqliteEngine) write(_ context.Context, work func(*session)) error {
 		_, _ = e.writer.ExecContext(ctx, "ROLLBACK") // fails where SQLite has rolled back by itself
 	}
 	return err
-}
-
-func (e *sqliteEngine) share(work func(*session)) error { return e.shared.do(work) }
-
-func (e *sqliteEngine) writeAll(works []func(*session)) error {
-	return e.write(context.Background(), func(s *session) {
-		for _, work := range works {
-			work(s)
-		}
-	})
 }
 
 // migrate changes the file's mode and journal only once the work has accepted the database.

@@ -20,6 +20,16 @@ type sqlState struct {
 	engine engine
 	limits Limits
 	log    *zap.Logger
+	write  func(work func(*session)) error
+}
+
+func newSQLState(e engine, ledger *Ledger, o Options) *sqlState {
+	// PostgreSQL takes concurrent writes and groups their commits by itself.
+	write := func(work func(*session)) error { return e.write(context.Background(), work) }
+	if _, oneWriter := e.(*sqliteEngine); oneWriter {
+		write = ledger.share
+	}
+	return &sqlState{e, o.Limits, o.Log, write}
 }
 
 func (st *sqlState) read(work func(*session)) error {
@@ -44,7 +54,7 @@ func (st *sqlState) renew(table string, seqs *tuples, clock useClock) {
 	if seqs.empty() {
 		return
 	}
-	st.warn("cannot renew stored state", st.engine.share(func(s *session) {
+	st.warn("cannot renew stored state", st.write(func(s *session) {
 		s.exec("UPDATE "+table+" SET used_at = $1 WHERE seq IN (SELECT CAST(value->>0 AS BIGINT) FROM {each}($2))",
 			clock.ahead, seqs.String())
 	}))
@@ -59,7 +69,7 @@ func (st *sqlState) warn(message string, err error) {
 // putEntries stores the same content under each id.
 func (st *sqlState) putEntries(table string, scope Scope, ids []string, content []byte) error {
 	list := encodeList(ids)
-	return st.engine.share(func(s *session) {
+	return st.write(func(s *session) {
 		s.exec("INSERT INTO "+table+` (scope, id, used_at, size, content)
 			SELECT $1, id, $2, $3, $4 FROM (SELECT DISTINCT value->>0 AS id FROM {each}($5)) AS ids WHERE true
 			ON CONFLICT (scope, id) DO UPDATE SET used_at = excluded.used_at, size = excluded.size, content = excluded.content`,

@@ -43,7 +43,7 @@ func (st *sqlState) Put(scope Scope, turn translate.Turn) error {
 		return ErrTooLarge
 	}
 	id, items := cleanText(turn.ID), encodeList(turn.ItemIDs)
-	return st.engine.share(func(s *session) {
+	return st.write(func(s *session) {
 		s.exec(putTurn, scope[:], id, cleanText(turn.PreviousID), st.clock().ahead, size, items, turn.Input, turn.Response)
 		s.exec(putItems, scope[:], id, items)
 	})
@@ -108,7 +108,7 @@ func (st *sqlState) WithItems(scope Scope, itemIDs []string) ([]translate.Turn, 
 
 func (st *sqlState) Delete(scope Scope, id string) error {
 	var found bool
-	err := st.engine.share(func(s *session) {
+	err := st.write(func(s *session) {
 		next := cleanText(id)
 		found = s.exec(hideTurn, scope[:], next, st.clock().oldest) > 0
 		for erased := found; erased; {
