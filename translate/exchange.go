@@ -38,7 +38,7 @@ type Exchange struct {
 
 	hub      hub.Hub
 	splitter sse.Splitter
-	doc      outline.Doc
+	doc      *outline.Doc // for the length of one call
 	readers  [wire.FormatCount]hub.Reader
 }
 
@@ -83,7 +83,6 @@ func (x *Exchange) start(setup hub.Setup, modelName string, request *model.Reque
 func (x *Exchange) Release() {
 	x.hub.Reset()
 	x.splitter.Reset()
-	x.doc.Reset()
 	x.readers[x.upstream].Reset()
 	x.operation, x.profile, x.reasoned, x.limit, x.cache, x.turn = Generate, nil, false, 0, nil, Turn{}
 	exchanges.Put(x)
@@ -156,7 +155,7 @@ func (x *Exchange) FeedWhole(dst, body []byte) []byte {
 		x.readers[x.upstream].Whole(h, root)
 	case strings.HasPrefix(text, "data:"), strings.HasPrefix(text, "event:"): // a stream under the wrong content type
 		h.Passing = x.passthrough
-		return x.End(x.Feed(dst, body))
+		return x.End(x.Feed(x.leave(), body))
 	default:
 		h.Fail(model.ReadError(http.StatusOK, text, h.Secrets))
 	}
@@ -184,13 +183,18 @@ func (x *Exchange) KeepAlive(dst []byte) []byte {
 	return x.leave()
 }
 
+// docs are shared, so that a waiting stream holds none and a waking one gets
+// one that is still in the processor's cache.
+var docs = sync.Pool{New: func() any { return new(outline.Doc) }} // sync.Pool deals in any
+
 func (x *Exchange) enter(dst []byte) *hub.Hub {
-	x.hub.Out = dst
+	x.hub.Out, x.doc = dst, docs.Get().(*outline.Doc)
 	return &x.hub
 }
 
 func (x *Exchange) leave() (dst []byte) {
-	dst, x.hub.Out = x.hub.Out, nil
 	x.doc.Reset()
+	docs.Put(x.doc)
+	dst, x.hub.Out, x.doc = x.hub.Out, nil, nil
 	return dst
 }

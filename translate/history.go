@@ -109,8 +109,11 @@ func (x *Exchange) Turn() (Turn, bool) {
 		return Turn{}, false
 	}
 	turn := x.turn
-	turn.ID, turn.Response = x.ResponseID(), h.Stored
-	turn.ItemIDs = responses.OutputIDs(&x.doc, jsonbuf.View(turn.Response))
+	if turn.Response = h.Stored; h.Passing {
+		turn.ID, turn.ItemIDs = x.ResponseID(), h.PassedItems
+	} else {
+		turn.ID, turn.ItemIDs = responses.MintedIDs(&h.Reply)
+	}
 	return turn, true
 }
 
@@ -118,7 +121,7 @@ func (x *Exchange) Turn() (Turn, bool) {
 // if it is the upstream that stores them.
 func (x *Exchange) Held() []string {
 	if h := &x.hub; h.Held && h.Reply.PassedID != "" {
-		return append([]string{x.ResponseID()}, h.HeldIDs...)
+		return append([]string{x.ResponseID()}, h.PassedItems...)
 	}
 	return nil
 }

@@ -51,17 +51,17 @@ func (c *cache[K, V]) advance(now time.Duration) {
 	}
 }
 
-// put reports false, and evicts nothing, for a value that could never fit.
-func (c *cache[K, V]) put(key K, value V, size int) bool {
+// put returns the stored value. For one that could never fit it returns nil, and evicts nothing.
+func (c *cache[K, V]) put(key K, value V, size int) *V {
 	e := &entry[V]{value: value, size: size + entryOverhead, used: c.now}
 	if e.size > c.maxBytes {
-		return false
+		return nil
 	}
 	c.lru.Remove(key)
 	c.lru.Add(key, e)
 	c.bytes += e.size
 	c.advance(c.now)
-	return true
+	return &e.value
 }
 
 // use returns the value, or nil, and renews it.

@@ -22,7 +22,7 @@ type memory struct {
 	mu        sync.Mutex
 	start     time.Time
 	turns     *cache[scoped[string], memoryTurn]
-	items     map[scoped[string]]*memoryTurn
+	items     map[scoped[string]]*memoryTurn // nil until an item is asked for, as most clients never do
 	claims    *cache[scoped[string], string]
 	reasoning *cache[scoped[translate.ReasoningKey], []byte]
 }
@@ -31,7 +31,6 @@ type memory struct {
 func NewMemory(limits Limits) State {
 	m := &memory{
 		start:     time.Now(),
-		items:     map[scoped[string]]*memoryTurn{},
 		claims:    newCache[scoped[string], string](limits.claimBytes(), limits.MaxAge, nil),
 		reasoning: newCache[scoped[translate.ReasoningKey], []byte](limits.ReasoningBytes, limits.MaxAge, nil),
 	}
@@ -52,17 +51,23 @@ func (m *memory) Put(scope Scope, turn translate.Turn) error {
 	m.lock()
 	defer m.mu.Unlock()
 	key := scoped[string]{scope, turn.ID}
-	if !m.turns.put(key, memoryTurn{storedTurn: storedTurn{Turn: turn}}, turnSize(turn)) {
+	stored := m.turns.put(key, memoryTurn{storedTurn: storedTurn{Turn: turn}}, turnSize(turn))
+	if stored == nil {
 		return ErrTooLarge
 	}
-	stored := m.turns.peek(key)
-	for _, id := range turn.ItemIDs {
-		m.items[scoped[string]{scope, id}] = stored
+	if m.items != nil {
+		m.index(scope, stored)
 	}
 	if parent := m.parent(scope, stored); parent != nil {
 		parent.children++
 	}
 	return nil
+}
+
+func (m *memory) index(scope Scope, turn *memoryTurn) {
+	for _, id := range turn.ItemIDs {
+		m.items[scoped[string]{scope, id}] = turn
+	}
 }
 
 func (m *memory) parent(scope Scope, turn *memoryTurn) *memoryTurn {
@@ -111,6 +116,12 @@ func (m *memory) Chain(scope Scope, id string) ([]translate.Turn, error) {
 func (m *memory) WithItems(scope Scope, itemIDs []string) ([]translate.Turn, error) {
 	m.lock()
 	defer m.mu.Unlock()
+	if m.items == nil {
+		m.items = map[scoped[string]]*memoryTurn{}
+		for _, key := range m.turns.lru.Keys() {
+			m.index(key.scope, m.turns.peek(key))
+		}
+	}
 	var turns []translate.Turn
 	seen := map[*memoryTurn]bool{}
 	for _, id := range itemIDs {

@@ -39,7 +39,7 @@ type Setup struct {
 	AskedUsage bool
 	// Store: the response is to be kept.
 	Store bool
-	// Held: the upstream keeps it, so its ids are collected in HeldIDs.
+	// Held: the upstream keeps it.
 	Held bool
 	// Published: Reply.Model stands, whatever the upstream calls itself.
 	Published bool
@@ -63,8 +63,9 @@ type Hub struct {
 	// Out is the caller's buffer, for the length of one call.
 	Out jsonbuf.Buf
 	// Stored is the whole reply, if it is to be kept.
-	Stored  []byte
-	HeldIDs []string
+	Stored []byte
+	// PassedItems are the ids of the items in a passed response that someone keeps.
+	PassedItems []string
 	// Withheld is the data of a passed frame that is being kept back.
 	Withheld jsonbuf.Buf
 	Patch    outline.Patch

@@ -14,8 +14,8 @@ import (
 const (
 	// DefaultMaxDepth is how deeply values may nest unless a Doc says otherwise.
 	DefaultMaxDepth = 512
-	// MaxValues, a power of two, bounds the outline's own memory. Real requests have about one
-	// value for every hundred bytes.
+	// MaxValues bounds the outline's own memory, and is a power of two. Real
+	// requests have about one value for every hundred bytes.
 	MaxValues = 4 << 20
 )
 

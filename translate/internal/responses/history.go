@@ -41,18 +41,6 @@ func (h *History) output(turn Stored) outline.Value {
 	return response.Get("output")
 }
 
-// OutputIDs lists the ids of a response's output items. They point into it.
-func OutputIDs(scratch *outline.Doc, response string) (ids []string) {
-	root, _ := scratch.Parse(response)
-	for v := range root.Get("output").Elements() {
-		if id := v.Get("id").Name(); id != "" {
-			ids = append(ids, id)
-		}
-	}
-	scratch.Reset()
-	return ids
-}
-
 // AppendInput appends a request's input as an array of items. A reference is
 // replaced by the item that it names, if that is among those given.
 func AppendInput(dst jsonbuf.Buf, input outline.Value, referenced map[string]string) (jsonbuf.Buf, *model.Error) {

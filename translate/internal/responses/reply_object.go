@@ -121,6 +121,17 @@ func appendItemID(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.Buf {
 	return dst.Add(prefix, r.ID).Int(p.Number)
 }
 
+// MintedIDs returns the ids under which a reply and its items were written.
+func MintedIDs(r *model.Reply) (id string, items []string) {
+	const idSize = 40
+	arena := jsonbuf.Arena{Buf: make([]byte, 0, idSize*(1+len(r.Pieces)))}
+	items = make([]string, len(r.Pieces))
+	for i := range r.Pieces {
+		items[i] = arena.Keep(appendItemID(arena.Buf, r, &r.Pieces[i]))
+	}
+	return arena.Join("resp_", r.ID), items
+}
+
 // appendItem appends a piece as an item: whole, or empty as it is announced.
 func appendItem(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, whole bool) jsonbuf.Buf {
 	status, text := "in_progress", ""

@@ -18,14 +18,18 @@ func (p *passer) whole(h *hub.Hub, root outline.Value) {
 	if h.Out = h.Out.Add(response); h.Store {
 		h.Stored = []byte(response)
 	}
-	for item := range root.Get("output").Elements() {
-		noteHeld(h, item)
+	noteItems(h, root)
+}
+
+func noteItems(h *hub.Hub, response outline.Value) {
+	for item := range response.Get("output").Elements() {
+		noteItem(h, item)
 	}
 }
 
-func noteHeld(h *hub.Hub, item outline.Value) {
-	if id := item.Get("id").Name(); h.Held && id != "" {
-		h.HeldIDs = append(h.HeldIDs, strings.Clone(id))
+func noteItem(h *hub.Hub, item outline.Value) {
+	if id := item.Get("id").Name(); (h.Held || h.Store) && id != "" {
+		h.PassedItems = append(h.PassedItems, strings.Clone(id))
 		h.Hold(len(id))
 	}
 }
@@ -40,7 +44,9 @@ func (p *passer) event(h *hub.Hub, root outline.Value, e *event) {
 	}
 	h.PassFrame(e.kind, h.Edited(root, e.response.Get("model")))
 	if e.kind == "response.output_item.done" {
-		noteHeld(h, e.item)
+		noteItem(h, e.item)
+	} else if h.Done && len(h.PassedItems) == 0 {
+		noteItems(h, e.response)
 	}
 	switch {
 	case !h.Store:
