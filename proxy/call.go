@@ -97,6 +97,7 @@ func (c *call) end() {
 	if cause := recover(); cause != nil {
 		c.door.log.Error("panic", zap.String("id", c.id), zap.Any("cause", cause), zap.Stack("stack"))
 		c.exchange, c.request = nil, nil // not fit to use or to pool
+		c.finished = false               // it may have been cut short, with the reservation still open
 		c.fault = faultInternal
 		c.fail(refusal(http.StatusInternalServerError, "the proxy failed on this request; its log has the cause"))
 	}

@@ -1,0 +1,45 @@
+package proxy
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/triglot-proxy/triglot/proxy/store"
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+// buggy is a State that panics on storing a response, when a request has the most to give back.
+type buggy struct{ store.State }
+
+func (buggy) Put(store.Scope, translate.Turn) error { panic("a bug") }
+
+func TestPanicFailsOnlyItsOwnRequest(t *testing.T) {
+	resume := make(chan struct{})
+	p := metered(t, store.InMemory, newMock(t, pausing(resume)), "").fund(900)
+	p.state = buggy{p.state}
+	const request = `{"model":"m","max_output_tokens":50,"input":"hi"}`
+
+	open, err := p.begin(t.Context(), http.MethodPost, responsesPath, strings.NewReader(`{"stream":true,`+request[1:]), p.auth...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer open.Body.Close()
+	close(resume)
+	if got, err := io.ReadAll(open.Body); err == nil || strings.Contains(string(got), "response.completed") {
+		t.Errorf("the stream ended well: %s", got)
+	}
+	p.ask(responsesPath, request).want(500, "its log has the cause")
+
+	for i, row := range p.rows(2, 900) {
+		if line := p.line(i + 1); row.Outcome != store.Failed || row.Cost != 0 || line["error"] != "internal" {
+			t.Errorf("charged %+v, and logged %v", row, line)
+		}
+	}
+	if panics := p.logs.FilterMessage("panic").FilterFieldKey("stack").Len(); panics != 2 {
+		t.Errorf("%d panics were logged", panics)
+	}
+	p.logs.TakeAll() // or the rig would report them
+	p.ask(chatPath, question).want(200, "first")
+}
