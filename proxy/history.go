@@ -110,13 +110,10 @@ func (c *call) remember() *translate.Error {
 		return nil
 	}
 	var err error
-	state := c.door.state
 	if held := c.exchange.Held(); len(held) > 0 {
-		if err = state.Claim(c.caller.scope, c.backend.Name, held...); err == nil && !c.hasNeighbours() {
-			err = state.Claim(everyone, c.backend.Name, held...)
-		}
+		err = c.claim(held)
 	} else if turn, ok := c.exchange.Turn(); ok {
-		err = state.Put(c.caller.scope, turn)
+		err = c.door.state.Put(c.caller.scope, turn)
 	}
 	if errors.Is(err, store.ErrTooLarge) {
 		c.door.log.Warn("a response is too large to store; raise limits.stored_responses", zap.String("id", c.id))
@@ -124,4 +121,26 @@ func (c *call) remember() *translate.Error {
 		return c.storeDown(err)
 	}
 	return nil
+}
+
+// claimEarly records whose a stream's response is before the client learns its id,
+// so that it can be cancelled or retrieved while it runs, and by no one else.
+func (c *call) claimEarly() (claimed bool, _ *translate.Error) {
+	held := c.exchange.Held()
+	if len(held) == 0 {
+		return false, nil
+	}
+	if err := c.claim(held); err != nil {
+		return false, c.storeDown(err)
+	}
+	return true, nil
+}
+
+// claim records that the ids, which the upstream holds, are the caller's.
+func (c *call) claim(ids []string) error {
+	err := c.door.state.Claim(c.caller.scope, c.backend.Name, ids...)
+	if err == nil && !c.hasNeighbours() {
+		err = c.door.state.Claim(everyone, c.backend.Name, ids...)
+	}
+	return err
 }

@@ -36,7 +36,7 @@ func (c *call) relay(body *buffer.Message) *translate.Error {
 // relayStream translates each batch of bytes as it arrives. It reads again only
 // after the client has taken the last, so a slow client slows the upstream.
 func (c *call) relayStream(data []byte, err error) *translate.Error {
-	for x := c.exchange; ; data, err = c.next() {
+	for x, claimed := c.exchange, false; ; data, err = c.next() {
 		m := buffer.NewMessage(2 * len(data))
 		m.B = x.Feed(m.B, data)
 		if errors.Is(err, io.EOF) && !x.Done() {
@@ -44,6 +44,13 @@ func (c *call) relayStream(data []byte, err error) *translate.Error {
 		}
 		if x.Done() || x.Err() != nil {
 			return c.sendLast(m)
+		}
+		if !claimed {
+			var e *translate.Error
+			if claimed, e = c.claimEarly(); e != nil {
+				m.Release()
+				return e
+			}
 		}
 		c.sendPart(m)
 		if err != nil {

@@ -78,3 +78,22 @@ func TestIDsThatTheUpstreamHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeldResponseHasItsOwnerWhileItStreams(t *testing.T) {
+	for _, settings := range []string{"keys: [alice, bob]", ""} {
+		up := newMock(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != responsesPath {
+				answering(200, heldAnswer)(w, r)
+				return
+			}
+			emit(w, `data: {"type":"response.created","response":{"id":"resp_up","status":"queued"}}`+"\n\n")
+			<-r.Context().Done()
+		})
+		r := start(t, parse(t, "upstreams: {up: {url: %q, format: responses, dialect: openai, api_key: shared}}\n%s", up.URL, settings))
+		const request = `{"model":"m","input":"first","stream":true,"background":true}`
+		conn := r.dial(strings.Replace(rawHead("1.1", len(request), "X-Api-Key: alice\r\n"), messagesPath, responsesPath, 1) + request)
+		readUntil(t, conn, "resp_up")
+		r.post(responsesPath+"/resp_up/cancel", "", bob...).want(404)
+		r.post(responsesPath+"/resp_up/cancel", "", alice...).want(200)
+	}
+}
