@@ -46,7 +46,7 @@ upstreams:
 
 limits:
   body: 64MiB                      # a request, after decompression
-  buffered: 256MiB                 # all request bodies held at once
+  buffered: 256MiB                 # all requests and whole replies held at once
   open_requests: 10000
 
 timeouts:

@@ -31,7 +31,7 @@ func (r *rig) binary() (peak func() int) {
 	}
 	r.check(os.WriteFile(file, []byte(r.settings), 0o600))
 	command := exec.CommandContext(r.Context(), program, "--config", file, "--listen", "127.0.0.1:0")
-	command.Env, command.Stderr = []string{}, r.logs
+	command.Env, command.Stderr = []string{"GOMEMLIMIT=921MiB"}, r.logs // as it sets for itself under a cap of 1 GiB
 	r.check(command.Start())
 	r.Cleanup(func() { _ = command.Wait() }) // the end of the test kills it
 	r.eventually("it listens", func() bool { return len(r.logs.lines(`"listening"`)) > 0 })
@@ -87,29 +87,43 @@ func TestSixtyMiBRequestsFitInOneGiB(t *testing.T) {
 			r := newRig(t, on, false)
 			peak := r.binary()
 			request := string(r.complete(r.request(user("Look."), image("data:image/png;base64,"+strings.Repeat("QUJD", 15<<20)))))
-			equal(r, "the answer to one", r.post(request).Text, "ok")
-			t.Logf("peak resident size after one: %d MiB", peak())
+			r.oneThenFifty(request, "ok", peak)
+		})
+	}
+}
 
-			var served, shed atomic.Int64
-			var clients sync.WaitGroup
-			for range 50 {
-				clients.Go(func() {
-					switch got, err := r.try(http.MethodPost, r.endpoint(), request); {
-					case got.status == http.StatusOK:
-						served.Add(1)
-					case got.status == http.StatusServiceUnavailable && got.header.Get("Retry-After") != "":
-						shed.Add(1)
-					default:
-						r.Errorf("neither served nor shed: %v: %d %s", err, got.status, got.raw)
-					}
-				})
-			}
-			clients.Wait()
-			equal(r, "the answer afterwards", r.post(request).Text, "ok")
-			t.Logf("peak resident size after fifty at once (%d served, %d shed): %d MiB", served.Load(), shed.Load(), peak())
-			if served.Load() == 0 || peak() >= 1024 {
-				t.Error("want some served, in less than 1 GiB")
+func TestThirtyMiBRepliesFitInOneGiB(t *testing.T) {
+	r := newRig(t, route{messages, chat}, false)
+	peak := r.binary()
+	text := strings.Repeat("QUJD", 30<<18)
+	reply := []byte(`{"choices":[{"message":{"role":"assistant","content":"` + text + `"},"finish_reason":"stop"}]}`)
+	r.up.Always(fake.Func(func(w http.ResponseWriter, _ *fake.Request) { _, _ = w.Write(reply) })) // one that is shed is cut off
+	r.oneThenFifty(string(r.complete(r.request(user("Draw.")))), text, peak)
+}
+
+// oneThenFifty sends a request alone, then fifty times at once, then alone again.
+func (r *rig) oneThenFifty(request, answer string, peak func() int) {
+	equal(r, "one is answered", r.post(request).Text == answer, true)
+	r.Logf("peak resident size after one: %d MiB", peak())
+
+	var served, shed atomic.Int64
+	var clients sync.WaitGroup
+	for range 50 {
+		clients.Go(func() {
+			switch got, err := r.try(http.MethodPost, r.endpoint(), request); {
+			case got.status == http.StatusOK:
+				served.Add(1)
+			case got.status == http.StatusServiceUnavailable && got.header.Get("Retry-After") != "":
+				shed.Add(1)
+			default:
+				r.Errorf("neither served nor shed: %v: %d %s", err, got.status, got.raw)
 			}
 		})
+	}
+	clients.Wait()
+	equal(r, "one is answered afterwards", r.post(request).Text == answer, true)
+	r.Logf("peak resident size after fifty at once (%d served, %d shed): %d MiB", served.Load(), shed.Load(), peak())
+	if served.Load() == 0 || peak() >= 1024 {
+		r.Error("want some served, in less than 1 GiB")
 	}
 }

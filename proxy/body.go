@@ -117,8 +117,12 @@ func (c *call) reserve(size int) *translate.Error {
 	if c.share.Take(size, c.setup.Limits.Buffered) {
 		return nil
 	}
+	return c.shed()
+}
+
+func (c *call) shed() *translate.Error {
 	c.share.Release() // at once, or requests that grow side by side could all be shed
-	return c.unavailable(faultOverload, "the proxy is at its limit of buffered bytes")
+	return c.unavailable(faultOverload, errNoRoom.Error())
 }
 
 func (c *call) tooLarge() *translate.Error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/translate"
@@ -31,6 +32,15 @@ func (c *call) relay(body *buffer.Message) *translate.Error {
 		return c.relayStream(data, err)
 	}
 	return c.readWhole(data, err, c.relayWhole)
+}
+
+// streamStarts are what the first line of an event stream can begin with.
+var streamStarts = []string{"data:", "event:", "id:", "retry:", ":"}
+
+// isEventStream goes by a body's first bytes where they tell, since servers mislabel both kinds.
+func isEventStream(start []byte, labelled bool) bool {
+	text := strings.TrimLeft(strings.TrimPrefix(borrow(start), "\uFEFF"), "\r\n ")
+	return !strings.HasPrefix(text, "{") && (labelled || hasAnyPrefix(text, streamStarts))
 }
 
 // relayStream translates each batch of bytes as it arrives. It reads again only

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -44,6 +45,8 @@ func TestFramesArriveAsTheyAreSent(t *testing.T) {
 func TestReplyIsReadByWhatItIs(t *testing.T) {
 	for name, handler := range map[string]http.HandlerFunc{
 		"stream called JSON": answering(200, chatDelta("hello")+chatStreamEnd),
+		"with a comment":     answering(200, ": wait\n\n"+chatDelta("hello")+chatStreamEnd),
+		"with an id":         answering(200, "\ufeffid: 1\n"+chatDelta("hello")+chatStreamEnd),
 		"JSON called stream": answering(200, chatAnswer, "Content-Type", typeStream),
 		"gzipped": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
@@ -233,4 +236,29 @@ func askMarked(ctx context.Context, r *rig, client int) error {
 		}
 	}
 	return nil
+}
+
+// A server that closes a connection as a request arrives may have acted on it.
+func TestOnlyAGetIsSentAgainWhenAReusedConnectionCloses(t *testing.T) {
+	var used sync.Map
+	up := newMock(t, func(w http.ResponseWriter, r *http.Request) {
+		if _, reused := used.LoadOrStore(r.RemoteAddr, true); reused || strings.HasSuffix(r.URL.Path, "/never") {
+			panic(http.ErrAbortHandler)
+		}
+		answering(200, `{"data":[{"id":"m"}]}`)(w, r)
+	})
+	r := before(t, up, "")
+	wantCalls := func(n int) {
+		t.Helper()
+		if up.calls() != n {
+			t.Fatalf("the upstream was called %d times, want %d", up.calls(), n)
+		}
+	}
+	r.get("/v1/models").want(200)
+	r.get("/v1/models").want(200, `"m"`)
+	wantCalls(3)
+	r.post(chatPath, question).want(502)
+	wantCalls(4)
+	r.get("/v1/models/never").want(502) // the list, then the model on that connection and on a new one
+	wantCalls(7)
 }

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -181,4 +182,46 @@ func TestServerOutlivesAcceptErrors(t *testing.T) {
 	r := before(t, newMock(t, answering(200, chatAnswer)), "")
 	r.address = listenOn(t, "127.0.0.1:0", func(l net.Listener) error { return r.Serve(&exhausted{Listener: l}) })
 	r.post(chatPath, question).want(200)
+}
+
+func TestWholeRepliesCountAsBuffered(t *testing.T) {
+	large := strings.Replace(chatAnswer, "hello", strings.Repeat("x", 1_000_000), 1)
+	for name, length := range map[string]string{"with a length": strconv.Itoa(len(large)), "chunked": ""} {
+		t.Run(name, func(t *testing.T) {
+			resume := make(chan struct{})
+			r := before(t, newMock(t, func(w http.ResponseWriter, request *http.Request) {
+				if length != "" {
+					w.Header().Set("Content-Length", length)
+				}
+				fmt.Fprint(w, large[:len(large)-1])
+				if w.(http.Flusher).Flush(); request.Header.Get("X-Request-Id") == "slow" {
+					select {
+					case <-resume:
+					case <-request.Context().Done():
+					}
+				}
+				fmt.Fprint(w, "}")
+			}), "limits: {buffered: 2200000}")
+			slow := r.dial(rawHead("1.1", len(question), "X-Request-Id: slow\r\n") + question)
+			eventually(t, "the reply is counted", func() bool { return r.budget.Held() >= 2_000_000 })
+			wantHeaders(t, r.post(chatPath, question).want(503, "buffered bytes").Header, "Retry-After", "1")
+			close(resume)
+			slow.answer().want(200, "xxx")
+		})
+	}
+}
+
+func TestAReplyIsNotShedForTheRequestsBesideIt(t *testing.T) {
+	large := strings.Replace(chatAnswer, "hello", strings.Repeat("x", 400_000), 1)
+	r := before(t, newMock(t, answering(200, large)), "limits: {buffered: 2100000}")
+	r.dial(rawHead("1.1", 1_000_000, "") + "{")
+	eventually(t, "room is reserved", func() bool { return r.budget.Held() > 0 })
+	r.post(chatPath, question).want(200, "xxx")
+}
+
+func TestAWaitingStreamFreesItsBodyWhenTheHoldEnds(t *testing.T) {
+	silent := newMock(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	r := before(t, silent, "timeouts: {hold_total: 10ms}")
+	defer r.stream().Body.Close()
+	eventually(t, "the body is freed", func() bool { return r.budget.Held() == 0 })
 }
