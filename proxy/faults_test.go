@@ -17,8 +17,8 @@ func (buggy) Put(store.Scope, translate.Turn) error { panic("a bug") }
 
 func TestPanicFailsOnlyItsOwnRequest(t *testing.T) {
 	resume := make(chan struct{})
-	p := metered(t, store.InMemory, newMock(t, pausing(resume)), "").fund(900)
-	p.state = buggy{p.state}
+	cfg := parse(t, "store: ':memory:'\nupstreams: {up: {url: %q}}\nmodels: {m: {%s}}", newMock(t, pausing(resume)).URL, prices)
+	p := start(t, cfg, func(s *Server) { s.state = buggy{s.state} }).fund(900)
 	const request = `{"model":"m","max_output_tokens":50,"input":"hi"}`
 
 	open, err := p.begin(t.Context(), http.MethodPost, responsesPath, strings.NewReader(`{"stream":true,`+request[1:]), p.auth...)

@@ -137,12 +137,16 @@ func before(t *testing.T, m *mock, settings string) *rig {
 	return start(t, parse(t, "upstreams: {up: {url: %q}}\n%s", m.URL, settings))
 }
 
-func start(t *testing.T, cfg *config.Config) *rig {
+// start runs a proxy. Changes are made to it before it serves.
+func start(t *testing.T, cfg *config.Config, changes ...func(*Server)) *rig {
 	t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
 	s, err := New(cfg, zap.New(core))
 	if err != nil {
 		t.Fatal(err)
+	}
+	for _, change := range changes {
+		change(s)
 	}
 	r := &rig{Server: s, t: t, logs: logs, client: &http.Client{Transport: new(http.Transport), Timeout: patience}}
 	r.address = listenOn(t, "127.0.0.1:0", s.Serve)
