@@ -147,3 +147,12 @@ func TestTokenCounting(t *testing.T) {
 		})
 	}
 }
+
+func TestOverridesAddNoFieldToACount(t *testing.T) {
+	up := newMock(t, answering(200, `{"input_tokens":7}`))
+	r := start(t, parse(t, "upstreams: {up: {url: %q, format: messages, dialect: anthropic, body: {temperature: 0.2, system: ours, thinking: null}}}", up.URL))
+	r.post(messagesPath+"/count_tokens", `{"model":"m","system":"theirs","thinking":{"type":"disabled"},"messages":[{"role":"user","content":"hi"}]}`).want(200)
+	if got, want := up.last().body, `{"model":"m","system":"ours","messages":[{"role":"user","content":"hi"}]}`; got != want {
+		t.Errorf("the upstream got %s", got)
+	}
+}

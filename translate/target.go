@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 	"github.com/zeebo/xxh3"
 
@@ -108,7 +109,7 @@ func (r *Request) translate(dst jsonbuf.Buf, t *Target, x *Exchange) (jsonbuf.Bu
 	}
 	setup.Store, setup.Held = r.read.Store && !held, r.read.Store && held
 	r.prepareReply(x, t, setup, job.Model)
-	return applyOverrides(dst, start, t.Overrides)
+	return applyOverrides(dst, start, t.Overrides, x.operation)
 }
 
 // grownSize allows for the escapes and wrappers that a translation adds.
@@ -126,7 +127,8 @@ func (r *Request) prepareReply(x *Exchange, t *Target, setup hub.Setup, sentMode
 	}
 }
 
-func applyOverrides(dst jsonbuf.Buf, start int, overrides []Override) (jsonbuf.Buf, *model.Error) {
+// applyOverrides adds fields only for generating: the other endpoints refuse most of them.
+func applyOverrides(dst jsonbuf.Buf, start int, overrides []Override, op Operation) (jsonbuf.Buf, *model.Error) {
 	if len(overrides) == 0 {
 		return dst, nil
 	}
@@ -135,7 +137,7 @@ func applyOverrides(dst jsonbuf.Buf, start int, overrides []Override) (jsonbuf.B
 		var err error
 		if o.JSON == nil {
 			body, err = sjson.DeleteBytes(body, o.Path)
-		} else {
+		} else if op == Generate || gjson.GetBytes(body, o.Path).Exists() {
 			body, err = sjson.SetRawBytes(body, o.Path, o.JSON)
 		}
 		if err != nil {

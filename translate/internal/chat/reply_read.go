@@ -132,7 +132,7 @@ func (r *Reader) readChoice(h *hub.Hub, root, choice outline.Value, contentName 
 		content = choice.Get("message")
 	}
 	if !first {
-		h.Count(content.Get("content").Text())
+		countChoice(h, content)
 	} else if content.Given() {
 		r.readContent(h, content, logprobs)
 	}
@@ -149,6 +149,15 @@ func (r *Reader) readChoice(h *hub.Hub, root, choice outline.Value, contentName 
 		h.Fail(model.BadGateway("the upstream ended its reply with the finish reason " + word))
 	}
 	return true
+}
+
+// countChoice adds a choice after the first to the estimate of the output.
+func countChoice(h *hub.Hub, content outline.Value) {
+	h.Count(content.Get("content").Text())
+	h.Count(content.Get("reasoning_content").Or(content.Get("reasoning")).Text())
+	for call := range content.Get("tool_calls").Elements() {
+		h.Count(call.Get("function").Get("arguments").Text())
+	}
 }
 
 // readContent reads a delta or a message in the order in which a model writes,
@@ -174,7 +183,7 @@ func (r *Reader) readContent(h *hub.Hub, content, logprobs outline.Value) {
 		case "extra_content":
 			extra = v
 		case "executed_tools", "images", "audio":
-			if !v.Empty() && (name != "audio" || !v.Get("data").Empty()) {
+			if h.Count(v.Get("transcript").Text()); !v.Empty() && (name != "audio" || !v.Get("data").Empty()) {
 				h.Lost(name)
 			}
 		}

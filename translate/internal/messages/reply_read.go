@@ -72,7 +72,7 @@ func (r *Reader) Event(h *hub.Hub, name string, root outline.Value) {
 		modelName = root.Get("message").Get("model")
 		r.readMessage(h, root.Get("message"))
 	case "message_delta":
-		r.readUsage(h, root.Get("usage"))
+		h.SetUsage(r.readUsage(h, root.Get("usage")))
 		readStop(h, root.Get("delta"))
 	case "message_stop":
 		h.Finish()
@@ -92,7 +92,11 @@ func (r *Reader) Event(h *hub.Hub, name string, root outline.Value) {
 
 func (r *Reader) readMessage(h *hub.Hub, message outline.Value) {
 	h.SetModel(message.Get("model"))
-	r.readUsage(h, message.Get("usage"))
+	u := r.readUsage(h, message.Get("usage"))
+	if h.Streamed && message.Get("content").Empty() {
+		u.Output = 0 // a placeholder, which must not stand if the true count never comes
+	}
+	h.SetUsage(u)
 	for v := range message.Get("content").Elements() {
 		if b, ok := r.start(h, v); ok {
 			r.stop(h, &b)
@@ -199,8 +203,7 @@ func (r *Reader) stop(h *hub.Hub, b *openBlock) {
 	}
 }
 
-func (r *Reader) readUsage(h *hub.Hub, v outline.Value) {
-	var u model.Usage
+func (r *Reader) readUsage(h *hub.Hub, v outline.Value) (u model.Usage) {
 	for name, count := range v.Members() {
 		switch {
 		case !count.Given():
@@ -217,7 +220,14 @@ func (r *Reader) readUsage(h *hub.Hub, v outline.Value) {
 		}
 	}
 	u.Input, u.CacheRead, u.CacheWrite = max(0, r.uncached)+r.cacheRead+r.cacheWrite, r.cacheRead, r.cacheWrite
-	h.SetUsage(u)
+	for step := range v.Get("iterations").Elements() {
+		if h.Passing && step.Get("type").Text() == "compaction" { // billed, but left out of the counts above
+			read, written := step.Get("cache_read_input_tokens").Int(), step.Get("cache_creation_input_tokens").Int()
+			u.Input, u.Output = u.Input+step.Get("input_tokens").Int()+read+written, u.Output+step.Get("output_tokens").Int()
+			u.CacheRead, u.CacheWrite = u.CacheRead+read, u.CacheWrite+written
+		}
+	}
+	return u
 }
 
 func readStop(h *hub.Hub, v outline.Value) {
