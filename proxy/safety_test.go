@@ -133,3 +133,9 @@ func TestSecretsStayOutOfRepliesLogsAndMetrics(t *testing.T) {
 		t.Errorf("a secret was kept: %s", kept)
 	}
 }
+
+func TestAPlaceholderKeyDoesNotGarbleErrors(t *testing.T) {
+	up := newMock(t, answering(400, `{"error":{"message":"key x: the maximum context length is 8"}}`))
+	r := start(t, parse(t, "upstreams: {up: {url: %q, api_key: x}}", up.URL))
+	r.post(messagesPath, question).want(400, "prompt is too long", "key [redacted]: the maximum context length")
+}

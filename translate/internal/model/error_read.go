@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -92,14 +93,31 @@ func pageText(body string) string {
 // tidy blanks before it cuts, so that no cut leaves half of a secret.
 func tidy(text string, size int, secrets []string) string {
 	for _, secret := range secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
-		}
+		text = blank(text, secret)
 	}
 	if len(text) > size {
 		text = text[:size] + "..."
 	}
 	return strings.Clone(strings.ToValidUTF8(text, "\uFFFD"))
+}
+
+// blank takes a short secret only as a whole word. It is likely a placeholder
+// such as "x", and the words that hold it are what an overflow is known by.
+func blank(text, secret string) string {
+	const shortestKey = 8
+	switch {
+	case secret == "" || !strings.Contains(text, secret):
+		return text
+	case len(secret) >= shortestKey:
+		return strings.ReplaceAll(text, secret, "[redacted]")
+	}
+	word := regexp.MustCompile(`\w*` + regexp.QuoteMeta(strings.ToValidUTF8(secret, "")) + `\w*`)
+	return word.ReplaceAllStringFunc(text, func(found string) string {
+		if found == secret {
+			return "[redacted]"
+		}
+		return found
+	})
 }
 
 // KeepVerbatim lets a client of the upstream's own format have the body that e
