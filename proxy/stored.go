@@ -28,7 +28,7 @@ func (c *call) serveStored() *translate.Error {
 		return c.notStoredHere(err)
 	}
 	if !c.http.QueryArgs().GetBool("stream") {
-		return c.respond(http.StatusOK, typeJSON, turn.Response)
+		return c.respond(http.StatusOK, typeJSON, turn.AppendResponse(nil))
 	}
 	return invalidParameter("stream", "only a background response can be retrieved as a stream")
 }

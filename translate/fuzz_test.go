@@ -59,7 +59,7 @@ func FuzzReply(f *testing.F) {
 				case x.Err() == nil && !json.Valid(out):
 					t.Fatalf("invalid JSON: %s", out)
 				}
-				if turn, ok := x.Turn(); ok && !json.Valid(turn.Response) {
+				if turn, ok := x.Turn(); ok && !json.Valid(turn.AppendResponse(nil)) {
 					t.Fatalf("stored invalid JSON: %s", turn.Response)
 				}
 			}

@@ -56,7 +56,7 @@ func steady(reply []byte) []byte {
 func TestGolden(t *testing.T) {
 	eachRoute(t, func(t *testing.T, client, upstream translate.Format) {
 		if client == upstream {
-			if sent, x := translated(t, client, sampleRequest(t, client), to(upstream)); client != chat && sent != sampleRequest(t, client) || x.Dropped() != "" {
+			if sent, x := translated(t, client, sampleRequest(t, client), to(upstream)); client != chat && sent+"\n" != sampleRequest(t, client) || x.Dropped() != "" {
 				t.Errorf("a request of the upstream's own format became %s", sent)
 			}
 			return

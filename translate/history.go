@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"bytes"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,7 +18,16 @@ type Turn struct {
 	PreviousID string
 	ItemIDs    []string // of the output items, which an item_reference may name
 	Input      []byte   // a JSON array of items
-	Response   []byte   // the response object, as the client saw it
+	Response   []byte   // the response object, but for Settings
+	// Settings are the members that repeat the request's instructions and tools,
+	// each after a comma. They are bulky and alike on every turn, and Resume does not need them.
+	Settings []byte
+}
+
+// AppendResponse appends the whole response object, as the client saw it.
+func (t *Turn) AppendResponse(dst []byte) []byte {
+	end := max(0, bytes.LastIndexByte(t.Response, '}'))
+	return append(append(append(dst, t.Response[:end]...), t.Settings...), t.Response[end:]...)
 }
 
 func stored(turns []Turn) []responses.Stored {
@@ -109,7 +119,7 @@ func (x *Exchange) Turn() (Turn, bool) {
 		return Turn{}, false
 	}
 	turn := x.turn
-	if turn.Response = h.Stored; h.Passing {
+	if turn.Response, turn.Settings = h.Stored, h.StoredSettings; h.Passing {
 		turn.ID, turn.ItemIDs = x.ResponseID(), h.PassedItems
 	} else {
 		turn.ID, turn.ItemIDs = responses.MintedIDs(&h.Reply)

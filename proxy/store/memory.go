@@ -14,8 +14,27 @@ type scoped[ID comparable] struct {
 }
 
 type memoryTurn struct {
-	storedTurn
-	children int // the stored turns that continue this one
+	id, previousID  string
+	itemIDs         []string
+	input, settings shared
+	response        []byte
+	children        int // the stored turns that continue this one
+	deleted         bool
+}
+
+func newMemoryTurn(turn translate.Turn) memoryTurn {
+	input := shared{rest: turn.Input} // a turn that continues another repeats nothing
+	if turn.PreviousID == "" {
+		input = share(turn.Input)
+	}
+	return memoryTurn{
+		id: turn.ID, previousID: turn.PreviousID, itemIDs: turn.ItemIDs,
+		input: input, settings: share(turn.Settings), response: turn.Response,
+	}
+}
+
+func (t *memoryTurn) history() translate.Turn {
+	return translate.Turn{ID: t.id, PreviousID: t.previousID, ItemIDs: t.itemIDs, Input: t.input.bytes(), Response: t.response}
 }
 
 type memory struct {
@@ -48,10 +67,10 @@ func (m *memory) lock() {
 }
 
 func (m *memory) Put(scope Scope, turn translate.Turn) error {
+	kept := newMemoryTurn(turn)
 	m.lock()
 	defer m.mu.Unlock()
-	key := scoped[string]{scope, turn.ID}
-	stored := m.turns.put(key, memoryTurn{storedTurn: storedTurn{Turn: turn}}, turnSize(turn))
+	stored := m.turns.put(scoped[string]{scope, turn.ID}, kept, turnSize(turn))
 	if stored == nil {
 		return ErrTooLarge
 	}
@@ -65,21 +84,21 @@ func (m *memory) Put(scope Scope, turn translate.Turn) error {
 }
 
 func (m *memory) index(scope Scope, turn *memoryTurn) {
-	for _, id := range turn.ItemIDs {
+	for _, id := range turn.itemIDs {
 		m.items[scoped[string]{scope, id}] = turn
 	}
 }
 
 func (m *memory) parent(scope Scope, turn *memoryTurn) *memoryTurn {
-	if turn.PreviousID == "" {
+	if turn.previousID == "" {
 		return nil
 	}
-	return m.turns.peek(scoped[string]{scope, turn.PreviousID})
+	return m.turns.peek(scoped[string]{scope, turn.previousID})
 }
 
 // unlink removes the references to a turn that has left the cache.
 func (m *memory) unlink(key scoped[string], turn *memoryTurn) {
-	for _, id := range turn.ItemIDs {
+	for _, id := range turn.itemIDs {
 		// A later turn may have been sent the same item.
 		if item := (scoped[string]{key.scope, id}); m.items[item] == turn {
 			delete(m.items, item)
@@ -97,7 +116,9 @@ func (m *memory) Get(scope Scope, id string) (translate.Turn, error) {
 	if turn == nil || turn.deleted {
 		return translate.Turn{}, ErrNotFound
 	}
-	return turn.Turn, nil
+	whole := turn.history()
+	whole.Settings = turn.settings.bytes()
+	return whole, nil
 }
 
 // Chain renews the oldest turn last, so a conversation is evicted from its end and what remains
@@ -105,9 +126,11 @@ func (m *memory) Get(scope Scope, id string) (translate.Turn, error) {
 func (m *memory) Chain(scope Scope, id string) ([]translate.Turn, error) {
 	m.lock()
 	defer m.mu.Unlock()
+	var found storedTurn
 	return walkChain(id, m.turns.lru.Len(), func(id string) *storedTurn {
 		if turn := m.turns.use(scoped[string]{scope, id}); turn != nil {
-			return &turn.storedTurn
+			found = storedTurn{turn.history(), turn.deleted}
+			return &found
 		}
 		return nil
 	})
@@ -127,8 +150,8 @@ func (m *memory) WithItems(scope Scope, itemIDs []string) ([]translate.Turn, err
 	for _, id := range itemIDs {
 		if turn := m.items[scoped[string]{scope, id}]; turn != nil && !turn.deleted && !seen[turn] {
 			seen[turn] = true
-			m.turns.use(scoped[string]{scope, turn.ID})
-			turns = append(turns, turn.Turn)
+			m.turns.use(scoped[string]{scope, turn.id})
+			turns = append(turns, turn.history())
 		}
 	}
 	return turns, nil
@@ -143,7 +166,7 @@ func (m *memory) Delete(scope Scope, id string) error {
 	}
 	turn.deleted = true
 	for turn != nil && turn.deleted && turn.children <= 0 {
-		m.turns.lru.Remove(scoped[string]{scope, turn.ID})
+		m.turns.lru.Remove(scoped[string]{scope, turn.id})
 		turn = m.parent(scope, turn)
 	}
 	return nil

@@ -7,17 +7,19 @@ import (
 )
 
 const (
-	putTurn = `INSERT INTO turns (scope, id, previous_id, deleted, used_at, size, item_ids, input, response)
-		VALUES ($1, $2, $3, 0, $4, $5, $6, $7, $8)
+	putTurn = `INSERT INTO turns (scope, id, previous_id, deleted, used_at, size, item_ids, input, response, settings)
+		VALUES ($1, $2, $3, 0, $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (scope, id) DO UPDATE SET previous_id = excluded.previous_id, deleted = 0, used_at = excluded.used_at,
-			size = excluded.size, item_ids = excluded.item_ids, input = excluded.input, response = excluded.response`
+			size = excluded.size, item_ids = excluded.item_ids, input = excluded.input, response = excluded.response,
+			settings = excluded.settings`
 	putItems = `INSERT INTO turn_items (turn, id, scope)
 		SELECT t.seq, value->>0, t.scope FROM turns AS t CROSS JOIN {each}($3) WHERE t.scope = $1 AND t.id = $2
 		ON CONFLICT DO NOTHING`
 
 	// The queries for turns take a scope, what to look for, and the oldest used_at that counts.
-	selectTurns = "SELECT t.seq, t.used_at, t.deleted, t.id, t.previous_id, t.item_ids, t.input, t.response "
-	turnByID    = selectTurns + "FROM turns AS t WHERE t.scope = $1 AND t.id = $2 AND t.used_at >= $3"
+	turnColumns = "SELECT t.seq, t.used_at, t.deleted, t.id, t.previous_id, t.item_ids, t.input, t.response, "
+	selectTurns = turnColumns + "NULL "
+	turnByID    = turnColumns + "t.settings FROM turns AS t WHERE t.scope = $1 AND t.id = $2 AND t.used_at >= $3"
 	// UNION ends a loop of ids. The subquery keeps each step an index lookup, whatever PostgreSQL
 	// believes about the table's size.
 	turnsInChain = `WITH RECURSIVE chain (id) AS (
@@ -44,7 +46,7 @@ func (st *sqlState) Put(scope Scope, turn translate.Turn) error {
 	}
 	id, items := cleanText(turn.ID), encodeList(turn.ItemIDs)
 	return st.write(func(s *session) {
-		s.exec(putTurn, scope[:], id, cleanText(turn.PreviousID), st.clock().ahead, size, items, turn.Input, turn.Response)
+		s.exec(putTurn, scope[:], id, cleanText(turn.PreviousID), st.clock().ahead, size, items, turn.Input, turn.Response, turn.Settings)
 		s.exec(putItems, scope[:], id, items)
 	})
 }
@@ -57,7 +59,7 @@ func (st *sqlState) loadTurns(query string, scope Scope, sought string) (turns [
 		var t storedTurn
 		var seq, usedAt int64
 		var items string
-		s.each(into(&seq, &usedAt, &t.deleted, &t.ID, &t.PreviousID, &items, &t.Input, &t.Response), func() {
+		s.each(into(&seq, &usedAt, &t.deleted, &t.ID, &t.PreviousID, &items, &t.Input, &t.Response, &t.Settings), func() {
 			t.ItemIDs = decodeList(items)
 			turns = append(turns, t)
 			if usedAt < clock.now {

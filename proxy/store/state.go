@@ -48,7 +48,7 @@ func (l Limits) claimBytes() int { return l.ResponseBytes / 8 }
 type State interface {
 	// Put stores a turn and takes ownership of its memory.
 	Put(scope Scope, turn translate.Turn) error
-	// Get returns one turn.
+	// Get returns one turn. The other methods leave out its Settings.
 	Get(scope Scope, id string) (translate.Turn, error)
 	// Chain returns the turn and all that precede it, oldest first, and counts as a use of each.
 	// If any is gone the result is ErrNotFound, never a shorter history.
@@ -96,7 +96,7 @@ type storedTurn struct {
 const itemOverhead = 96
 
 func turnSize(turn translate.Turn) int {
-	size := len(turn.ID) + len(turn.PreviousID) + len(turn.Input) + len(turn.Response)
+	size := len(turn.ID) + len(turn.PreviousID) + len(turn.Input) + len(turn.Response) + len(turn.Settings)
 	for _, id := range turn.ItemIDs {
 		size += len(id) + itemOverhead
 	}

@@ -10,7 +10,7 @@ import (
 
 const (
 	minShift = 12 // 4 KiB
-	maxShift = 22 // 4 MiB; larger buffers are left to the garbage collector
+	maxShift = 25 // 32 MiB; larger buffers are left to the garbage collector
 
 	// headroom fits nearly every HTTP head.
 	headroom = 2048

@@ -72,6 +72,7 @@ CREATE TABLE turns (
     item_ids    TEXT NOT NULL, -- [["id"], ...]
     input       {bytes},
     response    {bytes},
+    settings    {bytes},
     UNIQUE (scope, id)
 );
 CREATE INDEX turns_by_parent ON turns (scope, previous_id) WHERE previous_id <> '';

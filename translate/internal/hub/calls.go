@@ -86,7 +86,7 @@ func (h *Hub) NameCall(call int, name string) {
 
 // Arguments adds a fragment of a call's arguments, or of its bare input.
 func (h *Hub) Arguments(call int, text string) {
-	h.usage.said.Add(text)
+	h.Count(text)
 	switch {
 	case call == none || h.Done || text == "":
 	case text == "{}" && h.awaitsObject(call):

@@ -62,8 +62,8 @@ type Hub struct {
 
 	// Out is the caller's buffer, for the length of one call.
 	Out jsonbuf.Buf
-	// Stored is the whole reply, if it is to be kept.
-	Stored []byte
+	// Stored is the whole reply, if it is to be kept, but for its StoredSettings.
+	Stored, StoredSettings []byte
 	// PassedItems are the ids of the items in a passed response that someone keeps.
 	PassedItems []string
 	// Withheld is the data of a passed frame that is being kept back.
@@ -203,18 +203,23 @@ func (h *Hub) Finish() {
 	if h.Done = true; h.Passing {
 		return
 	}
-	start := len(h.Out)
 	if h.Stream {
 		h.Out = h.Writer.Finish(h.Out, &h.Reply)
 	} else {
 		h.Out = h.Writer.Whole(h.Out, &h.Reply)
 	}
-	switch {
-	case h.Store && h.Stream:
-		h.Stored = h.Writer.Whole(make([]byte, 0, len(h.Out)-start), &h.Reply)
-	case h.Store:
-		h.Stored = bytes.Clone(h.Out[start:])
+	if h.Store {
+		h.store()
 	}
+}
+
+// store writes the reply once more, with the bulk of its echo apart.
+func (h *Hub) store() {
+	r, echo := &h.Reply, h.Reply.Echo
+	r.Echo = echo[:r.EchoBrief]
+	h.scratch = h.Writer.Whole(h.scratch[:0], r)
+	r.Echo = echo
+	h.Stored, h.StoredSettings = bytes.Clone(h.scratch), bytes.Clone(echo[r.EchoBrief:])
 }
 
 // settleStop derives tool use from the content, since some upstreams misreport it.

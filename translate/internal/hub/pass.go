@@ -1,8 +1,6 @@
 package hub
 
 import (
-	"strings"
-
 	"github.com/triglot-proxy/triglot/sse"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -18,7 +16,7 @@ func (h *Hub) Edited(root, modelName outline.Value) string {
 		return root.Raw()
 	}
 	h.scratch = h.Patch.Apply(h.scratch[:0], root)
-	return strings.TrimSpace(jsonbuf.View(h.scratch))
+	return jsonbuf.View(h.scratch)
 }
 
 // Passes reports whether the event that has just been read goes on to the client.

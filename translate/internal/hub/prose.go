@@ -16,7 +16,7 @@ func (h *Hub) Prose(kind model.Kind, text string) {
 	if text == "" {
 		return
 	}
-	h.usage.said.Add(text)
+	h.Count(text)
 	if h.ignoring() {
 		if h.Plan.Summarize && kind == model.Text {
 			h.scratch = append(h.scratch, text...)

@@ -22,8 +22,12 @@ func (h *Hub) SetUsage(u model.Usage) {
 	}
 }
 
-// Count adds to the estimate some output that is not carried as a piece.
-func (h *Hub) Count(text string) { h.usage.said.Add(text) }
+// Count adds output to the estimate, unless a whole reply has given its own count.
+func (h *Hub) Count(text string) {
+	if h.Streamed || h.usage.reported.Output == 0 {
+		h.usage.said.Add(text)
+	}
+}
 
 // Generated reports whether the upstream has produced any output.
 func (h *Hub) Generated() bool { return h.usage.said.Tokens() > 0 || len(h.states) > 0 }

@@ -183,15 +183,15 @@ func skipEscaped(s string, i int) int {
 		} else if block = jsonbuf.NextSpecial(s, i); block == len(s) {
 			return block
 		}
-		for ; candidates != 0; candidates &= candidates - 1 {
-			switch at := block + bits.TrailingZeros64(candidates); {
-			case at < unread: // the quote or backslash that was escaped
-			case s[at] == '\\' && at+1 < len(s) && jsonbuf.Unescaped[s[at+1]] != 0:
-				unread = at + 2
-			case s[at] == '\\' && isUnicodeEscape(s[at:]):
-				unread = at + 6
-			case s[at] == '\\' || s[at] == '"' || s[at] < ' ':
+		for candidates != 0 {
+			at, bit := block+bits.TrailingZeros64(candidates), candidates&-candidates
+			switch c := s[at]; {
+			case c == '\\' && at+1 < len(s) && (jsonbuf.Unescaped[s[at+1]] != 0 || isUnicodeEscape(s[at:])):
+				candidates, unread = candidates&^(3*bit), at+2 // the byte after it may be a candidate too
+			case c == '\\' || c == '"' || c < ' ':
 				return at
+			default:
+				candidates &^= bit
 			}
 		}
 		i = max(i, unread)

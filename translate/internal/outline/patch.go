@@ -54,13 +54,14 @@ func (p *Patch) remove(first, last Value) {
 	p.edits = append(p.edits, edit{start: nodes[first.at].start, end: nodes[last.at].end, removal: true})
 }
 
-// Apply appends the edited text of root's Doc to dst, and forgets the edits.
+// Apply appends the edited text of root to dst, and forgets the edits.
 func (p *Patch) Apply(dst jsonbuf.Buf, root Value) jsonbuf.Buf {
 	slices.SortStableFunc(p.edits, func(a, b edit) int {
 		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end))
 	})
-	src, done := root.doc.src, 0
-	dst = slices.Grow(dst, len(src)+len(p.text.Buf))
+	whole := root.doc.nodes[root.at]
+	src, done := root.doc.src[:whole.end], int(whole.start)
+	dst = slices.Grow(dst, len(src)-done+len(p.text.Buf))
 	for _, e := range p.edits {
 		if int(e.start) < done {
 			continue

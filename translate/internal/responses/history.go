@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -37,9 +39,12 @@ func (h *History) items(turn Stored, withOutput bool) iter.Seq[outline.Value] {
 }
 
 func (h *History) output(turn Stored) outline.Value {
-	response, _ := h.response.Parse(turn.Response)
-	return response.Get("output")
+	items, _ := h.response.Parse(outputOf(turn))
+	return items
 }
+
+// outputOf leaves the checking to whoever reads the result.
+func outputOf(turn Stored) string { return gjson.Get(turn.Response, "output").Raw }
 
 // AppendInput appends a request's input as an array of items. A reference is
 // replaced by the item that it names, if that is among those given.
@@ -104,13 +109,13 @@ func (h *History) AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []
 	}
 	dst = dst.Key("input").Add("[")
 	addElements := func(array string) {
-		if array = strings.TrimSpace(array); len(array) > 2 && strings.TrimSpace(array[1:len(array)-1]) != "" {
+		if array = strings.TrimSpace(array); strings.HasPrefix(array, "[") && strings.TrimSpace(array[1:len(array)-1]) != "" {
 			dst = dst.Comma().Add(array[1 : len(array)-1])
 		}
 	}
 	for _, turn := range chain {
 		addElements(turn.Input)
-		addElements(h.output(turn).Raw())
+		addElements(outputOf(turn))
 	}
 	addElements(ownInput)
 	return dst.Add("]}")

@@ -3,8 +3,6 @@ package responses
 import (
 	"strings"
 
-	"github.com/tidwall/sjson"
-
 	"github.com/triglot-proxy/triglot/translate/internal/hub"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -14,9 +12,8 @@ import (
 type passer struct{ items jsonbuf.Buf }
 
 func (p *passer) whole(h *hub.Hub, root outline.Value) {
-	response := h.Edited(root, root.Get("model"))
-	if h.Out = h.Out.Add(response); h.Store {
-		h.Stored = []byte(response)
+	if h.Out = h.Out.Add(h.Edited(root, root.Get("model"))); h.Store {
+		p.store(h, root)
 	}
 	noteItems(h, root)
 }
@@ -56,14 +53,22 @@ func (p *passer) event(h *hub.Hub, root outline.Value, e *event) {
 		}
 		p.items = p.items.Comma().Add(e.item.Raw())
 		h.Hold(len(e.item.Raw()))
-	case h.Done && e.response.Kind() == outline.Object:
-		// The edits are to a copy, and sjson fails only on a bad path.
-		h.Stored = []byte(e.response.Raw())
-		if e.response.Get("output").Empty() && len(p.items) > 0 {
-			h.Stored, _ = sjson.SetRawBytes(h.Stored, "output", p.items.Add("]"))
-		}
-		if h.Published {
-			h.Stored, _ = sjson.SetBytes(h.Stored, "model", jsonbuf.Decoded(h.Reply.Model))
+	case h.Done && e.response.Kind() == outline.Object && !e.response.Empty():
+		p.store(h, e.response)
+	}
+}
+
+// store keeps a response, with the items that were streamed if it has none.
+func (p *passer) store(h *hub.Hub, response outline.Value) {
+	if output := response.Get("output"); output.Empty() && len(p.items) > 0 {
+		h.Patch.Set(response, "output", jsonbuf.View(p.items), "]")
+	}
+	var settings jsonbuf.Buf
+	for _, field := range bulkyEchoes {
+		if v := response.Get(field.name); !v.Empty() && response.Get("id").Given() {
+			settings = settings.Add(`,"`, field.name, `":`, v.Raw())
+			h.Patch.RemoveMember(v)
 		}
 	}
+	h.Stored, h.StoredSettings = []byte(h.Edited(response, response.Get("model"))), settings
 }
