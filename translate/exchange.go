@@ -31,7 +31,8 @@ type Exchange struct {
 	limit            int
 	effort           profile.Effort
 	cache            ReasoningCache
-	turn             Turn
+	previousID       string      // of the Turn
+	input            jsonbuf.Buf // likewise
 
 	origin      string
 	originSpace [17]byte
@@ -84,7 +85,8 @@ func (x *Exchange) Release() {
 	x.hub.Reset()
 	x.splitter.Reset()
 	x.readers[x.upstream].Reset()
-	x.operation, x.profile, x.reasoned, x.limit, x.cache, x.turn = Generate, nil, false, 0, nil, Turn{}
+	x.operation, x.profile, x.reasoned, x.limit, x.cache = Generate, nil, false, 0, nil
+	x.previousID, x.input = "", x.input.Emptied()
 	exchanges.Put(x)
 }
 

@@ -94,14 +94,12 @@ func PreviousResponseNotFound(id string) *Error {
 	}
 }
 
-func (r *Request) newTurn() Turn {
-	turn := Turn{PreviousID: strings.Clone(r.read.PreviousID), Input: r.ownInput}
+// keepInput copies what a Turn needs of the request.
+func (x *Exchange) keepInput(r *Request) {
+	x.previousID, x.input = strings.Clone(r.read.PreviousID), append(x.input, r.ownInput...)
 	if !r.resumed {
-		input := r.read.Root.Get("input")
-		// With no references to resolve, it cannot fail.
-		turn.Input, _ = responses.AppendInput(make([]byte, 0, len(input.Raw())+96), input, nil)
+		x.input, _ = responses.AppendInput(x.input, r.read.Root.Get("input"), nil) // only a reference can fail
 	}
-	return turn
 }
 
 // ResponseID is the id that a Responses client knows the reply by. It is known
@@ -112,14 +110,14 @@ func (x *Exchange) ResponseID() string {
 
 // Turn returns what to store once the reply is Done. It reports false if the
 // reply failed, if the client asked that nothing be stored, or if the upstream
-// stores it.
+// stores it. The Turn's byte slices are valid until Release.
 func (x *Exchange) Turn() (Turn, bool) {
 	h := &x.hub
-	if !h.Store || !h.Done || h.Err != nil || h.Stored == nil {
+	if !h.Store || !h.Done || h.Err != nil || len(h.Stored) == 0 {
 		return Turn{}, false
 	}
-	turn := x.turn
-	if turn.Response, turn.Settings = h.Stored, h.StoredSettings; h.Passing {
+	turn := Turn{PreviousID: x.previousID, Input: x.input, Response: h.Stored, Settings: h.StoredSettings}
+	if h.Passing {
 		turn.ID, turn.ItemIDs = x.ResponseID(), h.PassedItems
 	} else {
 		turn.ID, turn.ItemIDs = responses.MintedIDs(&h.Reply)

@@ -123,7 +123,7 @@ func (r *Request) prepareReply(x *Exchange, t *Target, setup hub.Setup, sentMode
 	x.passthrough = setup.Passing
 	x.reasoned = model.Has(r.read.Blocks, model.Reasoning) || x.hub.Plan.Remember
 	if setup.Store {
-		x.turn = r.newTurn()
+		x.keepInput(r)
 	}
 }
 

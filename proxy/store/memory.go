@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"strings"
 	"sync"
 	"time"
@@ -23,13 +24,15 @@ type memoryTurn struct {
 }
 
 func newMemoryTurn(turn translate.Turn) memoryTurn {
-	input := shared{rest: turn.Input} // a turn that continues another repeats nothing
+	var input shared
 	if turn.PreviousID == "" {
 		input = share(turn.Input)
+	} else { // a turn that continues another repeats nothing
+		input.rest = bytes.Clone(turn.Input)
 	}
 	return memoryTurn{
 		id: turn.ID, previousID: turn.PreviousID, itemIDs: turn.ItemIDs,
-		input: input, settings: share(turn.Settings), response: turn.Response,
+		input: input, settings: share(turn.Settings), response: bytes.Clone(turn.Response),
 	}
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"slices"
 	"unique"
 	"unsafe"
@@ -16,10 +17,10 @@ type shared struct {
 	rest   []byte
 }
 
-// share takes ownership of b.
+// share copies b.
 func share(b []byte) shared {
 	if len(b) < pieceSize {
-		return shared{rest: b}
+		return shared{rest: bytes.Clone(b)}
 	}
 	pieces := make([]unique.Handle[string], 0, len(b)/pieceSize+1)
 	for piece := range slices.Chunk(b, pieceSize) {

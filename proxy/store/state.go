@@ -46,7 +46,7 @@ func (l Limits) claimBytes() int { return l.ResponseBytes / 8 }
 // they return is shared and must not be modified. An error that is neither [ErrNotFound] nor
 // [ErrTooLarge] means that the database is unavailable.
 type State interface {
-	// Put stores a turn and takes ownership of its memory.
+	// Put stores a turn. It keeps the turn's ids, and copies its bytes.
 	Put(scope Scope, turn translate.Turn) error
 	// Get returns one turn. The other methods leave out its Settings.
 	Get(scope Scope, id string) (translate.Turn, error)

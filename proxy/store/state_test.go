@@ -215,8 +215,8 @@ func TestLeastRecentlyUsedMakesRoom(t *testing.T) {
 
 func TestMemoryPutAllocatesLittle(t *testing.T) {
 	s, stored := NewMemory(roomy.Limits), turn("a", "")
-	if n := testing.AllocsPerRun(100, func() { _ = s.Put(alice, stored) }); n > 2 {
-		t.Errorf("a put allocates %v times, want at most 2", n)
+	if n := testing.AllocsPerRun(100, func() { _ = s.Put(alice, stored) }); n > 4 {
+		t.Errorf("a put allocates %v times, want 2 and a copy each of the input and the response", n)
 	}
 }
 

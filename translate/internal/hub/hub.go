@@ -4,7 +4,6 @@
 package hub
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -63,7 +62,7 @@ type Hub struct {
 	// Out is the caller's buffer, for the length of one call.
 	Out jsonbuf.Buf
 	// Stored is the whole reply, if it is to be kept, but for its StoredSettings.
-	Stored, StoredSettings []byte
+	Stored, StoredSettings jsonbuf.Buf
 	// PassedItems are the ids of the items in a passed response that someone keeps.
 	PassedItems []string
 	// Withheld is the data of a passed frame that is being kept back.
@@ -108,9 +107,9 @@ func (h *Hub) Reset() {
 	*h = Hub{
 		Reply:    model.Reply{Pieces: r.Pieces[:0], Echo: r.Echo.Emptied(), Scratch: r.Scratch},
 		Plan:     h.Plan,
-		Withheld: h.Withheld.Emptied(),
-		Report:   h.Report,
-		states:   h.states[:0], prose: none, lastText: none, callIDs: model.Emptied(h.callIDs), Patch: h.Patch,
+		Withheld: h.Withheld.Emptied(), Stored: h.Stored.Emptied(),
+		Report: h.Report,
+		states: h.states[:0], prose: none, lastText: none, callIDs: model.Emptied(h.callIDs), Patch: h.Patch,
 		arena: jsonbuf.Arena{Buf: h.arena.Buf.Emptied()}, scratch: h.scratch.Emptied(), spare: h.spare.Emptied(),
 		stopper: stopper{tail: h.stopper.tail.Emptied()},
 	}
@@ -217,9 +216,8 @@ func (h *Hub) Finish() {
 func (h *Hub) store() {
 	r, echo := &h.Reply, h.Reply.Echo
 	r.Echo = echo[:r.EchoBrief]
-	h.scratch = h.Writer.Whole(h.scratch[:0], r)
+	h.Stored, h.StoredSettings = h.Writer.Whole(h.Stored, r), echo[r.EchoBrief:]
 	r.Echo = echo
-	h.Stored, h.StoredSettings = bytes.Clone(h.scratch), bytes.Clone(echo[r.EchoBrief:])
 }
 
 // settleStop derives tool use from the content, since some upstreams misreport it.

@@ -63,12 +63,13 @@ func (p *passer) store(h *hub.Hub, response outline.Value) {
 	if output := response.Get("output"); output.Empty() && len(p.items) > 0 {
 		h.Patch.Set(response, "output", jsonbuf.View(p.items), "]")
 	}
-	var settings jsonbuf.Buf
+	echo := &h.Reply.Echo // whose own bulk is not needed once the upstream has finished
+	*echo = (*echo)[:h.Reply.EchoBrief]
 	for _, field := range bulkyEchoes {
 		if v := response.Get(field.name); !v.Empty() && response.Get("id").Given() {
-			settings = settings.Add(`,"`, field.name, `":`, v.Raw())
+			*echo = echo.Add(`,"`, field.name, `":`, v.Raw())
 			h.Patch.RemoveMember(v)
 		}
 	}
-	h.Stored, h.StoredSettings = []byte(h.Edited(response, response.Get("model"))), settings
+	h.Stored, h.StoredSettings = h.Stored.Add(h.Edited(response, response.Get("model"))), (*echo)[h.Reply.EchoBrief:]
 }
