@@ -66,6 +66,8 @@ func TestRequestsAreMadeAcceptable(t *testing.T) {
 			"tools.#.input_schema.type", `["object"]`, "tools.web_search", ""},
 		"a budget above the lowered limit": {messages, `{"max_tokens":128000,"thinking":{"type":"enabled","budget_tokens":100000},"messages":[{"role":"user","content":"hi"}]}`, claude,
 			"[max_tokens,thinking.budget_tokens]", "[64000,32000]", "", "max_tokens, thinking"},
+		"tools for a model that reasons unasked, but not beside them": {messages, withSchema(`{"type":"object","properties":{}}`), toDialect(chat, "openai", "gpt-5.5"),
+			"reasoning_effort", `"none"`, "", "thinking"},
 		"a choice that Ollama ignores": {chat, greeting(chat, tools+`,"tool_choice":"none"`), ollama, "tools", "", "", "tool_choice"},
 		"defaults that Ollama ignores": {chat, greeting(chat, tools+`,"tool_choice":"auto","n":1,"logit_bias":null,"future":1`), ollama, "future", "1", "", ""},
 		"a default that is ruled out":  {chat, greeting(chat, `"top_p":1`), toDialect(chat, "openai", "o3"), "top_p", "", "", ""},

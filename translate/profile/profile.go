@@ -21,6 +21,7 @@ type Profile struct {
 	StreamOnly      bool   `yaml:"stream_only"`
 	StreamUsage     bool   `yaml:"stream_usage"`
 	StoresResponses bool   `yaml:"stores_responses"`
+	Threads         bool   `yaml:"threads"`
 	CountsTokens    bool   `yaml:"counts_tokens"`
 	Compacts        bool   `yaml:"compacts"`
 	AutoCache       bool   `yaml:"auto_cache"`

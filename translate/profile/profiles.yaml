@@ -8,6 +8,7 @@ defaults:
   stream_only: false           # cannot answer whole, so its stream is gathered
   stream_usage: true           # chat: takes stream_options.include_usage
   stores_responses: false      # responses: resolves previous_response_id itself
+  threads: false               # messages: holds the history of a `thread`
   counts_tokens: true          # worth asking its counting endpoint, where the format has one
   compacts: false              # responses: has /responses/compact and compaction_trigger
   auto_cache: true             # messages: add cache breakpoints when the client set none
@@ -59,6 +60,7 @@ defaults:
 
 dialects:
   anthropic:
+    threads: true
     late_system: true
     narrow_schemas: true
     checks_signatures: true

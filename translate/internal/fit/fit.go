@@ -68,6 +68,11 @@ func (f *Fitter) Start(job Job) {
 // Rebuild returns the prompt to write. It is valid until the next Start or Reset.
 func (f *Fitter) Rebuild() (*model.Prompt, *model.Error) {
 	r, p := f.Request, &f.prompt
+	if f.threaded() { // ahead of any other refusal, as the request may pass without its thread
+		refusal := model.Refuse("thread", "cannot be held by this upstream: send the whole history instead")
+		refusal.Code = model.NoThreadsCode
+		return nil, refusal
+	}
 	if r.Invalid != nil {
 		return nil, r.Invalid
 	}

@@ -13,7 +13,7 @@ func (f *Fitter) Passes() bool {
 	switch {
 	case r.Source != f.Format, !p.PassThrough, r.OwnItems, r.Compact && !p.Compacts:
 		return false
-	case f.omitsEmulable(), f.starvesThinking():
+	case f.omitsEmulable(), f.starvesThinking(), !p.Threads && f.threaded():
 		return false
 	case !p.ReplayReasoning && model.Has(r.Blocks, model.Reasoning), len(r.Wrapped) > 0 && f.holdsOwnEnvelope():
 		return false
@@ -21,6 +21,13 @@ func (f *Fitter) Passes() bool {
 		return true
 	}
 	return !f.lacksSomething()
+}
+
+// threaded reports whether the client leaves its history to the server. SDKs do so
+// unasked, and a server that ignored it would answer each turn as if it were the first.
+func (f *Fitter) threaded() bool {
+	_, used := f.Request.Notes.Find(loss.Thread)
+	return used
 }
 
 // omitsEmulable reports whether the request needs something that the profile

@@ -40,6 +40,8 @@ func (f *Fitter) fitThought() {
 		}
 		if asked.On() {
 			f.drop(loss.Effort)
+		} else if t.Effort != asked.Effort && f.canStop() {
+			f.change(loss.Effort) // the model would have reasoned unasked
 		}
 	case asked.Effort == profile.EffortNone && f.canStop():
 		t.Effort = profile.EffortNone

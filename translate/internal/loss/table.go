@@ -106,6 +106,7 @@ var (
 	Strict      = rule(wire.Chat, "tools", "strict")
 	Freeform    = rule(wire.Chat, "tools", "custom")
 	Prefill     = rule(wire.Messages, "messages", "prefill")
+	Thread      = rule(wire.Messages, "", "thread")
 	WebSearch   = rule(wire.Messages, "tools", "web_search")
 	Compaction  = rule(wire.Responses, "input", "compaction")
 )

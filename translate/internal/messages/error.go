@@ -53,5 +53,9 @@ func appendErrorOfType(dst jsonbuf.Buf, e *model.Error, kind string) jsonbuf.Buf
 	if e.Overflow() && !strings.Contains(e.Message, overflowWords) {
 		dst = dst.Add(overflowWords, ": ")
 	}
-	return dst.Escape(e.Message).Add(`"}}`)
+	dst = dst.Escape(e.Message).Add(`"`)
+	if e.Code == model.NoThreadsCode {
+		dst = dst.Add(`,"details":{"error_code":"`, e.Code, `"}`)
+	}
+	return dst.Add("}}")
 }

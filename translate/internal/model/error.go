@@ -56,6 +56,9 @@ func BadGateway(message string) *Error {
 	return &Error{Status: http.StatusBadGateway, Message: message}
 }
 
+// NoThreadsCode makes Anthropic's clients resend their whole history, without a thread.
+const NoThreadsCode = "thread_unsupported_request"
+
 // OverflowCode is what OpenAI's clients look for before they compact.
 const OverflowCode = "context_length_exceeded"
 
