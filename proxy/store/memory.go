@@ -144,8 +144,8 @@ func (m *memory) WithItems(scope Scope, itemIDs []string) ([]translate.Turn, err
 	defer m.mu.Unlock()
 	if m.items == nil {
 		m.items = map[scoped[string]]*memoryTurn{}
-		for _, key := range m.turns.lru.Keys() {
-			m.index(key.scope, m.turns.peek(key))
+		for _, e := range m.turns.lru.Values() {
+			m.index(e.key.scope, &e.value)
 		}
 	}
 	var turns []translate.Turn
@@ -169,7 +169,7 @@ func (m *memory) Delete(scope Scope, id string) error {
 	}
 	turn.deleted = true
 	for turn != nil && turn.deleted && turn.children <= 0 {
-		m.turns.lru.Remove(scoped[string]{scope, turn.id})
+		m.turns.lru.Remove(m.turns.hash(scoped[string]{scope, turn.id}))
 		turn = m.parent(scope, turn)
 	}
 	return nil

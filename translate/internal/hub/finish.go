@@ -31,21 +31,27 @@ func (h *Hub) Finish() {
 	if h.Done = true; h.Passing {
 		return
 	}
+	start := len(h.Out)
 	if h.Stream {
 		h.Out = h.Writer.Finish(h.Out, &h.Reply)
 	} else {
 		h.Out = h.Writer.Whole(h.Out, &h.Reply)
 	}
 	if h.Store {
-		h.store()
+		h.store(h.Out[start:])
 	}
 }
 
-// store writes the reply once more, with the bulk of its echo apart.
-func (h *Hub) store() {
+// store keeps the reply with the bulk of its echo apart. A whole reply that has
+// just been written ends in that echo and a brace.
+func (h *Hub) store(written []byte) {
 	r, echo := &h.Reply, h.Reply.Echo
+	if h.StoredSettings = echo[r.EchoBrief:]; !h.Stream {
+		h.Stored = append(append(h.Stored, written[:len(written)-len(h.StoredSettings)-1]...), '}')
+		return
+	}
 	r.Echo = echo[:r.EchoBrief]
-	h.Stored, h.StoredSettings = h.Writer.Whole(h.Stored, r), echo[r.EchoBrief:]
+	h.Stored = h.Writer.Whole(h.Stored, r)
 	r.Echo = echo
 }
 
