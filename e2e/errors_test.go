@@ -137,3 +137,11 @@ func TestFailoverHappensOnlyBeforeAnyOutput(t *testing.T) {
 		equal(r, "calls of the second target", len(spare.Requests()), 0)
 	})
 }
+
+// Gemini wraps its error in an array.
+func TestAnErrorArrayLabelledAsAStreamKeepsItsMessage(t *testing.T) {
+	all.each(t, func(r *rig) {
+		r.up.Always(fake.Events(`[{"error":{"code":429,"message":"slow"}}]`))
+		r.failed(r.send(r.hi()), http.StatusTooManyRequests, "slow")
+	})
+}

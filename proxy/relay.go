@@ -40,7 +40,7 @@ var streamStarts = []string{"data:", "event:", "id:", "retry:", ":"}
 // isEventStream goes by a body's first bytes where they tell, since servers mislabel both kinds.
 func isEventStream(start []byte, labelled bool) bool {
 	text := strings.TrimLeft(strings.TrimPrefix(borrow(start), "\uFEFF"), "\r\n ")
-	return !strings.HasPrefix(text, "{") && (labelled || hasAnyPrefix(text, streamStarts))
+	return !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") && (labelled || hasAnyPrefix(text, streamStarts))
 }
 
 // relayStream translates each batch of bytes as it arrives. It reads again only
