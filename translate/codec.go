@@ -20,7 +20,7 @@ type codec struct {
 	writer        model.ReplyWriter
 	appendError   func(jsonbuf.Buf, *model.Error) jsonbuf.Buf
 	echo          func(*model.Reply, *model.Request) // nil if replies repeat nothing
-	countHead     string
+	countHead     jsonbuf.Escaped
 }
 
 var codecs = [wire.FormatCount]codec{

@@ -34,7 +34,7 @@ type Exchange struct {
 	previousID       string      // of the Turn
 	input            jsonbuf.Buf // likewise
 
-	origin      string
+	origin      jsonbuf.Escaped
 	originSpace [17]byte
 
 	hub      hub.Hub
@@ -68,7 +68,7 @@ func NewExchange(client, upstream Format, stream bool) *Exchange {
 	return x
 }
 
-func (x *Exchange) start(setup hub.Setup, modelName string, request *model.Request) {
+func (x *Exchange) start(setup hub.Setup, modelName jsonbuf.Escaped, request *model.Request) {
 	client, reply := &codecs[x.client], &x.hub.Reply
 	setup.Writer, setup.Client, setup.Origin, setup.Memos = client.writer, client.rules, x.origin, (*memos)(x)
 	setup.MaxBytes = cmp.Or(setup.MaxBytes, defaultMaxFrame)

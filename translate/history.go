@@ -33,7 +33,7 @@ func (t *Turn) AppendResponse(dst []byte) []byte {
 func stored(turns []Turn) []responses.Stored {
 	views := make([]responses.Stored, len(turns))
 	for i, turn := range turns {
-		views[i] = responses.Stored{ID: turn.ID, Input: jsonbuf.View(turn.Input), Response: jsonbuf.View(turn.Response)}
+		views[i] = responses.Stored{ID: turn.ID, Input: jsonbuf.Buf(turn.Input).AsRaw(), Response: jsonbuf.Buf(turn.Response).AsRaw()}
 	}
 	return views
 }
@@ -54,7 +54,7 @@ func (r *Request) Resume(chain, referenced []Turn) error {
 	}
 	var (
 		history responses.History
-		items   map[string]string
+		items   map[string]jsonbuf.Raw
 	)
 	if len(r.read.References) > 0 {
 		items = history.ByID(stored(slices.Concat(chain, referenced)))
@@ -63,7 +63,7 @@ func (r *Request) Resume(chain, referenced []Turn) error {
 	if err != nil {
 		return (*Error)(err)
 	}
-	body := history.AppendResumed(nil, r.read.Root, stored(chain), jsonbuf.View(own))
+	body := history.AppendResumed(nil, r.read.Root, stored(chain), own.AsRaw())
 	client, op := r.read.Source, r.read.Operation
 	r.read.Reset()
 	if err := r.parse(client, op, jsonbuf.View(body)); err != nil {

@@ -115,7 +115,7 @@ func (r *Request) translate(dst jsonbuf.Buf, t *Target, x *Exchange) (jsonbuf.Bu
 // grownSize allows for the escapes and wrappers that a translation adds.
 func grownSize(size int) int { return size + min(size/8, 256<<10) + 256 }
 
-func (r *Request) prepareReply(x *Exchange, t *Target, setup hub.Setup, sentModel string) {
+func (r *Request) prepareReply(x *Exchange, t *Target, setup hub.Setup, sentModel jsonbuf.Escaped) {
 	setup.Stream, setup.Published, setup.Secrets = r.Stream(), t.PublishedModel != "", t.Secrets
 	setup.MaxBytes, setup.InputEstimate = t.MaxFrame, r.EstimateTokens()
 	setup.UsageOmitsReasoning = x.profile.UsageOmitsReasoning
@@ -149,9 +149,9 @@ func applyOverrides(dst jsonbuf.Buf, start int, overrides []Override, op Operati
 
 // setOrigin returns the short tag under which an origin appears in envelopes.
 // Clients store it, so the way it is made may not change.
-func (x *Exchange) setOrigin(name string) string {
+func (x *Exchange) setOrigin(name string) jsonbuf.Escaped {
 	const hashDigits = 8
-	tag := jsonbuf.Buf(x.originSpace[:0]).Add(x.upstream.String()[:1]).Hex(xxh3.HashString(name))
-	x.origin = jsonbuf.View(tag[:1+hashDigits])
+	tag := jsonbuf.Buf(x.originSpace[:0]).Escape(x.upstream.String()[:1]).Hex(xxh3.HashString(name))
+	x.origin = tag[:1+hashDigits].AsEscaped()
 	return x.origin
 }

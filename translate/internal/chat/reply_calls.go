@@ -1,8 +1,6 @@
 package chat
 
 import (
-	"strings"
-
 	"github.com/zeebo/xxh3"
 
 	"github.com/triglot-proxy/triglot/translate/internal/hub"
@@ -29,7 +27,7 @@ type trackedCall struct {
 // repeats them may have encoded them afresh.
 type digest uint64
 
-func (d digest) with(text string) digest {
+func (d digest) with(text jsonbuf.Escaped) digest {
 	for _, c := range []byte(text) {
 		if c != ' ' {
 			d = (d ^ digest(c)) * 0x100000001b3 // FNV's prime
@@ -38,11 +36,11 @@ func (d digest) with(text string) digest {
 	return d
 }
 
-func hashOf(word string) uint64 {
+func hashOf(word jsonbuf.Escaped) uint64 {
 	if word == "" {
 		return 0
 	}
-	return xxh3.HashString(word)
+	return xxh3.HashString(string(word))
 }
 
 func (t *callTracker) reset() {
@@ -63,7 +61,7 @@ func (t *callTracker) readLegacy(h *hub.Hub, call outline.Value) {
 	t.add(h, model.Function, outline.Value{}, "", call.Get("name").Text(), call.Get("arguments"))
 }
 
-func (t *callTracker) add(h *hub.Hub, tool model.ToolKind, index outline.Value, id, name string, arguments outline.Value) {
+func (t *callTracker) add(h *hub.Hub, tool model.ToolKind, index outline.Value, id, name jsonbuf.Escaped, arguments outline.Value) {
 	if id == "" && name == "" && arguments.Empty() {
 		return
 	}
@@ -77,7 +75,7 @@ func (t *callTracker) add(h *hub.Hub, tool model.ToolKind, index outline.Value, 
 	case another:
 	case name != "" && id != "" && call.id != 0 && hashOf(id) != call.id && h.Named(call.handle):
 		another = true
-	case !strings.HasPrefix(text, "{") || !h.Complete(call.handle): // the usual case: more of the same call
+	case !text.HasPrefix("{") || !h.Complete(call.handle): // the usual case: more of the same call
 	case name != "" && (id == "" || hashOf(name) != call.name):
 		another = true
 	case digest(0).with(text) == call.arguments: // sent again

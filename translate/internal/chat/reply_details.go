@@ -2,7 +2,6 @@ package chat
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/hub"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -15,9 +14,9 @@ import (
 type detailMerger struct{ merged []detail }
 
 type detail struct {
-	kind     string
+	kind     jsonbuf.Escaped
 	index    int
-	textName string
+	textName jsonbuf.Escaped
 	text     jsonbuf.Buf
 	others   []model.Param
 }
@@ -42,7 +41,7 @@ func (m *detailMerger) add(h *hub.Hub, fragments outline.Value, show bool) {
 func (m *detailMerger) detailFor(fragment outline.Value) *detail {
 	kind, index := fragment.Get("type").Text(), fragment.Get("index").Int()
 	if n := len(m.merged); n == 0 || m.merged[n-1].kind != kind || m.merged[n-1].index != index || fragment.Get("data").Given() {
-		m.merged = append(m.merged, detail{kind: strings.Clone(kind), index: index})
+		m.merged = append(m.merged, detail{kind: kind.Clone(), index: index})
 	}
 	return &m.merged[len(m.merged)-1]
 }
@@ -57,9 +56,9 @@ func (d *detail) merge(fragment outline.Value) {
 			d.textName, d.text = "summary", d.text.Add(v.Text())
 		case v.Empty(), known < 0 && len(d.others) == maxDetailMembers:
 		case known < 0:
-			d.others = append(d.others, model.Param{Name: strings.Clone(v.Key().Text()), Raw: strings.Clone(v.Raw())})
+			d.others = append(d.others, model.Param{Name: v.Key().Text().Clone(), Raw: v.Raw().Clone()})
 		case d.others[known].Raw != v.Raw():
-			d.others[known].Raw = strings.Clone(v.Raw())
+			d.others[known].Raw = v.Raw().Clone()
 		}
 	}
 }
@@ -76,7 +75,7 @@ func (m *detailMerger) seal(h *hub.Hub) {
 			array = array.RawMember(member.Name, member.Raw)
 		}
 		if d.textName != "" {
-			array = array.Key(d.textName).Add(`"`, jsonbuf.View(d.text), `"`)
+			array = array.Key(d.textName).Add(`"`, d.text.AsEscaped(), `"`)
 		}
 		array = array.Add("}")
 	}

@@ -16,13 +16,13 @@ type passer struct {
 	usage jsonbuf.Buf
 }
 
-func (p *passer) pass(h *hub.Hub, data string, c chunk) {
+func (p *passer) pass(h *hub.Hub, data jsonbuf.Raw, c chunk) {
 	if len(p.first) == 0 && !c.choices.Empty() {
-		p.first = p.first.Add(data)
+		p.first = p.first.Raw(data)
 	}
 	switch {
 	case h.AskedUsage && c.choices.Empty() && c.usage.Given():
-		p.usage = p.usage[:0].Add(c.usage.Raw())
+		p.usage = p.usage[:0].Raw(c.usage.Raw())
 	case c.finishes:
 		h.Withhold("", data)
 	case h.AskedUsage && c.choices.Empty():
@@ -38,7 +38,7 @@ func (p *passer) end(h *hub.Hub, finished bool) {
 	if len(h.Withheld) == 0 && len(p.first) > 0 && (!finished || len(p.usage) > 0) {
 		choices := jsonbuf.Buf(`[{"index":0,"delta":{},"finish_reason":"`).Add(finishReason(&h.Reply), `"}]`)
 		last, _ := sjson.SetRawBytes(p.first, "choices", choices)
-		h.Withhold("", jsonbuf.View(last))
+		h.Withhold("", jsonbuf.Buf(last).AsRaw())
 	}
 	if len(h.Withheld) > 0 && len(p.usage) > 0 {
 		h.Withheld, _ = sjson.SetRawBytes(h.Withheld, "usage", p.usage)

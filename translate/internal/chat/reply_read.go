@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/hub"
-	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -30,7 +29,7 @@ func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
 	}
 	r.finish(h)
 	if h.Passes() {
-		h.Out = h.Out.Add(h.Edited(root, c.model))
+		h.Out = h.Out.Raw(h.Edited(root, c.model))
 	}
 }
 
@@ -140,7 +139,7 @@ func (r *Reader) readChoice(h *hub.Hub, root, choice outline.Value, contentName 
 		return false
 	}
 	r.finished = true
-	switch word, _, _ := strings.Cut(strings.ToLower(reason.Text()), ":"); word { // Gemini adds a cause
+	switch word, _, _ := strings.Cut(strings.ToLower(reason.Name()), ":"); word { // Gemini adds a cause
 	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
 		h.Reply.Stop = model.StopLength
 	case "content_filter", "safety", "sensitive":
@@ -215,11 +214,11 @@ func (r *Reader) readContent(h *hub.Hub, content, logprobs outline.Value) {
 func readText(h *hub.Hub, content outline.Value) {
 	h.Prose(model.Text, content.Text())
 	for part := range content.Elements() { // Mistral
-		switch kind := part.Get("type").Text(); kind {
+		switch kind := part.Get("type").Name(); kind {
 		case "text":
 			h.Prose(model.Text, part.Get(kind).Text())
 		case "thinking":
-			h.Prose(model.Reasoning, jsonbuf.View(appendThinking(nil, part.Get(kind))))
+			h.Prose(model.Reasoning, appendThinking(nil, part.Get(kind)).AsEscaped())
 		default:
 			h.Lost(kind)
 		}

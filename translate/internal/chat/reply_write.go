@@ -12,7 +12,7 @@ type Writer struct{}
 
 func (Writer) KeepsText() bool { return false }
 
-func appendHead(dst jsonbuf.Buf, r *model.Reply, object string) jsonbuf.Buf {
+func appendHead(dst jsonbuf.Buf, r *model.Reply, object jsonbuf.Escaped) jsonbuf.Buf {
 	return dst.Add(`{"id":"chatcmpl-`, r.ID, `","object":"`, object, `","created":`).Int(r.Created).Add(`,"model":"`, r.Model, `","choices":[`)
 }
 
@@ -42,7 +42,7 @@ func (Writer) Open(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.Buf 
 	return appendCall(openDelta(dst, r).Add(`"tool_calls":[{"index":`).Int(p.Number), p, "").Add("]", closeDelta)
 }
 
-func callWords(p *model.Piece) (kind, textName string) {
+func callWords(p *model.Piece) (kind, textName jsonbuf.Escaped) {
 	if p.Tool == model.Freeform {
 		return "custom", "input"
 	}
@@ -50,19 +50,19 @@ func callWords(p *model.Piece) (kind, textName string) {
 }
 
 // appendCall appends a call's members to an open object, and closes it.
-func appendCall(dst jsonbuf.Buf, p *model.Piece, text string) jsonbuf.Buf {
+func appendCall(dst jsonbuf.Buf, p *model.Piece, text jsonbuf.Escaped) jsonbuf.Buf {
 	kind, _ := callWords(p)
 	return appendCallBody(dst.Member("id", p.ID).Member("type", kind).Key(kind), p, text).Add("}")
 }
 
-func appendCallBody(dst jsonbuf.Buf, p *model.Piece, text string) jsonbuf.Buf {
+func appendCallBody(dst jsonbuf.Buf, p *model.Piece, text jsonbuf.Escaped) jsonbuf.Buf {
 	_, textName := callWords(p)
 	return dst.Add(`{"name":"`, p.Name, `","`, textName, `":"`, text, `"}`)
 }
 
-var fieldOf = [...]string{model.Text: "content", model.Reasoning: "reasoning_content", model.Refusal: "refusal"}
+var fieldOf = [...]jsonbuf.Escaped{model.Text: "content", model.Reasoning: "reasoning_content", model.Refusal: "refusal"}
 
-func (Writer) Delta(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, text string) jsonbuf.Buf {
+func (Writer) Delta(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, text jsonbuf.Escaped) jsonbuf.Buf {
 	dst = openDelta(dst, r)
 	switch {
 	case p.Kind == model.Call && r.LegacyCalls:
@@ -71,7 +71,7 @@ func (Writer) Delta(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, text string
 		kind, textName := callWords(p)
 		dst = dst.Add(`"tool_calls":[{"index":`).Int(p.Number).Add(`,"`, kind, `":{"`, textName, `":"`, text, `"}}]`)
 	case len(p.Logprobs) > p.LogprobsSent:
-		return dst.Add(`"content":"`, text, `"},"logprobs":{"content":[`, p.NewLogprobs(), `],"refusal":null`, closeDelta)
+		return dst.Add(`"content":"`, text, `"},"logprobs":{"content":[`).Raw(p.NewLogprobs()).Add(`],"refusal":null`, closeDelta)
 	default:
 		dst = dst.Add(`"`, fieldOf[p.Kind], `":"`, text, `"`)
 	}
@@ -134,11 +134,11 @@ func appendWholeCalls(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 		case p.Kind != model.Call:
 			continue
 		case r.LegacyCalls:
-			return appendCallBody(dst.Key("function_call"), p, jsonbuf.View(p.Text))
+			return appendCallBody(dst.Key("function_call"), p, p.Text.AsEscaped())
 		case !opened:
 			dst, opened = dst.Key("tool_calls").Add("["), true
 		}
-		dst = appendCall(dst.Comma().Add("{"), p, jsonbuf.View(p.Text))
+		dst = appendCall(dst.Comma().Add("{"), p, p.Text.AsEscaped())
 	}
 	if opened {
 		dst = dst.Add("]")
@@ -183,7 +183,7 @@ func appendUsage(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	return openai.AppendUsage(dst.Key("usage"), r.Usage, inputTokens, outputTokens)
 }
 
-func finishReason(r *model.Reply) string {
+func finishReason(r *model.Reply) jsonbuf.Escaped {
 	switch {
 	case r.Stop == model.StopToolUse && r.LegacyCalls:
 		return "function_call"

@@ -193,7 +193,7 @@ func readAssistant(r *model.Request, m *message) {
 		r.Add(model.Block{Kind: model.Reasoning, Role: model.Assistant, Text: text})
 	}
 	if m.details.Kind() == outline.Array && !m.details.Empty() {
-		addState(r, model.SealDetails, r.Arena.Keep(r.Arena.Buf.Escape(m.details.Raw())))
+		addState(r, model.SealDetails, r.Arena.Keep(r.Arena.Buf.EscapeRaw(m.details.Raw())))
 	}
 	addState(r, model.SealThought, thoughtSignature(m.calls.First().Get("extra_content").Or(m.extra)))
 	readSpeech(r, model.Assistant, m)
@@ -216,17 +216,17 @@ func readAssistant(r *model.Request, m *message) {
 	}
 }
 
-func addState(r *model.Request, kind model.SealKind, state string) {
+func addState(r *model.Request, kind model.SealKind, state jsonbuf.Escaped) {
 	if state != "" {
 		r.Add(model.Block{Kind: model.Reasoning, Role: model.Assistant, Seal: kind, Extra: state})
 	}
 }
 
-func thoughtSignature(extra outline.Value) string {
+func thoughtSignature(extra outline.Value) jsonbuf.Escaped {
 	return extra.Get("google").Get("thought_signature").Text()
 }
 
-func readFunctionCall(r *model.Request, id string, function outline.Value) {
+func readFunctionCall(r *model.Request, id jsonbuf.Escaped, function outline.Value) {
 	r.Add(openai.ReadCall(r, model.Block{ID: id, Name: r.Required(function, "name")}, function.Get("arguments")))
 }
 
@@ -250,7 +250,7 @@ func readContent(r *model.Request, role model.Role, content outline.Value) {
 }
 
 func readPart(r *model.Request, role model.Role, part outline.Value) {
-	kind := r.Required(part, "type")
+	kind := jsonbuf.Decoded(r.Required(part, "type"))
 	body, b := part.Get(kind), model.Block{Role: role}
 	switch kind {
 	case "text":

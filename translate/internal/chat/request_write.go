@@ -54,13 +54,13 @@ func appendThought(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	case control == profile.ControlObject && t.Effort == 0:
 		return dst.RawMember("reasoning", `{"enabled":true}`)
 	case control == profile.ControlObject:
-		return dst.Key("reasoning").Add(`{"effort":"`, t.Effort.String(), `"}`)
+		return dst.Key("reasoning").Add(`{"effort":"`).Escape(t.Effort.String()).Add(`"}`)
 	case control == profile.ControlThinking && !t.On():
 		return dst.RawMember("thinking", `{"type":"disabled"}`)
 	case control == profile.ControlThinking:
 		dst = dst.RawMember("thinking", `{"type":"enabled"}`)
 	}
-	return dst.Member("reasoning_effort", t.Effort.String())
+	return dst.Member("reasoning_effort", jsonbuf.Encoded(t.Effort.String()))
 }
 
 func appendOutput(dst jsonbuf.Buf, out *model.Output) jsonbuf.Buf {
@@ -84,7 +84,7 @@ func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
 		if tool.Strict == model.Strict {
 			dst = dst.Key("strict").Bool(true)
 		}
-		dst = dst.Add(`,"parameters":`, tool.RawSchema, "}}")
+		dst = dst.Add(`,"parameters":`).Raw(tool.RawSchema).Add("}}")
 	}
 	return dst.Add("]")
 }
@@ -102,7 +102,7 @@ func appendUser(dst jsonbuf.Buf, turn model.Turn) jsonbuf.Buf {
 }
 
 // appendMessage writes plain text as one string, which every dialect takes.
-func appendMessage(dst jsonbuf.Buf, role string, blocks []model.Block) jsonbuf.Buf {
+func appendMessage(dst jsonbuf.Buf, role jsonbuf.Escaped, blocks []model.Block) jsonbuf.Buf {
 	dst = dst.Comma().Add(`{"role":"`, role, `","content":`)
 	if !model.HasMedia(blocks) {
 		return model.AppendText(dst.Add(`"`), blocks).Add(`"}`)
@@ -134,7 +134,7 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block, con
 		dst = appendReasoning(dst.Add(`,"content":[{"type":"thinking","thinking":[{"type":"text","text":"`), blocks)
 		dst = model.AppendText(dst.Add(`"}]},{"type":"text","text":"`), blocks).Add(`"}]`)
 	case field != profile.FieldNone && (reasoned || p.Profile.ReasoningRequired):
-		dst = appendReasoning(dst.Key(string(field)).Add(`"`), blocks).Add(`"`)
+		dst = appendReasoning(dst.Key(jsonbuf.Escaped(field)).Add(`"`), blocks).Add(`"`)
 		fallthrough
 	default:
 		if model.Has(blocks, model.Text) {
@@ -144,7 +144,7 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block, con
 		}
 	}
 	if how := p.Profile.Prefill; continued && (how == profile.PrefillPrefix || how == profile.PrefillPartial) {
-		dst = dst.Key(string(how)).Bool(true)
+		dst = dst.Key(jsonbuf.Escaped(how)).Bool(true)
 	}
 	return appendCalls(appendDetails(dst, p, blocks), p, blocks).Add("}")
 }
@@ -171,7 +171,7 @@ func appendDetails(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonb
 			if !opened {
 				dst, opened = dst.Key("reasoning_details").Add("["), true
 			}
-			dst = dst.Comma().Add(detail.Raw())
+			dst = dst.Comma().Raw(detail.Raw())
 		}
 	}
 	if opened {
@@ -187,7 +187,7 @@ func appendCalls(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf
 	if !model.Has(blocks, model.Call) {
 		return dst
 	}
-	signature := ""
+	var signature jsonbuf.Escaped
 	if p.Profile.ThoughtSignatures {
 		signature = foreignThought
 	}

@@ -46,7 +46,7 @@ func countWhile(blocks []model.Block, match func(*model.Block) bool) (n int) {
 	return n
 }
 
-func (f *Fitter) addWords(role model.Role, words string) {
+func (f *Fitter) addWords(role model.Role, words jsonbuf.Escaped) {
 	f.arranged = append(f.arranged, model.Block{Role: role, Text: words})
 	f.change(loss.History)
 }

@@ -16,13 +16,13 @@ type callCount struct {
 }
 
 // openCall returns the id under which a call goes upstream.
-func (f *Fitter) openCall(call *model.Block) string {
+func (f *Fitter) openCall(call *model.Block) jsonbuf.Escaped {
 	count := f.calls[call.ID]
 	if count.made == count.answered {
 		count.earlier = count.made
 	}
 	f.calls[call.ID] = callCount{count.made + 1, count.answered, count.earlier, call.Tool}
-	f.Plan.CallIDs = append(f.Plan.CallIDs, xxh3.HashString(call.ID))
+	f.Plan.CallIDs = append(f.Plan.CallIDs, xxh3.HashString(string(call.ID)))
 	return f.callID(call.ID, count.made, count.earlier)
 }
 
@@ -41,7 +41,7 @@ const shortIDSize = 9
 
 // callID is the same for the same arguments on every request. No format takes
 // one id twice in a turn, and some not twice in a conversation.
-func (f *Fitter) callID(id string, occurrence, earlier int) string {
+func (f *Fitter) callID(id jsonbuf.Escaped, occurrence, earlier int) jsonbuf.Escaped {
 	unique := f.Upstream.UniqueCallIDs
 	if original, repeat, ok := model.RevealID(id); ok && (!repeat || !unique) && f.takesCallID(original) {
 		id = original
@@ -49,14 +49,14 @@ func (f *Fitter) callID(id string, occurrence, earlier int) string {
 	if f.takesCallID(id) && (occurrence == 0 || occurrence == earlier && !unique) {
 		return id
 	}
-	hash := xxh3.HashString128Seed(id, uint64(occurrence))
+	hash := xxh3.HashString128Seed(string(id), uint64(occurrence))
 	if !f.Profile.ShortCallIDs {
 		return f.arena.Keep(f.arena.Buf.Add("call_").Hex(hash.Hi).Hex(hash.Lo))
 	}
 	return f.arena.Keep(appendBase62(f.arena.Buf, hash.Lo, shortIDSize))
 }
 
-func (f *Fitter) takesCallID(id string) bool {
+func (f *Fitter) takesCallID(id jsonbuf.Escaped) bool {
 	switch {
 	case f.Profile.ShortCallIDs:
 		for _, c := range []byte(id) {

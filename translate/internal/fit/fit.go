@@ -21,8 +21,8 @@ type Job struct {
 
 	Format       wire.Format
 	Profile      *profile.Profile
-	Model        string // escaped
-	Origin       string
+	Model        jsonbuf.Escaped // escaped
+	Origin       jsonbuf.Escaped
 	RequireLimit bool
 
 	Memos model.Memos // may be nil
@@ -38,9 +38,9 @@ type Fitter struct {
 	refusal *model.Error
 
 	staged, arranged, parts []model.Block
-	calls                   map[string]callCount
-	toolNames               map[toolKey]string
-	takenNames              map[string]struct{}
+	calls                   map[jsonbuf.Escaped]callCount
+	toolNames               map[toolKey]jsonbuf.Escaped
+	takenNames              map[jsonbuf.Escaped]struct{}
 	arena                   jsonbuf.Arena
 	patch                   outline.Patch
 }

@@ -37,7 +37,7 @@ func (f *Fitter) fitMedia(b *model.Block) (fault string) {
 	// OpenAI goes by the bytes, so its clients call every image a JPEG. Anthropic checks.
 	if f.Upstream.ImageTypes != nil && !b.Remote {
 		if found := sniff(b); found != "" && found != jsonbuf.Decoded(b.Extra) {
-			b.Extra = found
+			b.Extra = jsonbuf.Encoded(found)
 			f.change(mediaRule(b.Kind))
 		}
 	}

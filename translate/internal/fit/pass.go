@@ -23,7 +23,7 @@ type Passed struct {
 func (f *Fitter) Pass(dst jsonbuf.Buf) (jsonbuf.Buf, Passed) {
 	r, root := f.Request, f.Request.Root
 	if f.Model != r.Model {
-		f.patch.Set(root, "model", `"`, f.Model, `"`)
+		f.patch.SetText(root, "model", f.Model)
 	}
 	passed := Passed{Limit: f.passLimit(), AskedUsage: f.passStream()}
 	f.passParams()
@@ -62,7 +62,7 @@ func (f *Fitter) passLimit() int {
 			f.patch.RemoveMember(other)
 		}
 	}
-	f.patch.Set(r.Root, field, strconv.Itoa(limit))
+	f.patch.Set(r.Root, field, jsonbuf.Raw(strconv.Itoa(limit)))
 	if r.Limit != model.NoLimit {
 		f.change(loss.Limit)
 	}
@@ -82,9 +82,9 @@ func (f *Fitter) passStream() (askedUsage bool) {
 	}
 	options := `{"include_usage":true}`
 	if given := r.Root.Get("stream_options"); !given.Empty() {
-		options, _ = sjson.SetRaw(given.Raw(), "include_usage", "true") // fails only on a bad path
+		options, _ = sjson.SetRaw(string(given.Raw()), "include_usage", "true") // fails only on a bad path
 	}
-	f.patch.Set(r.Root, "stream_options", options)
+	f.patch.Set(r.Root, "stream_options", jsonbuf.Raw(options))
 	return true
 }
 
@@ -117,7 +117,7 @@ func (f *Fitter) passParams() {
 				f.Report.Dropped.Add(name)
 			}
 		} else if renamed := p.Rename[name]; renamed != "" && !p.Omits(name) && r.Root.Get(name).Given() && !r.Root.Get(renamed).Given() {
-			f.patch.Replace(r.Root.Get(name).Key(), `"`, renamed, `"`)
+			f.patch.ReplaceText(r.Root.Get(name).Key(), jsonbuf.Encoded(renamed))
 		}
 	}
 }

@@ -116,9 +116,9 @@ func (f *Fitter) hashHistory(yield func(turn int, key [16]byte)) {
 			continue
 		}
 		turn, called = i+1, false
-		hash = xxh3.HashStringSeed(b.Text, xxh3.HashStringSeed(b.ID, hash))
+		hash = xxh3.HashStringSeed(string(b.Text), xxh3.HashStringSeed(string(b.ID), hash))
 		for j := range b.Parts {
-			hash = xxh3.HashStringSeed(b.Parts[j].Text, hash)
+			hash = xxh3.HashStringSeed(string(b.Parts[j].Text), hash)
 		}
 	}
 	f.Plan.History, f.Plan.Remember = hash, true

@@ -51,7 +51,7 @@ func (f *Fitter) fitOutputSchema(out *model.Output) {
 // rewrite returns a changed schema, which is valid until the next one. Its text lasts.
 func (f *Fitter) rewrite(root outline.Value, write schema.Writer, rule *loss.Rule) outline.Value {
 	f.change(rule)
-	rewritten, invalid := f.prompt.Scratch.Parse(f.arena.Keep(write(f.arena.Buf, root)))
+	rewritten, invalid := f.prompt.Scratch.Parse(string(f.arena.KeepRaw(write(f.arena.Buf, root))))
 	if invalid != nil {
 		f.refuse(f.label(rule), "has a schema that cannot be rewritten: "+invalid.Error())
 	}

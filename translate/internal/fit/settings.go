@@ -63,7 +63,7 @@ func (f *Fitter) fitLimit() {
 		if p.Limit = max(p.Limit, f.Upstream.MinLimit); asked != model.NoLimit && (p.Limit != asked || renamed) {
 			f.change(loss.Limit)
 		}
-		p.Params = append(p.Params, model.Param{Name: f.limitField(), Raw: f.arena.Keep(f.arena.Buf.Int(p.Limit))})
+		p.Params = append(p.Params, model.Param{Name: jsonbuf.Encoded(f.limitField()), Raw: f.arena.KeepRaw(f.arena.Buf.Int(p.Limit))})
 	}
 }
 
@@ -87,7 +87,7 @@ func (f *Fitter) fitSettings() {
 
 // optional returns value if the target takes it. Otherwise it is dropped,
 // though silently if it was derived and the client never sent it.
-func (f *Fitter) optional(rule *loss.Rule, value string, takes bool) string {
+func (f *Fitter) optional(rule *loss.Rule, value jsonbuf.Escaped, takes bool) jsonbuf.Escaped {
 	if takes || value == "" {
 		return value
 	}
@@ -103,13 +103,13 @@ func (f *Fitter) takesOpenAIField(name string) bool {
 
 // cacheKey is the client's, or for OpenAI one made from the conversation's
 // opening, so that all its turns reach the same cache.
-func (f *Fitter) cacheKey() string {
+func (f *Fitter) cacheKey() jsonbuf.Escaped {
 	if f.Request.CacheKey != "" || !f.Profile.OpenAIFields {
 		return f.identifier(f.Request.CacheKey)
 	}
 	var hash uint64
 	for i := range f.staged {
-		if hash = xxh3.HashStringSeed(f.staged[i].Text, hash); !f.staged[i].Role.Instructs() {
+		if hash = xxh3.HashStringSeed(string(f.staged[i].Text), hash); !f.staged[i].Role.Instructs() {
 			break
 		}
 	}
@@ -117,7 +117,7 @@ func (f *Fitter) cacheKey() string {
 }
 
 // identifier hashes rather than cuts: long ids tend to share their start.
-func (f *Fitter) identifier(id string) string {
+func (f *Fitter) identifier(id jsonbuf.Escaped) jsonbuf.Escaped {
 	if len(id) <= maxIdentifier {
 		return id
 	}
@@ -135,12 +135,12 @@ func (f *Fitter) copyParam(use loss.Use) {
 		return
 	}
 	if rule == loss.Temperature {
-		if value, _ := strconv.ParseFloat(use.Raw, 64); value > f.Upstream.MaxTemperature {
-			use.Raw = strconv.FormatFloat(f.Upstream.MaxTemperature, 'f', -1, 64)
+		if value, _ := strconv.ParseFloat(string(use.Raw), 64); value > f.Upstream.MaxTemperature {
+			use.Raw = jsonbuf.Raw(strconv.FormatFloat(f.Upstream.MaxTemperature, 'f', -1, 64))
 			f.change(rule)
 		}
 	}
-	f.prompt.Params = append(f.prompt.Params, model.Param{Name: cmp.Or(f.Profile.Rename[name], name), Raw: use.Raw})
+	f.prompt.Params = append(f.prompt.Params, model.Param{Name: jsonbuf.Encoded(cmp.Or(f.Profile.Rename[name], name)), Raw: use.Raw})
 }
 
 func (f *Fitter) takesParam(rule *loss.Rule, name string) bool {
@@ -211,9 +211,9 @@ func (f *Fitter) fitOutput() {
 			return
 		}
 	}
-	words := wordsJSON
+	var words jsonbuf.Escaped = wordsJSON
 	if out.Kind == model.OutputSchema {
-		words = f.arena.Keep(f.arena.Buf.Add(wordsJSON, wordsSchema).Escape(out.Schema.Raw()))
+		words = f.arena.Keep(f.arena.Buf.Add(wordsJSON, wordsSchema).EscapeRaw(out.Schema.Raw()))
 	}
 	if out.Description != "" {
 		f.drop(loss.OutputAbout)
@@ -223,7 +223,7 @@ func (f *Fitter) fitOutput() {
 }
 
 // instructFirst adds to the end of the opening instructions.
-func (f *Fitter) instructFirst(words string) {
+func (f *Fitter) instructFirst(words jsonbuf.Escaped) {
 	at := countWhile(f.staged, func(b *model.Block) bool { return b.Role.Instructs() })
 	f.staged = slices.Insert(f.staged, at, model.Block{Role: model.System, Text: words})
 }

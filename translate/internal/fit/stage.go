@@ -46,7 +46,7 @@ func (f *Fitter) stage() {
 	}
 }
 
-func (f *Fitter) blank(text string) bool {
+func (f *Fitter) blank(text jsonbuf.Escaped) bool {
 	return text == "" || f.Upstream.StrictTurns && jsonbuf.Blank(text)
 }
 
@@ -63,12 +63,12 @@ func (f *Fitter) stageCall(b model.Block) {
 	switch {
 	case b.Tool == model.Freeform && f.keepsFreeform():
 	case b.Tool == model.Freeform:
-		b.Tool, b.Object, b.Text = model.Function, true, f.arena.Join(`{"input":"`, b.Text, `"}`)
-	case !b.Object && jsonbuf.Blank(b.Text):
+		b.Tool, b.Text, b.Input = model.Function, "", f.arena.KeepRaw(f.arena.Buf.Add(`{"input":"`, b.Text, `"}`))
+	case b.Input == "" && jsonbuf.Blank(b.Text):
 		b.Tool, b.Text = model.Function, "{}"
-	case !b.Object && f.Upstream.Dialects && !f.Profile.OpenAIFields && !f.isObject(b.Text):
+	case b.Input == "" && f.Upstream.Dialects && !f.Profile.OpenAIFields && !f.isObject(b.Text):
 		// Chat templates parse past arguments, so one cut-off call would fail every later turn.
-		b.Tool, b.Object, b.Text = model.Function, true, f.arena.Keep(model.AppendObject(f.arena.Buf, b.Text, &f.prompt.Scratch))
+		b.Tool, b.Text, b.Input = model.Function, "", f.arena.KeepRaw(model.AppendObject(f.arena.Buf, b.Text, &f.prompt.Scratch))
 		f.change(loss.History)
 	default:
 		b.Tool = model.Function
@@ -76,7 +76,7 @@ func (f *Fitter) stageCall(b model.Block) {
 	f.staged = append(f.staged, b)
 }
 
-func (f *Fitter) isObject(arguments string) bool {
+func (f *Fitter) isObject(arguments jsonbuf.Escaped) bool {
 	plain := f.arena.Buf.Unescape(arguments)
 	used := len(f.arena.Buf)
 	f.arena.Buf = plain[:used] // the room is kept, but not the text

@@ -18,9 +18,9 @@ const (
 	webSearchName    = "web_search"
 )
 
-type toolKey struct{ namespace, name string }
+type toolKey struct{ namespace, name jsonbuf.Escaped }
 
-func keyOf(namespace, name string) toolKey {
+func keyOf(namespace, name jsonbuf.Escaped) toolKey {
 	if namespace == defaultNamespace {
 		namespace = ""
 	}
@@ -31,9 +31,9 @@ func (f *Fitter) keepsFreeform() bool { return f.Upstream.FreeformTools && f.Pro
 
 func (f *Fitter) fitTools() {
 	r := f.Request
-	var allowed map[string]bool
+	var allowed map[jsonbuf.Escaped]bool
 	if r.Choice.Allowed != nil {
-		allowed = make(map[string]bool, len(r.Choice.Allowed))
+		allowed = make(map[jsonbuf.Escaped]bool, len(r.Choice.Allowed))
 		for _, name := range r.Choice.Allowed {
 			allowed[name] = true
 		}
@@ -86,7 +86,7 @@ func (f *Fitter) fitTool(tool *model.Tool) {
 
 // toolName is the one name by which the upstream knows a tool, in tools, in
 // tool_choice and in the history.
-func (f *Fitter) toolName(namespace, name string) string {
+func (f *Fitter) toolName(namespace, name jsonbuf.Escaped) jsonbuf.Escaped {
 	key := keyOf(namespace, name)
 	if fitted, ok := f.toolNames[key]; ok {
 		return fitted
@@ -97,7 +97,7 @@ func (f *Fitter) toolName(namespace, name string) string {
 	}
 	_, taken := f.takenNames[fitted]
 	if taken || fitted == "" || len(fitted) > f.Upstream.MaxToolName || !model.Plain(fitted) {
-		fitted = f.legalName(fitted, xxh3.HashStringSeed(jsonbuf.Decoded(name), xxh3.HashString(key.namespace)))
+		fitted = f.legalName(fitted, xxh3.HashStringSeed(jsonbuf.Decoded(name), xxh3.HashString(string(key.namespace))))
 		f.change(loss.Tools)
 	}
 	f.toolNames[key], f.takenNames[fitted] = fitted, struct{}{}
@@ -106,11 +106,11 @@ func (f *Fitter) toolName(namespace, name string) string {
 
 // legalName keeps the end of a long name, which is the part that tells tools of
 // one server apart, and adds a hash to keep it distinct.
-func (f *Fitter) legalName(name string, hash uint64) string {
+func (f *Fitter) legalName(name jsonbuf.Escaped, hash uint64) jsonbuf.Escaped {
 	const hashSize = 8
-	name = jsonbuf.Decoded(name)
+	plain := jsonbuf.Decoded(name)
 	legal := f.arena.Buf
-	for _, c := range []byte(name[max(0, len(name)-(f.Upstream.MaxToolName-hashSize-1)):]) {
+	for _, c := range []byte(plain[max(0, len(plain)-(f.Upstream.MaxToolName-hashSize-1)):]) {
 		if !model.PlainByte(c) {
 			c = '_'
 		}
@@ -157,7 +157,7 @@ func (f *Fitter) fitChoice() {
 }
 
 // chosenTool finds the tool that tool_choice names, as the upstream knows it.
-func (f *Fitter) chosenTool(choice model.Choice) (name string, kind model.ToolKind) {
+func (f *Fitter) chosenTool(choice model.Choice) (name jsonbuf.Escaped, kind model.ToolKind) {
 	name, ok := f.toolNames[keyOf(choice.Namespace, choice.Name)]
 	for i := 0; !ok && i < len(f.Request.Tools); i++ {
 		if tool := &f.Request.Tools[i]; tool.Name == choice.Name {
@@ -169,7 +169,7 @@ func (f *Fitter) chosenTool(choice model.Choice) (name string, kind model.ToolKi
 			return name, tool.Kind
 		}
 	}
-	f.refuse(f.label(loss.ToolChoice), "forces the tool `"+loss.Label("", choice.Name)+"`, which is not declared or which this upstream does not have")
+	f.refuse(f.label(loss.ToolChoice), "forces the tool `"+loss.Label("", string(choice.Name))+"`, which is not declared or which this upstream does not have")
 	return "", model.Function
 }
 

@@ -2,7 +2,6 @@ package hub
 
 import (
 	"math/rand/v2"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -12,7 +11,7 @@ import (
 
 // OpenCall starts a tool call, and returns the handle that the other methods
 // take. If the name is not known yet, NameCall gives it later.
-func (h *Hub) OpenCall(tool model.ToolKind, id, namespace, name string) int {
+func (h *Hub) OpenCall(tool model.ToolKind, id, namespace, name jsonbuf.Escaped) int {
 	if h.ignoring() {
 		return none
 	}
@@ -33,13 +32,13 @@ func (h *Hub) OpenCall(tool model.ToolKind, id, namespace, name string) int {
 
 // clientCallID makes an id legal for the client and new to the conversation.
 // Claude Code deletes a call whose id it has seen before, and then loops.
-func (h *Hub) clientCallID(id string) string {
+func (h *Hub) clientCallID(id jsonbuf.Escaped) jsonbuf.Escaped {
 	if len(h.callIDs) == 0 {
 		for _, hash := range h.Plan.CallIDs {
 			h.callIDs[hash] = struct{}{}
 		}
 	}
-	used := func(id string) bool { _, ok := h.callIDs[xxh3.HashString(id)]; return ok }
+	used := func(id jsonbuf.Escaped) bool { _, ok := h.callIDs[xxh3.HashString(string(id))]; return ok }
 	given := h.Keep(id)
 	if !h.Passing {
 		if id != "" && h.Client.PlainCallIDs && !model.Plain(id) {
@@ -53,7 +52,7 @@ func (h *Hub) clientCallID(id string) string {
 			given = h.arena.Keep(h.arena.Buf.Add("call_").Hex(rand.Uint64()).Hex(rand.Uint64()))
 		}
 	}
-	h.callIDs[xxh3.HashString(given)] = struct{}{}
+	h.callIDs[xxh3.HashString(string(given))] = struct{}{}
 	return given
 }
 
@@ -61,7 +60,7 @@ func (h *Hub) clientCallID(id string) string {
 func (h *Hub) Named(call int) bool { return call == none || h.Reply.Pieces[call].Name != "" }
 
 // NameCall gives a call the name that the client knows the tool by.
-func (h *Hub) NameCall(call int, name string) {
+func (h *Hub) NameCall(call int, name jsonbuf.Escaped) {
 	if name == "" || h.Named(call) {
 		return
 	}
@@ -77,7 +76,7 @@ func (h *Hub) NameCall(call int, name string) {
 		p.Text = jsonbuf.Buf(`{\"input\":\"`).Escape(jsonbuf.View(p.Text))
 	}
 	if h.states[call].wrapped = wrapped; wrapped && len(p.Text) > 0 {
-		early := strings.Clone(jsonbuf.View(p.Text))
+		early := p.Text.AsEscaped().Clone()
 		p.Text = p.Text[:0]
 		h.unwrap(call, early)
 	}
@@ -85,7 +84,7 @@ func (h *Hub) NameCall(call int, name string) {
 }
 
 // Arguments adds a fragment of a call's arguments, or of its bare input.
-func (h *Hub) Arguments(call int, text string) {
+func (h *Hub) Arguments(call int, text jsonbuf.Escaped) {
 	h.Count(text)
 	switch {
 	case call == none || h.Done || text == "":
@@ -94,8 +93,8 @@ func (h *Hub) Arguments(call int, text string) {
 	case h.states[call].wrapped:
 		h.unwrap(call, text)
 	case h.states[call].wrapping && !h.states[call].closed:
-		h.scratch = h.scratch[:0].Escape(text)
-		h.deliver(call, jsonbuf.View(h.scratch))
+		h.scratch = h.scratch[:0].Escape(string(text))
+		h.deliver(call, h.scratch.AsEscaped())
 	case !h.states[call].closed:
 		h.deliver(call, text)
 	case !h.Passing && !jsonbuf.Blank(text):
@@ -113,33 +112,33 @@ func (h *Hub) awaitsObject(call int) bool {
 }
 
 // ObjectArguments adds arguments that came as a JSON object.
-func (h *Hub) ObjectArguments(call int, object string) {
-	h.spare = h.spare[:0].Escape(object)
-	h.Arguments(call, jsonbuf.View(h.spare))
+func (h *Hub) ObjectArguments(call int, object jsonbuf.Raw) {
+	h.spare = h.spare[:0].EscapeRaw(object)
+	h.Arguments(call, h.spare.AsEscaped())
 }
 
 // FinalArguments takes all of a call's arguments, as some formats repeat them
 // at its end, and adds whatever the fragments left out.
-func (h *Hub) FinalArguments(call int, text string) {
+func (h *Hub) FinalArguments(call int, text jsonbuf.Escaped) {
 	if call == none || h.states[call].closed {
 		return
 	}
-	state, sofar := &h.states[call], jsonbuf.View(h.Reply.Pieces[call].Text)
+	state, sofar := &h.states[call], h.Reply.Pieces[call].Text.AsEscaped()
 	switch {
 	case state.wrapped && state.unwrapper.fed:
 	case state.wrapping:
 		if state.size == 0 {
 			h.Arguments(call, text)
 		}
-	case strings.HasPrefix(text, sofar):
+	case text.HasPrefix(sofar):
 		h.Arguments(call, text[len(sofar):])
 	}
 }
 
-func (h *Hub) unwrap(call int, text string) {
+func (h *Hub) unwrap(call int, text jsonbuf.Escaped) {
 	h.Hold(len(text))
 	h.scratch = h.states[call].unwrapper.feed(h.scratch[:0], text)
-	h.deliver(call, jsonbuf.View(h.scratch))
+	h.deliver(call, h.scratch.AsEscaped())
 }
 
 // Complete reports whether a call's arguments so far are a whole JSON object.
@@ -161,10 +160,10 @@ func (h *Hub) Complete(call int) bool {
 	}
 	// Only what is new is looked at, until the braces say that the end has come.
 	if n := &state.nesting; n.read < len(p.Text) {
-		h.spare = h.spare[:0].Unescape(jsonbuf.View(p.Text[n.read:]))
+		h.spare = h.spare[:0].Unescape(p.Text[n.read:].AsEscaped())
 		n.read = len(p.Text)
 		if n.follow(h.spare); n.ended && !n.invalid {
-			h.spare = h.spare[:0].Unescape(jsonbuf.View(p.Text))
+			h.spare = h.spare[:0].Unescape(p.Text.AsEscaped())
 			n.invalid = !h.Reply.Scratch.IsObject(jsonbuf.View(h.spare))
 		}
 	}
@@ -205,7 +204,7 @@ func (h *Hub) CloseCall(call int) {
 	switch state := &h.states[call]; {
 	case state.wrapped:
 		h.scratch = state.unwrapper.finish(h.scratch[:0], &h.Reply.Scratch)
-		h.deliver(call, jsonbuf.View(h.scratch))
+		h.deliver(call, h.scratch.AsEscaped())
 	case state.wrapping:
 		h.deliver(call, `\"}`)
 	case state.placeholder && h.awaitsObject(call):

@@ -85,7 +85,7 @@ func (h *Hub) finishSummary() {
 		h.Lost("end_of_summary")
 	}
 	h.Reply.Stop = model.StopEnd
-	h.AddCompaction(h.arena.Keep(model.Envelope{Origin: h.Origin, Kind: model.SealSummary, State: jsonbuf.View(h.scratch)}.Append(h.arena.Buf)))
+	h.AddCompaction(h.arena.Keep(model.Envelope{Origin: h.Origin, Kind: model.SealSummary, State: h.scratch.AsEscaped()}.Append(h.arena.Buf)))
 }
 
 func (h *Hub) remember() {
@@ -137,9 +137,9 @@ func (h *Hub) Retract(e *model.Error) {
 
 // FailWith ends the reply in the error that the upstream sent inside a 200.
 func (h *Hub) FailWith(root outline.Value) {
-	e := model.ReadError(200, root.Raw(), h.Secrets)
+	e := model.ReadError(200, string(root.Raw()), h.Secrets)
 	if h.Passing {
-		e.KeepVerbatim(root.Raw(), h.Secrets)
+		e.KeepVerbatim(string(root.Raw()), h.Secrets)
 	}
 	h.Fail(e)
 }

@@ -45,7 +45,7 @@ type Setup struct {
 
 	UsageOmitsReasoning bool
 
-	Origin        string
+	Origin        jsonbuf.Escaped
 	Secrets       []string
 	MaxBytes      int
 	InputEstimate int
@@ -87,7 +87,7 @@ type Hub struct {
 	usage         usage
 	stopper       stopper
 	callIDs       map[uint64]struct{}
-	firstID       string
+	firstID       jsonbuf.Escaped
 	withheldEvent string
 	arena         jsonbuf.Arena
 	scratch       jsonbuf.Buf // text on its way out
@@ -124,7 +124,7 @@ func (h *Hub) Reset() {
 }
 
 // Start begins a reply from the given model, whose name is escaped.
-func (h *Hub) Start(setup Setup, modelName string) {
+func (h *Hub) Start(setup Setup, modelName jsonbuf.Escaped) {
 	h.Setup = setup
 	h.Reply.ID = h.arena.Keep(h.arena.Buf.Hex(rand.Uint64()).Hex(rand.Uint64())) // ChaCha8, seeded by the system
 	h.Reply.Created = int(time.Now().Unix())
@@ -132,7 +132,7 @@ func (h *Hub) Start(setup Setup, modelName string) {
 }
 
 // Keep copies a borrowed string for the length of the reply.
-func (h *Hub) Keep(text string) string {
+func (h *Hub) Keep(text jsonbuf.Escaped) jsonbuf.Escaped {
 	h.Hold(len(text))
 	return h.arena.Join(text)
 }

@@ -44,7 +44,7 @@ func (h *Hub) open(piece model.Piece) int {
 }
 
 // deliver adds text that is in its final form.
-func (h *Hub) deliver(i int, text string) {
+func (h *Hub) deliver(i int, text jsonbuf.Escaped) {
 	if text == "" {
 		return
 	}
@@ -76,7 +76,7 @@ func (h *Hub) advance() {
 			}
 			if state.started = true; h.writes() {
 				if h.Out = h.Writer.Open(h.Out, &h.Reply, p); len(p.Text) > 0 {
-					h.Out = h.Writer.Delta(h.Out, &h.Reply, p, jsonbuf.View(p.Text))
+					h.Out = h.Writer.Delta(h.Out, &h.Reply, p, p.Text.AsEscaped())
 				}
 			}
 		}
@@ -85,7 +85,7 @@ func (h *Hub) advance() {
 			return
 		}
 		p.CutShort = last && h.Reply.Stop.CutShort()
-		if p.Kind == model.Call && p.Tool != model.Freeform && !p.CutShort && jsonbuf.Blank(jsonbuf.View(p.Text)) {
+		if p.Kind == model.Call && p.Tool != model.Freeform && !p.CutShort && jsonbuf.Blank(p.Text.AsEscaped()) {
 			h.deliver(h.head, "{}")
 		}
 		if h.writes() {
@@ -101,7 +101,7 @@ func (h *Hub) addWhole(piece model.Piece) {
 }
 
 // AddCompaction adds a compacted history.
-func (h *Hub) AddCompaction(state string) {
+func (h *Hub) AddCompaction(state jsonbuf.Escaped) {
 	if h.Client.Compactions {
 		h.addWhole(model.Piece{Kind: model.Compaction, Seal: model.Envelope{State: h.Keep(state)}})
 	} else {
@@ -110,7 +110,7 @@ func (h *Hub) AddCompaction(state string) {
 }
 
 // AddSearch adds a web search that the upstream ran, and the pages it found.
-func (h *Hub) AddSearch(query string, found []model.Citation) {
+func (h *Hub) AddSearch(query jsonbuf.Escaped, found []model.Citation) {
 	if h.ignoring() || h.Passing {
 		return
 	}

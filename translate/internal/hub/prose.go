@@ -9,7 +9,7 @@ import (
 
 // Prose adds text, reasoning or a refusal. It continues the running piece if
 // that is of the same kind.
-func (h *Hub) Prose(kind model.Kind, text string) {
+func (h *Hub) Prose(kind model.Kind, text jsonbuf.Escaped) {
 	if h.Plan.Echo != "" && kind == model.Text {
 		text = h.withoutEcho(text)
 	}
@@ -30,13 +30,13 @@ func (h *Hub) Prose(kind model.Kind, text string) {
 		return
 	}
 	h.scratch, h.Cut = h.stopper.feed(h.scratch[:0], text, h.Plan.Stops)
-	if h.deliver(h.prose, jsonbuf.View(h.scratch)); h.Cut && h.Streamed {
+	if h.deliver(h.prose, h.scratch.AsEscaped()); h.Cut && h.Streamed {
 		h.Finish()
 	}
 }
 
 // withoutEcho takes off the prefill that the upstream repeats before it goes on.
-func (h *Hub) withoutEcho(text string) string {
+func (h *Hub) withoutEcho(text jsonbuf.Escaped) jsonbuf.Escaped {
 	plain, echo := jsonbuf.Decoded(text), h.Plan.Echo
 	if rest, within := strings.CutPrefix(echo, plain); within {
 		h.Plan.Echo = rest
@@ -65,7 +65,7 @@ func (h *Hub) EndProse() {
 	}
 	if len(h.stopper.tail) > 0 {
 		h.scratch = h.stopper.flush(h.scratch[:0])
-		h.deliver(h.prose, jsonbuf.View(h.scratch))
+		h.deliver(h.prose, h.scratch.AsEscaped())
 	}
 	h.states[h.prose].closed, h.prose = true, none
 }
@@ -77,7 +77,7 @@ func (h *Hub) Reasoning() bool {
 
 // Seal ends the running reasoning with its opaque state. State with no
 // reasoning before it makes a piece of its own.
-func (h *Hub) Seal(kind model.SealKind, itemID, state string) {
+func (h *Hub) Seal(kind model.SealKind, itemID, state jsonbuf.Escaped) {
 	if h.ignoring() || state == "" && !h.Reasoning() {
 		return
 	}
@@ -95,7 +95,7 @@ func (h *Hub) Seal(kind model.SealKind, itemID, state string) {
 func (h *Hub) Length() int { return h.length }
 
 // Cite ties a web page to the characters from start to end of all the reply's text.
-func (h *Hub) Cite(url, title string, start, end int) {
+func (h *Hub) Cite(url, title jsonbuf.Escaped, start, end int) {
 	if h.ignoring() || h.Passing {
 		return
 	}
@@ -108,7 +108,7 @@ func (h *Hub) Cite(url, title string, start, end int) {
 }
 
 // Logprobs takes a JSON array of log probabilities for the text that comes next.
-func (h *Hub) Logprobs(array string) {
+func (h *Hub) Logprobs(array jsonbuf.Raw) {
 	if h.ignoring() || h.Passing {
 		return
 	}

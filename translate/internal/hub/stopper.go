@@ -9,12 +9,12 @@ import (
 // stopper cuts text at a stop sequence that the upstream could not be given. It
 // holds back any tail that may be the start of one.
 type stopper struct {
-	tail    jsonbuf.Buf // plain text
-	matched string      // escaped
+	tail    jsonbuf.Buf     // plain text
+	matched jsonbuf.Escaped // escaped
 }
 
 // feed appends the escaped text that is safe to pass on.
-func (s *stopper) feed(dst jsonbuf.Buf, text string, stops []string) (out jsonbuf.Buf, cut bool) {
+func (s *stopper) feed(dst jsonbuf.Buf, text jsonbuf.Escaped, stops []string) (out jsonbuf.Buf, cut bool) {
 	s.tail = s.tail.Unescape(text)
 	plain := jsonbuf.View(s.tail)
 

@@ -28,7 +28,7 @@ const (
 	phaseOdd // the arguments have another shape, so they wait for their end
 )
 
-func (u *unwrapper) feed(dst jsonbuf.Buf, text string) jsonbuf.Buf {
+func (u *unwrapper) feed(dst jsonbuf.Buf, text jsonbuf.Escaped) jsonbuf.Buf {
 	if u.fed = true; u.phase == phaseDone || u.phase == phaseBroken {
 		return dst
 	}
@@ -74,7 +74,7 @@ func afterOpening(arguments string) (rest string, phase unwrapPhase) {
 func (u *unwrapper) copyInside(dst jsonbuf.Buf, s string) (out jsonbuf.Buf, rest string) {
 	for {
 		i := jsonbuf.NextSpecial(s, 0)
-		if dst, s = dst.Add(s[:i]), s[i:]; s == "" {
+		if dst, s = append(dst, s[:i]...), s[i:]; s == "" {
 			return dst, ""
 		}
 		if s[0] == '"' {
@@ -87,7 +87,7 @@ func (u *unwrapper) copyInside(dst jsonbuf.Buf, s string) (out jsonbuf.Buf, rest
 		case size == 0:
 			dst, s = dst.Escape(s[:1]), s[1:]
 		default:
-			dst, s = dst.Add(s[:size]), s[size:]
+			dst, s = append(dst, s[:size]...), s[size:]
 		}
 	}
 }

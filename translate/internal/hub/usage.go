@@ -1,6 +1,9 @@
 package hub
 
-import "github.com/triglot-proxy/triglot/translate/internal/model"
+import (
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+)
 
 type usage struct {
 	reported model.Usage
@@ -23,7 +26,7 @@ func (h *Hub) SetUsage(u model.Usage) {
 }
 
 // Count adds output to the estimate, unless a whole reply has given its own count.
-func (h *Hub) Count(text string) {
+func (h *Hub) Count(text jsonbuf.Escaped) {
 	if h.Streamed || h.usage.reported.Output == 0 {
 		h.usage.said.Add(text)
 	}

@@ -77,8 +77,12 @@ func (b Buf) Escape(text string) Buf {
 	}
 }
 
+// EscapeRaw appends JSON as the inside of a string.
+func (b Buf) EscapeRaw(json Raw) Buf { return b.Escape(string(json)) }
+
 // Unescape appends the text that the inside of a valid JSON string stands for.
-func (b Buf) Unescape(escaped string) Buf {
+func (b Buf) Unescape(text Escaped) Buf {
+	escaped := string(text)
 	for start := 0; ; {
 		i := NextSpecial(escaped, start)
 		b = append(b, escaped[start:i]...)
@@ -117,7 +121,7 @@ var hexValue = func() (table [256]int8) {
 }()
 
 // Hex4 reads the four hex digits that s begins with.
-func Hex4(s string) (r rune, ok bool) {
+func Hex4[T string | Escaped](s T) (r rune, ok bool) {
 	if len(s) < 4 {
 		return 0, false
 	}
@@ -134,23 +138,23 @@ func (b Buf) Hex(n uint64) Buf {
 }
 
 // Decoded returns the text that escaped stands for. It allocates only if there is an escape.
-func Decoded(escaped string) string {
-	if strings.IndexByte(escaped, '\\') < 0 {
-		return escaped
+func Decoded(escaped Escaped) string {
+	if strings.IndexByte(string(escaped), '\\') < 0 {
+		return string(escaped)
 	}
 	return View(make(Buf, 0, len(escaped)).Unescape(escaped))
 }
 
 // Encoded returns text escaped. It allocates only if something needs escaping.
-func Encoded(text string) string {
-	if NextSpecial(text, 0) == len(text) {
-		return text
+func Encoded[T string | Raw](text T) Escaped {
+	if NextSpecial(string(text), 0) == len(text) {
+		return Escaped(text)
 	}
-	return View(Buf(nil).Escape(text))
+	return Buf(nil).Escape(string(text)).AsEscaped()
 }
 
 // Blank reports whether escaped text holds nothing but white space.
-func Blank(escaped string) bool {
+func Blank(escaped Escaped) bool {
 	for i := 0; i < len(escaped); i++ {
 		switch c := escaped[i]; {
 		case c == ' ':
@@ -167,7 +171,7 @@ func Blank(escaped string) bool {
 }
 
 // CodePoints counts the characters in escaped text.
-func CodePoints(escaped string) (n int) {
+func CodePoints(escaped Escaped) (n int) {
 	for i := 0; i < len(escaped); i++ {
 		switch c := escaped[i]; {
 		case c == '\\' && escaped[i+1] == 'u':

@@ -22,14 +22,14 @@ func FuzzEscapes(f *testing.F) {
 		if json.Unmarshal([]byte(`"`+text+`"`), &plain) != nil {
 			return
 		}
-		if got := Decoded(text); got != plain {
+		if got := Decoded(Escaped(text)); got != plain {
 			t.Fatalf("unescaped %q to %q, want %q", text, got, plain)
 		}
-		if blank := strings.TrimSpace(plain) == ""; len(text) < 64 && Blank(text) != blank {
+		if blank := strings.TrimSpace(plain) == ""; len(text) < 64 && Blank(Escaped(text)) != blank {
 			t.Fatalf("Blank(%q) is not %v", text, blank)
 		}
-		if want := utf8.RuneCountInString(plain); !strings.Contains(plain, "\ufffd") && CodePoints(text) != want {
-			t.Fatalf("%q has %d characters, not %d", text, want, CodePoints(text))
+		if want := utf8.RuneCountInString(plain); !strings.Contains(plain, "\ufffd") && CodePoints(Escaped(text)) != want {
+			t.Fatalf("%q has %d characters, not %d", text, want, CodePoints(Escaped(text)))
 		}
 	})
 }

@@ -28,7 +28,7 @@ type Notes struct {
 // Use is the first use of a Name. Raw is its JSON value, where it has one.
 type Use struct {
 	Name *Name
-	Raw  string
+	Raw  jsonbuf.Raw
 }
 
 // Neutral reports whether the value asks for nothing.
@@ -37,7 +37,7 @@ func (u Use) Neutral() bool {
 	if len(rule.Neutral) == 0 || u.Raw == "" || len(u.Raw) > 64 {
 		return false
 	}
-	raw := u.Raw
+	raw := string(u.Raw)
 	if raw[0] == '[' || raw[0] == '{' {
 		raw = strings.Join(strings.Fields(raw), "")
 	}
@@ -46,7 +46,7 @@ func (u Use) Neutral() bool {
 
 // Add notes a use. A neutral one of a nested name is not worth noting, and must
 // not hide a later one that is.
-func (n *Notes) Add(name *Name, raw string) {
+func (n *Notes) Add(name *Name, raw jsonbuf.Raw) {
 	use := Use{name, raw}
 	if (name.Kinds != 0 || !use.Neutral()) && n.seen.add(name) {
 		n.Used = append(n.Used, use)

@@ -49,13 +49,13 @@ func appendErrorOfType(dst jsonbuf.Buf, e *model.Error, kind string) jsonbuf.Buf
 	if gjson.GetBytes(e.Verbatim, "type").Str == "error" {
 		return append(dst, e.Verbatim...)
 	}
-	dst = dst.Add(`{"type":"error","error":{"type":"`, kind, `","message":"`)
+	dst = dst.Add(`{"type":"error","error":{"type":"`).Escape(kind).Add(`","message":"`)
 	if e.Overflow() && !strings.Contains(e.Message, overflowWords) {
 		dst = dst.Add(overflowWords, ": ")
 	}
 	dst = dst.Escape(e.Message).Add(`"`)
 	if e.Code == model.NoThreadsCode {
-		dst = dst.Add(`,"details":{"error_code":"`, e.Code, `"}`)
+		dst = dst.Add(`,"details":{"error_code":"`, model.NoThreadsCode, `"}`)
 	}
 	return dst.Add("}}")
 }

@@ -1,8 +1,6 @@
 package messages
 
 import (
-	"strings"
-
 	"github.com/triglot-proxy/triglot/translate/internal/hub"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
@@ -12,7 +10,7 @@ import (
 // Reader reads a reply. A whole one is read as blocks that start full.
 type Reader struct {
 	open    map[int]openBlock
-	queries map[string]string // of web searches that await their results, by id
+	queries map[jsonbuf.Escaped]jsonbuf.Escaped // of web searches that await their results, by id
 
 	// The cache counts are outside input_tokens, and any of them may be left out of an update.
 	uncached, cacheRead, cacheWrite int
@@ -21,8 +19,8 @@ type Reader struct {
 type openBlock struct {
 	kind      model.Kind
 	call      int
-	start     int    // Text: its place in the reply's text
-	state     string // Reasoning: its signature. Search: its id
+	start     int             // Text: its place in the reply's text
+	state     jsonbuf.Escaped // Reasoning: its signature. Search: its id
 	input     jsonbuf.Buf
 	citations []model.Citation
 }
@@ -41,7 +39,7 @@ func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
 	}
 	r.readMessage(h, root)
 	if h.Finish(); h.Passes() {
-		h.Out = h.Out.Add(h.Edited(root, root.Get("model")))
+		h.Out = h.Out.Raw(h.Edited(root, root.Get("model")))
 	}
 }
 
@@ -49,7 +47,7 @@ func (r *Reader) End(*hub.Hub, bool) {}
 
 func (r *Reader) Event(h *hub.Hub, name string, root outline.Value) {
 	var modelName outline.Value
-	if kind := root.Get("type").Text(); kind != "" {
+	if kind := root.Get("type").Name(); kind != "" {
 		name = kind
 	}
 	switch name {
@@ -106,7 +104,7 @@ func (r *Reader) readMessage(h *hub.Hub, message outline.Value) {
 }
 
 func (r *Reader) start(h *hub.Hub, v outline.Value) (b openBlock, carried bool) {
-	switch kind := v.Get("type").Text(); {
+	switch kind := v.Get("type").Name(); {
 	case kind == "text":
 		b.start = h.Length()
 		h.Prose(model.Text, v.Get("text").Text())
@@ -129,7 +127,7 @@ func (r *Reader) start(h *hub.Hub, v outline.Value) (b openBlock, carried bool) 
 	case kind == "server_tool_use" && v.Get("name").Text() == "web_search":
 		b.kind, b.state = model.Search, h.Keep(v.Get("id").Text())
 		if input := v.Get("input"); !input.Empty() {
-			b.input = b.input.Add(input.Raw())
+			b.input = b.input.Raw(input.Raw())
 		}
 	case kind == "web_search_tool_result":
 		var found []model.Citation
@@ -197,9 +195,9 @@ func (r *Reader) stop(h *hub.Hub, b *openBlock) {
 	case model.Search:
 		input, _ := h.Reply.Scratch.Parse(jsonbuf.View(b.input))
 		if r.queries == nil {
-			r.queries = map[string]string{}
+			r.queries = map[jsonbuf.Escaped]jsonbuf.Escaped{}
 		}
-		r.queries[b.state] = strings.Clone(input.Get("query").Text())
+		r.queries[b.state] = input.Get("query").Text().Clone()
 	}
 }
 
@@ -231,7 +229,7 @@ func (r *Reader) readUsage(h *hub.Hub, v outline.Value) (u model.Usage) {
 }
 
 func readStop(h *hub.Hub, v outline.Value) {
-	switch reason := v.Get("stop_reason").Text(); reason {
+	switch reason := v.Get("stop_reason").Name(); reason {
 	case "stop_sequence":
 		h.Reply.Stop, h.Reply.StopSequence = model.StopSequence, h.Keep(v.Get("stop_sequence").Text())
 	case "max_tokens", "model_context_window_exceeded", "pause_turn", "compaction", "server_timeout":

@@ -13,7 +13,7 @@ const searchIDPrefix = "srvtoolu_triglot"
 
 func (Writer) KeepsText() bool { return false }
 
-func openEvent(dst jsonbuf.Buf, name string) jsonbuf.Buf {
+func openEvent(dst jsonbuf.Buf, name jsonbuf.Escaped) jsonbuf.Buf {
 	return dst.Add("event: ", name, "\ndata: {\"type\":\"", name, `"`)
 }
 
@@ -52,20 +52,20 @@ func (Writer) Open(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.Buf 
 	case model.Search:
 		p.Number = r.Written
 		dst = openSearch(openBlockEvent(dst, r), r, p).Add("{}}", closeEvent)
-		dst = openDelta(dst, r).Add(deltaHeads[model.Call], `{\"query\":\"`).Escape(p.Name).Add(`\"}"}`, closeEvent)
+		dst = openDelta(dst, r).Add(deltaHeads[model.Call], `{\"query\":\"`).Escape(string(p.Name)).Add(`\"}"}`, closeEvent)
 		return appendSearchResult(openBlockEvent(closeBlock(dst, r), r), r, p).Add(closeEvent)
 	}
 	return dst
 }
 
-var deltaHeads = [...]string{
+var deltaHeads = [...]jsonbuf.Escaped{
 	model.Text:      `,"delta":{"type":"text_delta","text":"`,
 	model.Refusal:   `,"delta":{"type":"text_delta","text":"`,
 	model.Reasoning: `,"delta":{"type":"thinking_delta","thinking":"`,
 	model.Call:      `,"delta":{"type":"input_json_delta","partial_json":"`,
 }
 
-func (Writer) Delta(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, text string) jsonbuf.Buf {
+func (Writer) Delta(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, text jsonbuf.Escaped) jsonbuf.Buf {
 	return openDelta(dst, r).Add(deltaHeads[p.Kind], text, `"}`+closeEvent)
 }
 
@@ -99,7 +99,7 @@ func (Writer) Whole(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	dst = openMessage(dst, r)
 	for i := range r.Pieces {
 		p := &r.Pieces[i]
-		text := jsonbuf.View(p.Text)
+		text := p.Text.AsEscaped()
 		switch dst = dst.Comma(); p.Kind {
 		case model.Reasoning:
 			dst = p.Seal.Append(dst.Add(`{"type":"thinking","thinking":"`, text, `","signature":"`)).Add(`"}`)
@@ -116,7 +116,7 @@ func (Writer) Whole(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 }
 
 func appendText(dst jsonbuf.Buf, p *model.Piece) jsonbuf.Buf {
-	if dst = dst.Add(`{"type":"text","text":"`, jsonbuf.View(p.Text), `"`); len(p.Citations) == 0 {
+	if dst = dst.Add(`{"type":"text","text":"`, p.Text.AsEscaped(), `"`); len(p.Citations) == 0 {
 		return dst.Add("}")
 	}
 	dst = dst.Key("citations").Add("[")
@@ -146,7 +146,7 @@ func appendSearchResult(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf
 	return dst.Add("]}")
 }
 
-var stopWords = [...]string{
+var stopWords = [...]jsonbuf.Escaped{
 	model.StopEnd: "end_turn", model.StopToolUse: "tool_use", model.StopSequence: "stop_sequence",
 	model.StopLength: "max_tokens", model.StopFiltered: "refusal",
 }

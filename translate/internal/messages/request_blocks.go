@@ -65,7 +65,7 @@ func (b *block) read(r *model.Request, v outline.Value) {
 				r.Other("content", name, member)
 			}
 		case "citations":
-			r.OwnItems = r.OwnItems || strings.Contains(member.Raw(), standIn)
+			r.OwnItems = r.OwnItems || member.Raw().Contains(standIn)
 			r.Other("content", name, member)
 		default:
 			r.Other("content", name, member)
@@ -86,7 +86,7 @@ func readBlock(r *model.Request, role model.Role, v outline.Value) (isText bool)
 	case "tool_use":
 		call := model.Block{Kind: model.Call, Role: model.Assistant, ID: r.String(b.id), Name: r.String(b.name)}
 		if r.Optional(b.input, outline.Object) {
-			call.Object, call.Text = true, b.input.Raw()
+			call.Input = b.input.Raw()
 		}
 		r.Add(call)
 	case "tool_result":
@@ -147,7 +147,7 @@ func readDocument(r *model.Request, role model.Role, v outline.Value, b *block) 
 		r.AddText(role, title)
 		readContent(r, role, b.source.Get("content"))
 	default:
-		if title != "" && !strings.HasSuffix(strings.ToLower(title), ".pdf") {
+		if title != "" && !strings.HasSuffix(strings.ToLower(string(title)), ".pdf") {
 			title = r.Arena.Join(title, ".pdf")
 		}
 		readSource(r, model.Block{Kind: model.File, Role: role, Name: title}, b.source)
@@ -180,7 +180,7 @@ func readRareBlock(r *model.Request, role model.Role, v outline.Value, b *block)
 	case kind == "tool_removal":
 		r.Tools = append(r.Tools, model.Tool{Name: b.input.Get("name").Text(), Removal: true})
 	case strings.HasSuffix(kind, "_tool_use"), strings.HasSuffix(kind, "_tool_result"):
-		r.OwnItems = r.OwnItems || strings.HasPrefix(b.id.Text(), searchIDPrefix)
+		r.OwnItems = r.OwnItems || b.id.Text().HasPrefix(searchIDPrefix)
 		r.AddText(role, model.HostedNote(&r.Arena, v))
 		kind = "server_tool_use"
 	default:

@@ -44,7 +44,7 @@ func ReadRequest(r *model.Request) *model.Error {
 
 // applyRemovals takes out each tool that a later removal names.
 func applyRemovals(r *model.Request) {
-	removed, kept := map[string]bool{}, len(r.Tools)
+	removed, kept := map[jsonbuf.Escaped]bool{}, len(r.Tools)
 	for _, tool := range slices.Backward(r.Tools) {
 		if tool.Removal {
 			removed[tool.Name] = true
@@ -89,8 +89,8 @@ func readField(r *model.Request, name string, v outline.Value) {
 
 // sessionOf finds the session in Claude Code's user id, which is JSON. It makes
 // a cache key that holds still through one conversation.
-func sessionOf(user string) string {
-	if !strings.HasPrefix(user, "{") || len(user) > 1024 {
+func sessionOf(user jsonbuf.Escaped) jsonbuf.Escaped {
+	if !user.HasPrefix("{") || len(user) > 1024 {
 		return ""
 	}
 	return jsonbuf.Encoded(gjson.Get(jsonbuf.Decoded(user), "session_id").Str)
@@ -103,7 +103,7 @@ const billingLine = "x-anthropic-billing-header"
 func readSystem(r *model.Request, v outline.Value) {
 	readContent(r, model.System, v)
 	for i := range r.Blocks {
-		if b := &r.Blocks[i]; strings.HasPrefix(b.Text, billingLine+":") {
+		if b := &r.Blocks[i]; b.Text.HasPrefix(billingLine + ":") {
 			_, rest, _ := strings.Cut(jsonbuf.Decoded(b.Text), "\n")
 			b.Text = jsonbuf.Encoded(strings.TrimLeft(rest, "\r\n"))
 			r.Note("system", billingLine)
@@ -130,13 +130,13 @@ func readOutput(r *model.Request, v outline.Value) {
 	}
 }
 
-var choiceWords = [...]string{model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "any", model.ChoiceNamed: "tool"}
+var choiceWords = [...]jsonbuf.Escaped{model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "any", model.ChoiceNamed: "tool"}
 
 func readChoice(r *model.Request, v outline.Value) {
 	if v.Empty() {
 		return
 	}
-	mode := slices.Index(choiceWords[:], v.Get("type").Name())
+	mode := slices.Index(choiceWords[:], jsonbuf.Encoded(v.Get("type").Name()))
 	if mode <= 0 {
 		r.Reject(v, "must have the type auto, any, tool or none")
 		return

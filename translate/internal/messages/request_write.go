@@ -6,7 +6,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
-var roleWords = [...]string{model.User: "user", model.Assistant: "assistant", model.System: "system"}
+var roleWords = [...]jsonbuf.Escaped{model.User: "user", model.Assistant: "assistant", model.System: "system"}
 
 // AppendRequest appends the request for a prompt.
 func AppendRequest(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
@@ -48,10 +48,10 @@ func appendConfig(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 		return dst
 	}
 	if dst = dst.Key("output_config").Add("{"); effort {
-		dst = dst.Member("effort", p.Thought.Effort.String())
+		dst = dst.Member("effort", jsonbuf.Encoded(p.Thought.Effort.String()))
 	}
 	if p.Output.Kind == model.OutputSchema {
-		dst = dst.Key("format").Add(`{"type":"json_schema","schema":`, p.Output.RawSchema, "}")
+		dst = dst.Key("format").Add(`{"type":"json_schema","schema":`).Raw(p.Output.RawSchema).Add("}")
 	}
 	return dst.Add("}")
 }
@@ -105,8 +105,8 @@ func appendBlock(dst jsonbuf.Buf, p *model.Prompt, b *model.Block) jsonbuf.Buf {
 	case b.Kind == model.Text:
 		return dst.Add(`{"type":"text","text":"`, b.Text, `"`)
 	case b.Kind == model.Call:
-		if dst = dst.Add(`{"type":"tool_use","id":"`, b.ID, `","name":"`, b.Name, `","input":`); b.Object {
-			return dst.Add(b.Text)
+		if dst = dst.Add(`{"type":"tool_use","id":"`, b.ID, `","name":"`, b.Name, `","input":`); b.Input != "" {
+			return dst.Raw(b.Input)
 		}
 		return model.AppendObject(dst, b.Text, &p.Scratch)
 	case b.Kind == model.Result:

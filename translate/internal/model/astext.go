@@ -10,7 +10,7 @@ import (
 )
 
 // Titled is a document as plain text, under its title if it has one.
-func Titled(title, text string) string {
+func Titled(title, text jsonbuf.Escaped) jsonbuf.Escaped {
 	if title == "" {
 		return text
 	}
@@ -22,7 +22,7 @@ const maxHostedNote = 16 << 10
 
 // HostedNote tells a model about a call that a hosted tool ran on another
 // upstream. It gives the object's members as JSON, but for the opaque ones.
-func HostedNote(arena *jsonbuf.Arena, v outline.Value) string {
+func HostedNote(arena *jsonbuf.Arena, v outline.Value) jsonbuf.Escaped {
 	note := appendReadable(nil, v)
 	if len(note) > maxHostedNote {
 		note = append(bytes.ToValidUTF8(note[:maxHostedNote], nil), "..."...)
@@ -41,14 +41,14 @@ func appendReadable(dst jsonbuf.Buf, v outline.Value) jsonbuf.Buf {
 	case outline.Object:
 		dst = dst.Add("{")
 		for name, member := range v.Members() {
-			encoded := len(member.Text()) > 512 && !strings.ContainsAny(member.Text(), ` \`)
+			encoded := len(member.Text()) > 512 && !strings.ContainsAny(string(member.Text()), ` \`)
 			if !member.Empty() && !encoded && !slices.Contains(bookkeeping, name) {
 				dst = appendReadable(dst.Key(member.Key().Text()), member)
 			}
 		}
 		return dst.Add("}")
 	}
-	return dst.Add(v.Raw())
+	return dst.Raw(v.Raw())
 }
 
 var bookkeeping = []string{"id", "tool_use_id", "caller", "cache_control", "encrypted_content"}

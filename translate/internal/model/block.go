@@ -1,8 +1,8 @@
 // Package model is what the wire formats share: each has one reader into these
 // types and one writer out of them.
 //
-// The model borrows. Unless a field says otherwise, a string is the inside of a
-// JSON string, still escaped, and points into the bytes that it was read from.
+// The model borrows. Unless a field says otherwise, its text points into the
+// bytes that it was read from.
 package model
 
 import (
@@ -47,16 +47,16 @@ type Block struct {
 	Seal SealKind // of Reasoning
 
 	Remote bool // media: Text is a URL, not base64
-	Object bool // Call: Text is a JSON object, not an escaped string
 	Failed bool // Result
 	Joined bool // Text: continues the block before it, with no break
 
-	Text  string  // the words, the media, the arguments or a compaction's state
-	ID    string  // of a call, or of the item that reasoning was issued under
-	Name  string  // a tool's or a file's name, an image's detail, or a seal's origin
-	Extra string  // a media type, a namespace, or a seal's state
-	Cache string  // a cache_control object, as JSON
-	Parts []Block // what a Result holds
+	Text  jsonbuf.Escaped // the words, the media, the arguments or a compaction's state
+	Input jsonbuf.Raw     // Call: arguments that are a JSON object, in place of Text
+	ID    jsonbuf.Escaped // of a call, or of the item that reasoning was issued under
+	Name  jsonbuf.Escaped // a tool's or a file's name, an image's detail, or a seal's origin
+	Extra jsonbuf.Escaped // a media type, a namespace, or a seal's state
+	Cache jsonbuf.Raw     // a cache_control object
+	Parts []Block         // what a Result holds
 }
 
 // IsMedia reports whether b is an image, a file or audio.
@@ -78,8 +78,8 @@ func AppendText(dst jsonbuf.Buf, blocks []Block) jsonbuf.Buf {
 
 // AppendArguments appends a call's arguments as the inside of a string.
 func (b *Block) AppendArguments(dst jsonbuf.Buf) jsonbuf.Buf {
-	if b.Object {
-		return dst.Escape(b.Text)
+	if b.Input != "" {
+		return dst.EscapeRaw(b.Input)
 	}
 	return dst.Add(b.Text)
 }
@@ -89,12 +89,13 @@ const UnparsedKey = "_unparsed_arguments"
 
 // AppendObject appends escaped arguments as a JSON object. Anything else is
 // wrapped whole, so that a fragment cannot pass for a finished call.
-func AppendObject(dst jsonbuf.Buf, arguments string, scratch *outline.Doc) jsonbuf.Buf {
+func AppendObject(dst jsonbuf.Buf, arguments jsonbuf.Escaped, scratch *outline.Doc) jsonbuf.Buf {
 	if jsonbuf.Blank(arguments) {
 		return dst.Add("{}")
 	}
 	start := len(dst)
-	if dst = dst.Unescape(arguments); scratch.IsObject(jsonbuf.View(dst[start:])) {
+	dst = dst.Unescape(arguments)
+	if scratch.IsObject(jsonbuf.View(dst[start:])) {
 		return dst
 	}
 	return dst[:start].Add(`{"`+UnparsedKey+`":"`, arguments, `"}`)

@@ -8,7 +8,7 @@ import (
 )
 
 // Plain reports whether an id or a name has only letters, digits, '_' and '-'.
-func Plain(text string) bool {
+func Plain(text jsonbuf.Escaped) bool {
 	for i := range len(text) {
 		if !PlainByte(text[i]) {
 			return false
@@ -28,7 +28,7 @@ var plainBytes = func() (plain [256]bool) {
 }()
 
 // TakesCallID reports whether the format allows an id.
-func (r *Rules) TakesCallID(id string) bool {
+func (r *Rules) TakesCallID(id jsonbuf.Escaped) bool {
 	return id != "" && len(id) <= r.MaxCallID && (!r.PlainCallIDs || Plain(id))
 }
 
@@ -45,17 +45,17 @@ const (
 )
 
 // AppendDisguisedID appends the disguise of an id.
-func AppendDisguisedID(dst jsonbuf.Buf, id, nonce string) jsonbuf.Buf {
+func AppendDisguisedID(dst jsonbuf.Buf, id, nonce jsonbuf.Escaped) jsonbuf.Buf {
 	return base64.RawURLEncoding.AppendEncode(dst.Add(disguiseMark, nonce, "_"), []byte(jsonbuf.Decoded(id)))
 }
 
 // RevealID returns the id under a disguise, and whether it was a repeat.
-func RevealID(id string) (original string, repeat, disguised bool) {
+func RevealID(id jsonbuf.Escaped) (original jsonbuf.Escaped, repeat, disguised bool) {
 	const prefixSize = len(disguiseMark) + NonceSize + 1
-	if len(id) <= prefixSize || !strings.HasPrefix(id, disguiseMark) || id[prefixSize-1] != '_' {
+	if len(id) <= prefixSize || !id.HasPrefix(disguiseMark) || id[prefixSize-1] != '_' {
 		return "", false, false
 	}
-	plain, err := base64.RawURLEncoding.DecodeString(id[prefixSize:])
+	plain, err := base64.RawURLEncoding.DecodeString(string(id[prefixSize:]))
 	if err != nil {
 		return "", false, false
 	}

@@ -44,7 +44,7 @@ const (
 type Tally struct{ weight int }
 
 // Add counts escaped text.
-func (t *Tally) Add(text string) {
+func (t *Tally) Add(text jsonbuf.Escaped) {
 	weight := 0
 	for i := 0; i < len(text); i++ {
 		c := text[i]
@@ -77,7 +77,7 @@ type sampler struct {
 
 const sampleWindow = 32
 
-func (s *sampler) text(text string) {
+func (s *sampler) text(text jsonbuf.Escaped) {
 	s.bytes += len(text)
 	for s.skip < len(text) {
 		window := text[s.skip:min(s.skip+sampleWindow, len(text))]
@@ -87,6 +87,9 @@ func (s *sampler) text(text string) {
 	}
 	s.skip -= len(text)
 }
+
+// json weighs JSON as text: their escapes are alike, and a quote is one more sign.
+func (s *sampler) json(raw jsonbuf.Raw) { s.text(jsonbuf.Escaped(raw)) }
 
 func (s *sampler) blocks(blocks []Block) {
 	for i := range blocks {
@@ -98,6 +101,7 @@ func (s *sampler) blocks(blocks []Block) {
 		case Call:
 			s.fixed += 2 * tokensPerBlock
 			s.text(b.Name)
+			s.json(b.Input)
 			s.text(b.Text)
 		default:
 			s.fixed += tokensPerBlock
@@ -121,9 +125,9 @@ func (r *Request) EstimateTokens(sampleBytes int) int {
 		s.text(tool.Name)
 		s.text(tool.Description)
 		s.text(tool.Grammar)
-		s.text(tool.Schema.Raw())
+		s.json(tool.Schema.Raw())
 	}
-	s.text(r.Output.Schema.Raw())
+	s.json(r.Output.Schema.Raw())
 	if s.looked > 0 {
 		s.weight = int(float64(s.weight) * float64(s.bytes) / float64(s.looked))
 	}

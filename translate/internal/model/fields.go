@@ -57,7 +57,7 @@ func (r *Request) checkField(name string, v outline.Value) *Error {
 	case !v.Given():
 	case v.Kind()&known.Kinds == 0:
 		return WrongType(v, known.Kinds.String())
-	case known.Integer && strings.ContainsAny(v.Raw(), ".eE") && math.Mod(v.Result().Num, 1) != 0:
+	case known.Integer && strings.ContainsAny(string(v.Raw()), ".eE") && math.Mod(v.Result().Num, 1) != 0:
 		return WrongType(v, "an integer")
 	case known.Rule == loss.Limit && v.Int() < 0:
 		return Refuse(known.Text, "must not be negative")
@@ -129,7 +129,7 @@ func (r *Request) ReadToolField(tool *Tool, name string, v outline.Value) {
 		if v.True() {
 			tool.Strict = Strict
 		}
-	case name == "allowed_callers" && strings.Contains(v.Raw(), `"direct"`):
+	case name == "allowed_callers" && v.Raw().Contains(`"direct"`):
 	default:
 		r.Other("tools", name, v)
 	}

@@ -20,13 +20,13 @@ type Memos interface {
 }
 
 // MemoKey names the turn that made a call, after the history with that hash.
-func MemoKey(history uint64, callID string) [16]byte {
-	return xxh3.HashString128Seed(callID, history).Bytes()
+func MemoKey(history uint64, callID jsonbuf.Escaped) [16]byte {
+	return xxh3.HashString128Seed(string(callID), history).Bytes()
 }
 
 // AppendMemo adds a piece of reasoning to a memo.
 func AppendMemo(memo jsonbuf.Buf, p *Piece) jsonbuf.Buf {
-	return p.Seal.Append(memo).Add("\n", jsonbuf.View(p.Text), "\n")
+	return p.Seal.Append(memo).Add("\n", p.Text.AsEscaped(), "\n")
 }
 
 // MemoBlocks yields the reasoning in a memo.
@@ -36,7 +36,7 @@ func MemoBlocks(memo []byte) iter.Seq[Block] {
 			var envelope, text string
 			envelope, rest, _ = strings.Cut(rest, "\n")
 			text, rest, _ = strings.Cut(rest, "\n")
-			if b, ok := ReasoningBlock(text, envelope, Unsealed, ""); ok && !yield(b) {
+			if b, ok := ReasoningBlock(jsonbuf.Escaped(text), jsonbuf.Escaped(envelope), Unsealed, ""); ok && !yield(b) {
 				return
 			}
 		}

@@ -33,15 +33,15 @@ type Tool struct {
 	Kind        ToolKind
 	Strict      Strictness
 	Removal     bool // only while reading: it withdraws the earlier tools of that name
-	Name        string
-	Namespace   string
-	Description string
-	Cache       string // as JSON
+	Name        jsonbuf.Escaped
+	Namespace   jsonbuf.Escaped
+	Description jsonbuf.Escaped
+	Cache       jsonbuf.Raw
 
 	Schema    outline.Value // as the client gave it
-	RawSchema string        // what to send, as JSON
+	RawSchema jsonbuf.Raw   // what to send
 
-	Syntax, Grammar string // of a Freeform tool
+	Syntax, Grammar jsonbuf.Escaped // of a Freeform tool
 
 	// Of a WebSearch tool. Closed is a limit that no other format has.
 	Domains, Location outline.Value
@@ -54,8 +54,8 @@ func (t *Tool) AppendLocation(dst jsonbuf.Buf) jsonbuf.Buf {
 		return dst
 	}
 	dst = dst.Key("user_location").Add(`{"type":"approximate"`)
-	for _, name := range [...]string{"city", "region", "country", "timezone"} {
-		dst = dst.Member(name, t.Location.Get(name).Text())
+	for _, name := range [...]jsonbuf.Escaped{"city", "region", "country", "timezone"} {
+		dst = dst.Member(name, t.Location.Get(string(name)).Text())
 	}
 	return dst.Add("}")
 }
@@ -75,9 +75,9 @@ const (
 type Choice struct {
 	Mode            ChoiceMode
 	Kind            ToolKind // of the named tool
-	Name, Namespace string
-	Allowed         []string // if not nil, the only tools to offer
-	Serial          bool     // one call at a time
+	Name, Namespace jsonbuf.Escaped
+	Allowed         []jsonbuf.Escaped // if not nil, the only tools to offer
+	Serial          bool              // one call at a time
 }
 
 // Forced reports whether the model has to call a tool.
@@ -96,9 +96,9 @@ const (
 type Output struct {
 	Kind              OutputKind
 	Strict            Strictness
-	Name, Description string
+	Name, Description jsonbuf.Escaped
 	Schema            outline.Value
-	RawSchema         string
+	RawSchema         jsonbuf.Raw
 }
 
 // Thought is a request's reasoning controls.

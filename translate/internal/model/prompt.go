@@ -13,7 +13,7 @@ type Prompt struct {
 	Operation wire.Operation
 	Profile   *profile.Profile
 
-	Model    string
+	Model    jsonbuf.Escaped
 	System   []Block
 	Turns    []Turn
 	Tools    []Tool
@@ -21,14 +21,14 @@ type Prompt struct {
 	Output   Output
 	Thought  Thought
 	Limit    int
-	Stops    []string
+	Stops    []jsonbuf.Escaped
 	Params   []Param
 	Stream   bool
 	Logprobs bool
 	Prefill  bool
 
-	User, CacheKey, Verbosity string
-	Cache                     string // as JSON
+	User, CacheKey, Verbosity jsonbuf.Escaped
+	Cache                     jsonbuf.Raw
 
 	Scratch outline.Doc
 }
@@ -48,19 +48,22 @@ func (t Turn) Results() (results, rest []Block) {
 	return t.Blocks[:n], t.Blocks[n:]
 }
 
-// Param is a top-level field to write as it is. Raw is JSON.
-type Param struct{ Name, Raw string }
+// Param is a top-level field to write as it is.
+type Param struct {
+	Name jsonbuf.Escaped
+	Raw  jsonbuf.Raw
+}
 
 // Plan is what fitting a request leaves for reading the reply. It borrows nothing.
 type Plan struct {
-	Aliases   map[string]Alias // by the name that the upstream was given
-	Stops     []string         // to cut the reply at; plain text
-	Echo      string           // what the reply's text will repeat of the request; plain text
-	CallIDs   []uint64         // hashes of the ids that the history has used
-	History   uint64           // a hash of the conversation
-	Remember  bool             // the reply's reasoning is to be cached under it
-	Summarize bool             // the reply's text becomes a Compaction
-	MustCall  bool             // a call was only asked for, not forced
+	Aliases   map[jsonbuf.Escaped]Alias // by the name that the upstream was given
+	Stops     []string                  // to cut the reply at
+	Echo      string                    // what the reply's text will repeat of the request
+	CallIDs   []uint64                  // hashes of the ids that the history has used
+	History   uint64                    // a hash of the conversation
+	Remember  bool                      // the reply's reasoning is to be cached under it
+	Summarize bool                      // the reply's text becomes a Compaction
+	MustCall  bool                      // a call was only asked for, not forced
 	Arena     jsonbuf.Arena
 }
 
@@ -68,7 +71,7 @@ type Plan struct {
 type Alias struct {
 	Kind            ToolKind
 	Wrapped         bool // its bare text travels as the string "input"
-	Name, Namespace string
+	Name, Namespace jsonbuf.Escaped
 }
 
 // Reset readies p for another exchange.
@@ -96,7 +99,7 @@ func (p *Prompt) AppendHead(dst jsonbuf.Buf) jsonbuf.Buf {
 		dst = dst.Key("stream").Bool(true)
 	}
 	for _, param := range p.Params {
-		dst = dst.Key(param.Name).Add(param.Raw)
+		dst = dst.Key(param.Name).Raw(param.Raw)
 	}
 	return dst
 }

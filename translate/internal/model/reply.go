@@ -31,13 +31,13 @@ type Usage struct {
 
 // Reply is a reply so far, in the client's terms. It owns its strings.
 type Reply struct {
-	ID      string // 32 hex digits
+	ID      jsonbuf.Escaped // 32 hex digits
 	Created int
-	Model   string
+	Model   jsonbuf.Escaped
 	Pieces  []Piece
 
 	Stop         Stop
-	StopSequence string
+	StopSequence jsonbuf.Escaped
 	Usage        Usage
 
 	// What the request asked of the reply.
@@ -48,7 +48,7 @@ type Reply struct {
 	EchoBrief    int         // how much of Echo is worth repeating before the end
 
 	// The upstream's own id, when its bytes are passed on.
-	PassedID string
+	PassedID jsonbuf.Escaped
 
 	// For the writer.
 	Sequence   int
@@ -62,7 +62,7 @@ type Piece struct {
 	Kind Kind
 	Tool ToolKind
 
-	ID, Name, Namespace string
+	ID, Name, Namespace jsonbuf.Escaped
 	// Text is complete only if the writer keeps text, or the piece is a call.
 	Text jsonbuf.Buf
 	// Start and Length place a Text piece in all of the reply's text, in characters.
@@ -82,13 +82,13 @@ type Piece struct {
 // Citation is a web page that some text rests on, or that a Search found. Start
 // and End count characters from the start of the piece.
 type Citation struct {
-	URL, Title string
+	URL, Title jsonbuf.Escaped
 	Start, End int
 }
 
 // NewLogprobs returns the log probabilities that have not been written yet.
-func (p *Piece) NewLogprobs() string {
-	fresh := jsonbuf.View(p.Logprobs[p.LogprobsSent:])
+func (p *Piece) NewLogprobs() jsonbuf.Raw {
+	fresh := p.Logprobs[p.LogprobsSent:].AsRaw()
 	if p.LogprobsSent = len(p.Logprobs); fresh != "" && fresh[0] == ',' {
 		return fresh[1:]
 	}
@@ -114,7 +114,7 @@ type ReplyWriter interface {
 
 	Begin(dst jsonbuf.Buf, r *Reply) jsonbuf.Buf
 	Open(dst jsonbuf.Buf, r *Reply, p *Piece) jsonbuf.Buf
-	Delta(dst jsonbuf.Buf, r *Reply, p *Piece, text string) jsonbuf.Buf
+	Delta(dst jsonbuf.Buf, r *Reply, p *Piece, text jsonbuf.Escaped) jsonbuf.Buf
 	Close(dst jsonbuf.Buf, r *Reply, p *Piece) jsonbuf.Buf
 	Finish(dst jsonbuf.Buf, r *Reply) jsonbuf.Buf
 	Fail(dst jsonbuf.Buf, r *Reply, written []Piece, e *Error) jsonbuf.Buf

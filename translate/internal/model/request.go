@@ -18,7 +18,7 @@ type Request struct {
 	Operation wire.Operation
 	Root      outline.Value
 
-	Model   string
+	Model   jsonbuf.Escaped
 	Blocks  []Block
 	Tools   []Tool
 	Choice  Choice
@@ -26,10 +26,10 @@ type Request struct {
 	Thought Thought
 	Limit   int
 	Choices int
-	Stops   []string
+	Stops   []jsonbuf.Escaped
 
-	User, CacheKey, Verbosity string
-	Cache                     string // a top-level cache_control, as JSON
+	User, CacheKey, Verbosity jsonbuf.Escaped
+	Cache                     jsonbuf.Raw // a top-level cache_control
 
 	Stream       bool
 	IncludeUsage bool // usage comes in a chunk of its own
@@ -73,7 +73,7 @@ func (r *Request) Reset() {
 func (r *Request) Add(b Block) { r.Blocks = append(jsonbuf.Roomy(r.Blocks), b) }
 
 // AddText appends a text block.
-func (r *Request) AddText(role Role, text string) { r.Add(Block{Role: role, Text: text}) }
+func (r *Request) AddText(role Role, text jsonbuf.Escaped) { r.Add(Block{Role: role, Text: text}) }
 
 // AddResult appends a result that holds the blocks added since there were
 // first of them, and takes those out of the conversation.
@@ -150,13 +150,13 @@ func (r *Request) Optional(v outline.Value, kinds outline.Kind) bool {
 }
 
 // String returns an optional string's text.
-func (r *Request) String(v outline.Value) string {
+func (r *Request) String(v outline.Value) jsonbuf.Escaped {
 	r.Optional(v, outline.String)
 	return v.Text()
 }
 
 // Required returns a string member that has to be there.
-func (r *Request) Required(object outline.Value, name string) string {
+func (r *Request) Required(object outline.Value, name string) jsonbuf.Escaped {
 	v := object.Get(name)
 	if v.Kind() == 0 && r.Invalid == nil {
 		r.Invalid = MissingField(object, name)
@@ -193,7 +193,7 @@ func (r *Request) ReadStops(v outline.Value) {
 }
 
 // ReadCache reads a cache_control mark at any level.
-func (r *Request) ReadCache(v outline.Value) string {
+func (r *Request) ReadCache(v outline.Value) jsonbuf.Raw {
 	if !r.Optional(v, outline.Object) {
 		return ""
 	}

@@ -30,10 +30,10 @@ const (
 //
 // The state comes last and is not encoded again, so wrapping is only a copy.
 type Envelope struct {
-	Origin string
+	Origin jsonbuf.Escaped
 	Kind   SealKind
-	ItemID string
-	State  string
+	ItemID jsonbuf.Escaped
+	State  jsonbuf.Escaped
 }
 
 const (
@@ -44,7 +44,7 @@ const (
 
 // Append appends the envelope as the inside of a string.
 func (e Envelope) Append(dst jsonbuf.Buf) jsonbuf.Buf {
-	if strings.ContainsAny(e.ItemID, `:\`) {
+	if strings.ContainsAny(string(e.ItemID), `:\`) {
 		e.ItemID = "" // the state works without it
 	}
 	dst = append(dst.Add(EnvelopeMark+envelopeVersion, e.Origin, ":"), byte(e.Kind))
@@ -52,8 +52,8 @@ func (e Envelope) Append(dst jsonbuf.Buf) jsonbuf.Buf {
 }
 
 // OpenEnvelope reports false for state that triglot did not wrap.
-func OpenEnvelope(text string) (Envelope, bool) {
-	rest, ours := strings.CutPrefix(text, EnvelopeMark)
+func OpenEnvelope(text jsonbuf.Escaped) (Envelope, bool) {
+	rest, ours := strings.CutPrefix(string(text), EnvelopeMark)
 	if !ours {
 		return Envelope{}, false
 	}
@@ -64,15 +64,16 @@ func OpenEnvelope(text string) (Envelope, bool) {
 	if !known || !whole || len(kind) != 1 || origin == "" || strings.Contains(origin+itemID, `\`) {
 		return Envelope{Origin: "?", Kind: SealUnknown}, true
 	}
-	return Envelope{origin, SealKind(kind[0]), itemID, state}, true
+	return Envelope{jsonbuf.Escaped(origin), SealKind(kind[0]), jsonbuf.Escaped(itemID), jsonbuf.Escaped(state)}, true
 }
 
 // ReasoningBlock makes a block from reasoning in a client's history. If state
 // is not an envelope, it is taken to be the client's own format's, of the kind given.
-func ReasoningBlock(text, state string, kind SealKind, itemID string) (b Block, wrapped bool) {
+func ReasoningBlock(text, state jsonbuf.Escaped, kind SealKind, itemID jsonbuf.Escaped) (b Block, wrapped bool) {
 	e, wrapped := OpenEnvelope(state)
 	if !wrapped {
-		if e = (Envelope{Kind: kind, ItemID: itemID, State: state}); state == "" && kind != SealRaw {
+		e = Envelope{Kind: kind, ItemID: itemID, State: state}
+		if state == "" && kind != SealRaw {
 			e.Kind = Unsealed
 		}
 	}

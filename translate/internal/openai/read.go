@@ -34,7 +34,7 @@ func ReadField(r *model.Request, name string, v outline.Value) {
 			r.User = v.Text()
 		}
 	case "moderation":
-		if strings.Contains(v.Raw(), `"block"`) {
+		if v.Raw().Contains(`"block"`) {
 			r.Note(name, "policy")
 		}
 	}
@@ -66,7 +66,7 @@ func ReadChoice(r *model.Request, v outline.Value) {
 	case kind == "allowed_tools":
 		r.Note("tool_choice", kind)
 		details := Details(v, kind)
-		c.Mode, c.Allowed = max(model.ChoiceAuto, choiceModes[details.Get("mode").Name()]), []string{}
+		c.Mode, c.Allowed = max(model.ChoiceAuto, choiceModes[details.Get("mode").Name()]), []jsonbuf.Escaped{}
 		for tool := range r.Objects(details.Get("tools")) {
 			c.Allowed = append(c.Allowed, chosenName(tool))
 		}
@@ -78,7 +78,7 @@ func ReadChoice(r *model.Request, v outline.Value) {
 }
 
 // chosenName is the tool that a choice points at. A hosted one goes by its type.
-func chosenName(v outline.Value) string {
+func chosenName(v outline.Value) jsonbuf.Escaped {
 	kind := v.Get("type")
 	if strings.HasPrefix(kind.Name(), "web_search") {
 		return "web_search"
@@ -141,21 +141,22 @@ func ReadOutput(r *model.Request, v outline.Value) {
 const pdfType = "application/pdf"
 
 // Media makes a block from a URL, a data URL, or a file's bare base64.
-func Media(kind model.Kind, role model.Role, source, name string) model.Block {
+func Media(kind model.Kind, role model.Role, source, name jsonbuf.Escaped) model.Block {
 	b := model.Block{Kind: kind, Role: role, Name: name, Text: source}
-	if len(source) < 5 || !strings.EqualFold(source[:5], "data:") {
-		if b.Remote = strings.Contains(source[:min(len(source), 16)], ":") || kind == model.Image; !b.Remote {
+	if len(source) < 5 || !strings.EqualFold(string(source[:5]), "data:") {
+		b.Remote = strings.Contains(string(source[:min(len(source), 16)]), ":") || kind == model.Image
+		if !b.Remote {
 			b.Extra = pdfType
 		}
 		return b
 	}
-	header, data, _ := strings.Cut(source[5:], ",")
-	header = strings.ToLower(jsonbuf.Decoded(header))
+	header, data, _ := strings.Cut(string(source[5:]), ",")
+	header = strings.ToLower(jsonbuf.Decoded(jsonbuf.Escaped(header)))
 	mediaType, _, _ := strings.Cut(header, ";")
 	if mediaType == "image/jpg" {
 		mediaType = "image/jpeg"
 	}
-	b.Text, b.Extra = data, jsonbuf.Encoded(mediaType)
+	b.Text, b.Extra = jsonbuf.Escaped(data), jsonbuf.Encoded(mediaType)
 	if encoded := strings.HasSuffix(header, ";base64"); kind == model.File && strings.HasPrefix(mediaType, "text/") {
 		return textFile(b, encoded)
 	} else if !encoded {
@@ -207,7 +208,7 @@ func ReadUsage(v outline.Value, inputName, outputName string) (u model.Usage, to
 func ReadCall(r *model.Request, call model.Block, arguments outline.Value) model.Block {
 	call.Kind, call.Role, call.Text = model.Call, model.Assistant, arguments.Text()
 	if r.Optional(arguments, outline.String|outline.Object) && arguments.Kind() == outline.Object {
-		call.Object, call.Text = true, arguments.Raw()
+		call.Input = arguments.Raw()
 	}
 	return call
 }

@@ -22,7 +22,7 @@ func AppendSettings(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	return dst.Member("tool_choice", choiceWords[p.Choice.Mode])
 }
 
-var choiceWords = [...]string{model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "required", model.ChoiceNamed: ""}
+var choiceWords = [...]jsonbuf.Escaped{model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "required", model.ChoiceNamed: ""}
 
 // AppendSchema appends the members that describe an output schema.
 func AppendSchema(dst jsonbuf.Buf, out *model.Output) jsonbuf.Buf {
@@ -48,7 +48,7 @@ func AppendFile(dst jsonbuf.Buf, b *model.Block) jsonbuf.Buf {
 
 // AppendUsage appends token counts, given the format's words for the two sides.
 // Codex discards a finished turn if one of them is missing.
-func AppendUsage(dst jsonbuf.Buf, u model.Usage, inputName, outputName string) jsonbuf.Buf {
+func AppendUsage(dst jsonbuf.Buf, u model.Usage, inputName, outputName jsonbuf.Escaped) jsonbuf.Buf {
 	dst = dst.Add(`{"`, inputName, `":`).Int(u.Input).Add(`,"`, inputName, `_details":{"cached_tokens":`).Int(u.CacheRead)
 	if u.CacheWrite > 0 {
 		dst = dst.Key("cache_write_tokens").Int(u.CacheWrite)

@@ -25,7 +25,7 @@ func rebuilt(dst jsonbuf.Buf, v Value) jsonbuf.Buf {
 		}
 		return dst.Add("]")
 	}
-	return dst.Add(v.Raw())
+	return dst.Raw(v.Raw())
 }
 
 func FuzzParse(f *testing.F) {
@@ -85,7 +85,7 @@ func TestPatchKeepsCommasRight(t *testing.T) {
 		root, _ := new(Doc).Parse(text)
 		var p Patch
 		for element := range root.Get("list").Elements() {
-			if strings.Contains(removed, element.Raw()) {
+			if strings.Contains(removed, string(element.Raw())) {
 				p.RemoveElement(element)
 			}
 		}

@@ -18,29 +18,41 @@ type Patch struct {
 
 type edit struct {
 	start, end uint32
-	text       string
+	text       jsonbuf.Raw
 	removal    bool
 }
 
 // Empty reports whether there is nothing to apply.
 func (p *Patch) Empty() bool { return len(p.edits) == 0 }
 
-// Replace puts the joined pieces, which must be JSON, in v's place.
-func (p *Patch) Replace(v Value, pieces ...string) {
+// Replace puts a copy of value in v's place.
+func (p *Patch) Replace(v Value, value jsonbuf.Raw) { p.replace(v, p.text.Buf.Raw(value)) }
+
+// ReplaceText puts a string in v's place.
+func (p *Patch) ReplaceText(v Value, text jsonbuf.Escaped) {
+	p.replace(v, p.text.Buf.Add(`"`, text, `"`))
+}
+
+func (p *Patch) replace(v Value, grown jsonbuf.Buf) {
 	n := v.doc.nodes[v.at]
-	p.edits = append(p.edits, edit{start: n.start, end: n.end, text: p.text.Join(pieces...)})
+	p.edits = append(p.edits, edit{start: n.start, end: n.end, text: p.text.KeepRaw(grown)})
 }
 
 // Set replaces a member of an object, or adds it at the front. The object must
 // keep at least one of its own members.
-func (p *Patch) Set(object Value, name string, pieces ...string) {
+func (p *Patch) Set(object Value, name string, value jsonbuf.Raw) {
 	if member := object.Get(name); member.Kind() != 0 {
-		p.Replace(member, pieces...)
+		p.Replace(member, value)
 		return
 	}
 	at := object.doc.nodes[object.at].start + 1
-	text := p.text.Keep(p.text.Buf.Add(`"`, name, `":`).Add(pieces...).Add(","))
+	text := p.text.KeepRaw(p.text.Buf.Add(`"`).Escape(name).Add(`":`).Raw(value).Add(","))
 	p.edits = append(p.edits, edit{start: at, end: at, text: text})
+}
+
+// SetText is Set for a string.
+func (p *Patch) SetText(object Value, name string, text jsonbuf.Escaped) {
+	p.Set(object, name, p.text.KeepRaw(p.text.Buf.Add(`"`, text, `"`)))
 }
 
 // RemoveElement takes v out of its array.
@@ -66,7 +78,7 @@ func (p *Patch) Apply(dst jsonbuf.Buf, root Value) jsonbuf.Buf {
 		if int(e.start) < done {
 			continue
 		}
-		dst, done = dst.Add(src[done:e.start], e.text), int(e.end)
+		dst, done = append(dst, src[done:e.start]...).Raw(e.text), int(e.end)
 		if !e.removal {
 			continue
 		}
@@ -77,5 +89,5 @@ func (p *Patch) Apply(dst jsonbuf.Buf, root Value) jsonbuf.Buf {
 		}
 	}
 	p.edits, p.text.Buf = jsonbuf.Recycled(p.edits), p.text.Buf.Emptied()
-	return dst.Add(src[done:])
+	return append(dst, src[done:]...)
 }

@@ -65,21 +65,21 @@ func (v Value) Empty() bool {
 }
 
 // Raw is v's JSON text.
-func (v Value) Raw() string {
+func (v Value) Raw() jsonbuf.Raw {
 	if v.doc == nil {
 		return ""
 	}
 	n := &v.doc.nodes[v.at]
-	return v.doc.src[n.start:n.end]
+	return jsonbuf.Raw(v.doc.src[n.start:n.end])
 }
 
 // Text is the inside of a string, still escaped, or "" for any other kind.
-func (v Value) Text() string {
+func (v Value) Text() jsonbuf.Escaped {
 	if v.Kind() != String {
 		return ""
 	}
 	n := &v.doc.nodes[v.at]
-	return v.doc.src[n.start+1 : n.end-1]
+	return jsonbuf.Escaped(v.doc.src[n.start+1 : n.end-1])
 }
 
 // Name is a string decoded, for comparing with a known word.
@@ -93,13 +93,13 @@ func (v Value) Name() string {
 func (d *Doc) name(at uint32) string {
 	n := &d.nodes[at]
 	if n.escaped {
-		return jsonbuf.Decoded(d.src[n.start+1 : n.end-1])
+		return jsonbuf.Decoded(jsonbuf.Escaped(d.src[n.start+1 : n.end-1]))
 	}
 	return d.src[n.start+1 : n.end-1]
 }
 
 // Result hands v to gjson.
-func (v Value) Result() gjson.Result { return gjson.Parse(v.Raw()) }
+func (v Value) Result() gjson.Result { return gjson.Parse(string(v.Raw())) }
 
 // True reports whether v is the literal true.
 func (v Value) True() bool { return v.Raw() == "true" }
@@ -110,7 +110,7 @@ func (v Value) Int() int {
 	if v.Kind() != Number {
 		return 0
 	}
-	if n, err := strconv.Atoi(v.Raw()); err == nil {
+	if n, err := strconv.Atoi(string(v.Raw())); err == nil {
 		return max(-math.MaxInt32, min(n, math.MaxInt32))
 	}
 	return int(max(-math.MaxInt32, min(v.Result().Num, math.MaxInt32)))

@@ -17,7 +17,10 @@ import (
 
 // Stored is a turn that the proxy keeps: its own input, as an array of items,
 // and its response object.
-type Stored struct{ ID, Input, Response string }
+type Stored struct {
+	ID              string
+	Input, Response jsonbuf.Raw
+}
 
 // History reads stored turns.
 type History struct{ input, response outline.Doc }
@@ -26,7 +29,7 @@ type History struct{ input, response outline.Doc }
 // until the next turn is read.
 func (h *History) items(turn Stored, withOutput bool) iter.Seq[outline.Value] {
 	return func(yield func(outline.Value) bool) {
-		list, _ := h.input.Parse(turn.Input)
+		list, _ := h.input.Parse(string(turn.Input))
 		for v := range list.Elements() {
 			if !yield(v) {
 				return
@@ -39,21 +42,23 @@ func (h *History) items(turn Stored, withOutput bool) iter.Seq[outline.Value] {
 }
 
 func (h *History) output(turn Stored) outline.Value {
-	items, _ := h.response.Parse(outputOf(turn))
+	items, _ := h.response.Parse(string(outputOf(turn)))
 	return items
 }
 
 // outputOf leaves the checking to whoever reads the result.
-func outputOf(turn Stored) string { return gjson.Get(turn.Response, "output").Raw }
+func outputOf(turn Stored) jsonbuf.Raw {
+	return jsonbuf.Raw(gjson.Get(string(turn.Response), "output").Raw)
+}
 
 // AppendInput appends a request's input as an array of items. A reference is
 // replaced by the item that it names, if that is among those given.
-func AppendInput(dst jsonbuf.Buf, input outline.Value, referenced map[string]string) (jsonbuf.Buf, *model.Error) {
+func AppendInput(dst jsonbuf.Buf, input outline.Value, referenced map[string]jsonbuf.Raw) (jsonbuf.Buf, *model.Error) {
 	switch {
 	case input.Kind() == outline.String:
-		return dst.Add(`[{"type":"message","role":"user","content":[{"type":"input_text","text":`, input.Raw(), "}]}]"), nil
+		return dst.Add(`[{"type":"message","role":"user","content":[{"type":"input_text","text":"`, input.Text(), `"}]}]`), nil
 	case input.Given() && referenced == nil:
-		return dst.Add(input.Raw()), nil
+		return dst.Raw(input.Raw()), nil
 	}
 	dst = dst.Add("[")
 	for v := range input.Elements() {
@@ -64,7 +69,7 @@ func AppendInput(dst jsonbuf.Buf, input outline.Value, referenced map[string]str
 				return nil, ItemNotFound(it.id.Name())
 			}
 		}
-		dst = dst.Comma().Add(raw)
+		dst = dst.Comma().Raw(raw)
 	}
 	return dst.Add("]"), nil
 }
@@ -81,8 +86,8 @@ func ItemNotFound(id string) *model.Error {
 func Quotable(id string) string { return strings.ToValidUTF8(id[:min(len(id), 128)], "") }
 
 // ByID indexes the items of some turns.
-func (h *History) ByID(turns []Stored) map[string]string {
-	found, seen := map[string]string{}, map[string]bool{}
+func (h *History) ByID(turns []Stored) map[string]jsonbuf.Raw {
+	found, seen := map[string]jsonbuf.Raw{}, map[string]bool{}
 	for _, turn := range turns {
 		if !seen[turn.ID] {
 			seen[turn.ID] = true
@@ -96,7 +101,7 @@ func (h *History) ByID(turns []Stored) map[string]string {
 }
 
 // AppendResumed appends a request whose input is all of a chain's items and then its own.
-func (h *History) AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []Stored, ownInput string) jsonbuf.Buf {
+func (h *History) AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []Stored, ownInput jsonbuf.Raw) jsonbuf.Buf {
 	size := len(request.Raw()) + len(ownInput)
 	for _, turn := range chain {
 		size += len(turn.Input) + len(turn.Response)
@@ -104,13 +109,14 @@ func (h *History) AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []
 	dst = slices.Grow(dst, size).Add("{")
 	for name, v := range request.Members() {
 		if name != "input" {
-			dst = dst.Key(v.Key().Text()).Add(v.Raw())
+			dst = dst.Key(v.Key().Text()).Raw(v.Raw())
 		}
 	}
 	dst = dst.Key("input").Add("[")
-	addElements := func(array string) {
-		if array = strings.TrimSpace(array); strings.HasPrefix(array, "[") && strings.TrimSpace(array[1:len(array)-1]) != "" {
-			dst = dst.Comma().Add(array[1 : len(array)-1])
+	addElements := func(list jsonbuf.Raw) {
+		array := strings.TrimSpace(string(list))
+		if strings.HasPrefix(array, "[") && strings.TrimSpace(array[1:len(array)-1]) != "" {
+			dst = dst.Comma().Raw(jsonbuf.Raw(array[1 : len(array)-1]))
 		}
 	}
 	for _, turn := range chain {
@@ -123,14 +129,17 @@ func (h *History) AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []
 
 // AppendInputItems appends one page of all that the last turn of a chain was given.
 func (h *History) AppendInputItems(dst jsonbuf.Buf, chain []Stored, after string, limit int, ascending bool) jsonbuf.Buf {
-	type listed struct{ id, raw string }
+	type listed struct {
+		id  jsonbuf.Escaped
+		raw jsonbuf.Raw
+	}
 	var all []listed
 	for i, turn := range chain {
 		first := len(all)
 		for v := range h.items(turn, i < len(chain)-1) {
 			id := v.Get("id").Text()
 			if id == "" {
-				id = "msg_" + strings.TrimPrefix(turn.ID, "resp_") + "i" + strconv.Itoa(len(all)-first)
+				id = jsonbuf.Encoded("msg_" + strings.TrimPrefix(turn.ID, "resp_") + "i" + strconv.Itoa(len(all)-first))
 			}
 			all = append(all, listed{id, v.Raw()})
 		}
@@ -138,15 +147,16 @@ func (h *History) AppendInputItems(dst jsonbuf.Buf, chain []Stored, after string
 	if !ascending {
 		slices.Reverse(all)
 	}
-	if i := slices.IndexFunc(all, func(it listed) bool { return it.id == after }); i >= 0 {
+	if i := slices.IndexFunc(all, func(it listed) bool { return it.id == jsonbuf.Encoded(after) }); i >= 0 {
 		all = all[i+1:]
 	} else if after != "" {
 		all = nil
 	}
-	page, firstID, lastID := all[:max(0, min(limit, len(all)))], "", ""
+	page := all[:max(0, min(limit, len(all)))]
+	var firstID, lastID jsonbuf.Escaped
 	dst = dst.Add(`{"object":"list","data":[`)
 	for _, it := range page {
-		v, _ := h.input.Parse(it.raw)
+		v, _ := h.input.Parse(string(it.raw))
 		dst, firstID, lastID = appendListed(dst.Comma(), v, it.id), page[0].id, it.id
 	}
 	return dst.Add(`],"first_id":`).StringOrNull(firstID).Key("last_id").StringOrNull(lastID).Key("has_more").Bool(len(page) < len(all)).Add("}")
@@ -154,7 +164,7 @@ func (h *History) AppendInputItems(dst jsonbuf.Buf, chain []Stored, after string
 
 // appendListed appends an item in the full form that SDKs expect back, where
 // the client may have sent a short one.
-func appendListed(dst jsonbuf.Buf, v outline.Value, id string) jsonbuf.Buf {
+func appendListed(dst jsonbuf.Buf, v outline.Value, id jsonbuf.Escaped) jsonbuf.Buf {
 	dst = dst.Add("{").Member("id", cmp.Or(id, v.Get("id").Text()))
 	if !v.Get("type").Given() {
 		dst = dst.Member("type", "message")
@@ -163,11 +173,11 @@ func appendListed(dst jsonbuf.Buf, v outline.Value, id string) jsonbuf.Buf {
 		switch {
 		case name == "id" || name == "type" && !member.Given():
 		case name != "content" || member.Kind() != outline.String:
-			dst = dst.Key(member.Key().Text()).Add(member.Raw())
+			dst = dst.Key(member.Key().Text()).Raw(member.Raw())
 		case v.Get("role").Name() == "assistant":
-			dst = dst.Key(name).Add(`[{"type":"output_text","annotations":[],"text":`, member.Raw(), "}]")
+			dst = dst.Key("content").Add(`[{"type":"output_text","annotations":[],"text":"`, member.Text(), `"}]`)
 		default:
-			dst = dst.Key(name).Add(`[{"type":"input_text","text":`, member.Raw(), "}]")
+			dst = dst.Key("content").Add(`[{"type":"input_text","text":"`, member.Text(), `"}]`)
 		}
 	}
 	return dst.Add("}")

@@ -16,7 +16,7 @@ type Writer struct{}
 func (Writer) KeepsText() bool { return true }
 
 // openEvent begins the event whose type is stem and suffix joined.
-func openEvent(dst jsonbuf.Buf, r *model.Reply, stem, suffix string) jsonbuf.Buf {
+func openEvent(dst jsonbuf.Buf, r *model.Reply, stem, suffix jsonbuf.Escaped) jsonbuf.Buf {
 	r.Sequence++
 	return dst.Add("event: ", stem, suffix, "\ndata: {\"type\":\"", stem, suffix, `","sequence_number":`).Int(r.Sequence - 1)
 }
@@ -24,7 +24,7 @@ func openEvent(dst jsonbuf.Buf, r *model.Reply, stem, suffix string) jsonbuf.Buf
 const closeEvent = "}\n\n"
 
 // wording is how the events inside one kind of item are spelt.
-type wording struct{ part, text, textName, place string }
+type wording struct{ part, text, textName, place jsonbuf.Escaped }
 
 var (
 	proseWordings = [...]wording{
@@ -47,18 +47,18 @@ func wordingOf(p *model.Piece) *wording {
 	return &proseWordings[p.Kind]
 }
 
-func openInner(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, stem, suffix string) jsonbuf.Buf {
+func openInner(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, stem, suffix jsonbuf.Escaped) jsonbuf.Buf {
 	dst = appendItemID(openEvent(dst, r, stem, suffix).Add(`,"item_id":"`), r, p)
 	return dst.Add(`","output_index":`).Int(p.Number).Add(wordingOf(p).place)
 }
 
-func appendItemEvent(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, suffix string, whole bool) jsonbuf.Buf {
+func appendItemEvent(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, suffix jsonbuf.Escaped, whole bool) jsonbuf.Buf {
 	dst = openEvent(dst, r, "response.output_item", suffix).Key("output_index").Int(p.Number)
 	return appendItem(dst.Key("item"), r, p, whole).Add(closeEvent)
 }
 
 func (Writer) Begin(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
-	for _, name := range [...]string{"created", "in_progress"} {
+	for _, name := range [...]jsonbuf.Escaped{"created", "in_progress"} {
 		dst = openResponse(openEvent(dst, r, "response.", name).Key("response"), r, "in_progress")
 		dst = closeUnfinished(dst.Add(`],"error":null`), r).Add(closeEvent)
 	}
@@ -71,7 +71,7 @@ func (Writer) Open(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.Buf 
 	return appendItemEvent(dst, r, p, ".added", false)
 }
 
-func (Writer) Delta(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, text string) jsonbuf.Buf {
+func (Writer) Delta(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, text jsonbuf.Escaped) jsonbuf.Buf {
 	w := wordingOf(p)
 	if w.text == "" {
 		return dst
@@ -81,7 +81,7 @@ func (Writer) Delta(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, text string
 		dst = appendPart(openInner(dst, r, p, w.part, ".added").Key("part"), p, false).Add(closeEvent)
 	}
 	if dst = openInner(dst, r, p, w.text, ".delta").Add(`,"delta":"`, text); p.Kind == model.Text {
-		return dst.Add(`","logprobs":[`, p.NewLogprobs(), "]"+closeEvent)
+		return dst.Add(`","logprobs":[`).Raw(p.NewLogprobs()).Add("]" + closeEvent)
 	}
 	return dst.Add(`"` + closeEvent)
 }
@@ -98,14 +98,14 @@ func (w Writer) Close(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.B
 			dst = appendAnnotation(dst.Key("annotation"), c).Add(closeEvent)
 		}
 	case model.Search:
-		for _, stage := range [...]string{"in_progress", "searching", "completed"} {
+		for _, stage := range [...]jsonbuf.Escaped{"in_progress", "searching", "completed"} {
 			dst = openInner(dst, r, p, "response.web_search_call.", stage).Add(closeEvent)
 		}
 	}
 	if words.text != "" && (p.PartOpen || words.part == "") {
-		dst = openInner(dst, r, p, words.text, ".done").Key(words.textName).Add(`"`, jsonbuf.View(p.Text), `"`)
+		dst = openInner(dst, r, p, words.text, ".done").Key(words.textName).Add(`"`, p.Text.AsEscaped(), `"`)
 		if p.Kind == model.Text {
-			dst = dst.Add(`,"logprobs":[`, jsonbuf.View(p.Logprobs), "]")
+			dst = dst.Add(`,"logprobs":[`).Raw(p.Logprobs.AsRaw()).Add("]")
 		} else if p.Tool == model.Function {
 			dst = dst.Member("name", p.Name)
 		}

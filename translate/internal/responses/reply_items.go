@@ -81,7 +81,7 @@ func (s *itemState) end(h *hub.Hub, v outline.Value) {
 	case kind == "compaction":
 		h.AddCompaction(it.state.Text())
 	default:
-		h.Lost(kind)
+		h.Lost(it.kind.Name())
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
 )
 
-type echoed struct{ name, absent string }
+type echoed struct{ name, absent jsonbuf.Escaped }
 
 var (
 	briefEchoes = []echoed{
@@ -34,7 +34,7 @@ func Echo(reply *model.Reply, request *model.Request) {
 
 func appendEchoes(dst jsonbuf.Buf, fields []echoed, request outline.Value) jsonbuf.Buf {
 	for _, field := range fields {
-		if v := request.Get(field.name); v.Given() {
+		if v := request.Get(string(field.name)); v.Given() {
 			dst = dst.Add(`,"`, field.name, `":`).Compact(v.Raw())
 		} else if field.absent != "" {
 			dst = dst.Add(`,"`, field.name, `":`, field.absent)
@@ -55,10 +55,10 @@ func appendKeptMessages(dst jsonbuf.Buf, input outline.Value) jsonbuf.Buf {
 }
 
 // ID is the id that the client knows a reply by, escaped.
-func ID(r *model.Reply) string { return cmp.Or(r.PassedID, "resp_"+r.ID) }
+func ID(r *model.Reply) jsonbuf.Escaped { return cmp.Or(r.PassedID, "resp_"+r.ID) }
 
 // openResponse leaves the response's output open.
-func openResponse(dst jsonbuf.Buf, r *model.Reply, status string) jsonbuf.Buf {
+func openResponse(dst jsonbuf.Buf, r *model.Reply, status jsonbuf.Escaped) jsonbuf.Buf {
 	if dst = dst.Add(`{"id":"`); r.PassedID != "" {
 		dst = dst.Add(r.PassedID)
 	} else {
@@ -73,21 +73,21 @@ func closeUnfinished(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	return appendEchoes(dst, bulkyEchoes, outline.Value{}).Add("}")
 }
 
-func statusOf(cutShort bool) string {
+func statusOf(cutShort bool) jsonbuf.Escaped {
 	if cutShort {
 		return "incomplete"
 	}
 	return "completed"
 }
 
-var incompleteDetails = [...]string{
+var incompleteDetails = [...]jsonbuf.Escaped{
 	model.StopEnd: "null", model.StopToolUse: "null", model.StopSequence: "null",
 	model.StopLength: `{"reason":"max_output_tokens"}`, model.StopFiltered: `{"reason":"content_filter"}`,
 }
 
 func (Writer) Whole(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	if r.CompactOnly {
-		dst = dst.Add(`{"id":"resp_`, r.ID, `","object":"response.compaction","created_at":`).Int(r.Created).Add(`,"output":`, jsonbuf.View(r.Echo))
+		dst = dst.Add(`{"id":"resp_`, r.ID, `","object":"response.compaction","created_at":`).Int(r.Created).Add(`,"output":`).Raw(r.Echo.AsRaw())
 		for i := range r.Pieces {
 			if p := &r.Pieces[i]; p.Kind == model.Compaction {
 				dst = appendItem(dst.Comma(), r, p, true)
@@ -109,8 +109,8 @@ func appendItems(dst jsonbuf.Buf, r *model.Reply, pieces []model.Piece) jsonbuf.
 }
 
 var (
-	idPrefixes     = [...]string{model.Text: "msg_", model.Refusal: "msg_", model.Reasoning: "rs_", model.Compaction: "cmp_", model.Search: "ws_"}
-	callIDPrefixes = [...]string{model.Function: "fc_", model.Freeform: "ctc_", model.ToolSearch: "tsc_"}
+	idPrefixes     = [...]jsonbuf.Escaped{model.Text: "msg_", model.Refusal: "msg_", model.Reasoning: "rs_", model.Compaction: "cmp_", model.Search: "ws_"}
+	callIDPrefixes = [...]jsonbuf.Escaped{model.Function: "fc_", model.Freeform: "ctc_", model.ToolSearch: "tsc_"}
 )
 
 func appendItemID(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.Buf {
@@ -127,16 +127,16 @@ func MintedIDs(r *model.Reply) (id string, items []string) {
 	arena := jsonbuf.Arena{Buf: make([]byte, 0, idSize*(1+len(r.Pieces)))}
 	items = make([]string, len(r.Pieces))
 	for i := range r.Pieces {
-		items[i] = arena.Keep(appendItemID(arena.Buf, r, &r.Pieces[i]))
+		items[i] = jsonbuf.Decoded(arena.Keep(appendItemID(arena.Buf, r, &r.Pieces[i])))
 	}
-	return arena.Join("resp_", r.ID), items
+	return jsonbuf.Decoded(arena.Join("resp_", r.ID)), items
 }
 
 // appendItem appends a piece as an item: whole, or empty as it is announced.
 func appendItem(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, whole bool) jsonbuf.Buf {
-	status, text := "in_progress", ""
+	var status, text jsonbuf.Escaped = "in_progress", ""
 	if whole {
-		status, text = statusOf(p.CutShort), jsonbuf.View(p.Text)
+		status, text = statusOf(p.CutShort), p.Text.AsEscaped()
 	}
 	dst = appendItemID(dst.Add(`{"id":"`), r, p).Add(`","type":"`)
 	switch p.Kind {
@@ -145,7 +145,7 @@ func appendItem(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, whole bool) jso
 		if p.Tool == model.ToolSearch {
 			start := len(dst)
 			dst = model.AppendObject(dst.Add(`,"execution":"client","arguments":`), text, &r.Scratch)
-			return dst[:start].Compact(jsonbuf.View(dst[start:])).Add("}")
+			return dst[:start].Compact(dst[start:].AsRaw()).Add("}")
 		}
 		return dst.Member("namespace", p.Namespace).Add(`,"name":"`, p.Name, `","`, callTexts[p.Tool], `":"`, text, `"}`)
 	case model.Reasoning:
@@ -175,14 +175,14 @@ func appendPart(dst jsonbuf.Buf, p *model.Piece, whole bool) jsonbuf.Buf {
 	if !whole {
 		p = &model.Piece{Kind: p.Kind}
 	}
-	text := jsonbuf.View(p.Text)
+	text := p.Text.AsEscaped()
 	switch p.Kind {
 	case model.Reasoning:
 		return dst.Add(`{"type":"summary_text","text":"`, text, `"}`)
 	case model.Refusal:
 		return dst.Add(`{"type":"refusal","refusal":"`, text, `"}`)
 	}
-	dst = dst.Add(`{"type":"output_text","text":"`, text, `","logprobs":[`, jsonbuf.View(p.Logprobs), `],"annotations":[`)
+	dst = dst.Add(`{"type":"output_text","text":"`, text, `","logprobs":[`).Raw(p.Logprobs.AsRaw()).Add(`],"annotations":[`)
 	for _, c := range p.Citations {
 		dst = appendAnnotation(dst.Comma(), c)
 	}

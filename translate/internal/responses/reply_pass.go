@@ -12,7 +12,7 @@ import (
 type passer struct{ items jsonbuf.Buf }
 
 func (p *passer) whole(h *hub.Hub, root outline.Value) {
-	if h.Out = h.Out.Add(h.Edited(root, root.Get("model"))); h.Store {
+	if h.Out = h.Out.Raw(h.Edited(root, root.Get("model"))); h.Store {
 		p.store(h, root)
 	}
 	noteItems(h, root)
@@ -36,7 +36,7 @@ func (p *passer) event(h *hub.Hub, root outline.Value, e *event) {
 		number := e.ordinal.Int() + r.KeepAlives
 		if r.Sequence = number + 1; r.KeepAlives > 0 {
 			var digits [20]byte
-			h.Patch.Replace(e.ordinal, jsonbuf.View(jsonbuf.Buf(digits[:0]).Int(number)))
+			h.Patch.Replace(e.ordinal, jsonbuf.Buf(digits[:0]).Int(number).AsRaw())
 		}
 	}
 	h.PassFrame(e.kind, h.Edited(root, e.response.Get("model")))
@@ -51,7 +51,7 @@ func (p *passer) event(h *hub.Hub, root outline.Value, e *event) {
 		if len(p.items) == 0 {
 			p.items = p.items.Add("[")
 		}
-		p.items = p.items.Comma().Add(e.item.Raw())
+		p.items = p.items.Comma().Raw(e.item.Raw())
 		h.Hold(len(e.item.Raw()))
 	case h.Done && e.response.Kind() == outline.Object && !e.response.Empty():
 		p.store(h, e.response)
@@ -61,15 +61,15 @@ func (p *passer) event(h *hub.Hub, root outline.Value, e *event) {
 // store keeps a response, with the items that were streamed if it has none.
 func (p *passer) store(h *hub.Hub, response outline.Value) {
 	if output := response.Get("output"); output.Empty() && len(p.items) > 0 {
-		h.Patch.Set(response, "output", jsonbuf.View(p.items), "]")
+		h.Patch.Set(response, "output", p.items.Add("]").AsRaw())
 	}
 	echo := &h.Reply.Echo // whose own bulk is not needed once the upstream has finished
 	*echo = (*echo)[:h.Reply.EchoBrief]
 	for _, field := range bulkyEchoes {
-		if v := response.Get(field.name); !v.Empty() && response.Get("id").Given() {
-			*echo = echo.Add(`,"`, field.name, `":`, v.Raw())
+		if v := response.Get(string(field.name)); !v.Empty() && response.Get("id").Given() {
+			*echo = echo.Add(`,"`, field.name, `":`).Raw(v.Raw())
 			h.Patch.RemoveMember(v)
 		}
 	}
-	h.Stored, h.StoredSettings = h.Stored.Add(h.Edited(response, response.Get("model"))), (*echo)[h.Reply.EchoBrief:]
+	h.Stored, h.StoredSettings = h.Stored.Raw(h.Edited(response, response.Get("model"))), (*echo)[h.Reply.EchoBrief:]
 }

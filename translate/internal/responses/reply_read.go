@@ -43,7 +43,7 @@ func (r *Reader) item(h *hub.Hub, index int, class itemClass) *itemState {
 }
 
 func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
-	switch status := root.Get("status").Text(); {
+	switch status := root.Get("status").Name(); {
 	case !root.Get("error").Empty():
 		h.FailWith(root)
 	case root.Get("output").Kind() != outline.Array:
@@ -70,7 +70,7 @@ func (e *event) read(root outline.Value) {
 	for name, v := range root.Members() {
 		switch name {
 		case "type":
-			e.kind = v.Text()
+			e.kind = v.Name()
 		case "delta":
 			e.delta = v
 		case "output_index":

@@ -125,7 +125,7 @@ func readReasoning(r *model.Request, v outline.Value, it *item) {
 const partBreak = `\n\n`
 
 // joinParts is the text of a list of reasoning parts.
-func joinParts(arena *jsonbuf.Arena, parts outline.Value) string {
+func joinParts(arena *jsonbuf.Arena, parts outline.Value) jsonbuf.Escaped {
 	joined, count := arena.Buf, 0
 	for range parts.Elements() {
 		count++
@@ -201,7 +201,7 @@ func readContent(r *model.Request, role model.Role, content outline.Value) {
 		return
 	}
 	for part := range r.Objects(content) {
-		switch kind := r.Required(part, "type"); kind {
+		switch kind := jsonbuf.Decoded(r.Required(part, "type")); kind {
 		case "input_text", "output_text", "text":
 			r.AddText(role, r.Required(part, "text"))
 			r.Rest("content", part, "type", "text", "logprobs")

@@ -42,7 +42,7 @@ func AppendRequest(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	return dst.Add("]}")
 }
 
-func instructingRole(p *model.Prompt) string {
+func instructingRole(p *model.Prompt) jsonbuf.Escaped {
 	if p.Profile.DeveloperRole {
 		return "developer"
 	}
@@ -50,7 +50,7 @@ func instructingRole(p *model.Prompt) string {
 }
 
 func appendInclude(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
-	include := make([]string, 0, 3)
+	include := make([]jsonbuf.Escaped, 0, 3)
 	if len(p.Profile.Efforts) > 0 {
 		include = append(include, includeReasoning)
 	}
@@ -72,7 +72,7 @@ func appendReasoningConfig(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	if t.Effort == 0 && !shown {
 		return dst
 	}
-	if dst = dst.Key("reasoning").Add("{").Member("effort", t.Effort.String()); shown {
+	if dst = dst.Key("reasoning").Add("{").Member("effort", jsonbuf.Encoded(t.Effort.String())); shown {
 		dst = dst.Member("summary", "auto")
 	}
 	return dst.Add("}")
@@ -91,9 +91,9 @@ func appendTextConfig(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	return dst.Add("}")
 }
 
-var toolTypes = [...]string{model.Function: "function", model.Freeform: "custom", model.WebSearch: "web_search"}
+var toolTypes = [...]jsonbuf.Escaped{model.Function: "function", model.Freeform: "custom", model.WebSearch: "web_search"}
 
-func openTool(dst jsonbuf.Buf, kind model.ToolKind, name string) jsonbuf.Buf {
+func openTool(dst jsonbuf.Buf, kind model.ToolKind, name jsonbuf.Escaped) jsonbuf.Buf {
 	if dst = dst.Add(`{"type":"`, toolTypes[kind], `"`); kind == model.WebSearch {
 		return dst
 	}
@@ -121,7 +121,7 @@ func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
 		case tool.Grammar != "":
 			dst = dst.Add(`,"format":{"type":"grammar","syntax":"`, tool.Syntax, `","definition":"`, tool.Grammar, `"}`)
 		case !tool.Domains.Empty():
-			dst = dst.Add(`,"filters":{"allowed_domains":`, tool.Domains.Raw(), "}")
+			dst = dst.Add(`,"filters":{"allowed_domains":`).Raw(tool.Domains.Raw()).Add("}")
 		}
 		dst = dst.Add("}")
 	}
@@ -152,7 +152,7 @@ func appendUser(dst jsonbuf.Buf, turn model.Turn) jsonbuf.Buf {
 	return dst
 }
 
-func appendMessage(dst jsonbuf.Buf, role string, blocks []model.Block) jsonbuf.Buf {
+func appendMessage(dst jsonbuf.Buf, role jsonbuf.Escaped, blocks []model.Block) jsonbuf.Buf {
 	return appendParts(dst.Comma().Add(`{"type":"message","role":"`, role, `","content":`), blocks).Add("}")
 }
 
@@ -174,13 +174,13 @@ func appendParts(dst jsonbuf.Buf, blocks []model.Block) jsonbuf.Buf {
 }
 
 var (
-	callTypes = [...]string{model.Function: "function_call", model.Freeform: "custom_tool_call", model.ToolSearch: "tool_search_call"}
-	callTexts = [...]string{model.Function: "arguments", model.Freeform: "input", model.ToolSearch: "arguments"}
+	callTypes = [...]jsonbuf.Escaped{model.Function: "function_call", model.Freeform: "custom_tool_call", model.ToolSearch: "tool_search_call"}
+	callTexts = [...]jsonbuf.Escaped{model.Function: "arguments", model.Freeform: "input", model.ToolSearch: "arguments"}
 )
 
 func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf.Buf {
 	// OpenAI's newer models need to tell a preamble from an answer.
-	phase := ""
+	var phase jsonbuf.Escaped
 	if p.Profile.OpenAIFields && p.Profile.Reasons && model.Has(blocks, model.Call) {
 		phase = "commentary"
 	}

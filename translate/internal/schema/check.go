@@ -4,7 +4,6 @@ package schema
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
@@ -78,7 +77,7 @@ func everywhere(schema outline.Value, holds func(outline.Value) bool) bool {
 }
 
 func isObjectSchema(schema outline.Value) bool {
-	return strings.Contains(schema.Get("type").Raw(), `"object"`) || schema.Get("properties").Given()
+	return schema.Get("type").Raw().Contains(`"object"`) || schema.Get("properties").Given()
 }
 
 func isOpenObject(schema outline.Value) bool {
@@ -101,7 +100,7 @@ func InStrictSubset(root outline.Value) bool {
 
 // saysItems is false only for an array that does not describe its elements.
 func saysItems(schema outline.Value) bool {
-	return !strings.Contains(schema.Get("type").Raw(), `"array"`) || schema.Get("items").Kind() != 0
+	return !schema.Get("type").Raw().Contains(`"array"`) || schema.Get("items").Kind() != 0
 }
 
 // requiresItsProperties reports whether "required" names every property, and nothing else.

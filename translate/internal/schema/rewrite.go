@@ -14,7 +14,7 @@ type Writer func(dst jsonbuf.Buf, schema outline.Value) jsonbuf.Buf
 // description, where the model still reads it.
 func AppendNarrow(dst jsonbuf.Buf, schema outline.Value) jsonbuf.Buf {
 	if schema.Kind() != outline.Object {
-		return dst.Add(schema.Raw())
+		return dst.Raw(schema.Raw())
 	}
 	dst = dst.Add("{")
 	for keyword, v := range schema.Members() {
@@ -37,7 +37,7 @@ func AppendNarrow(dst jsonbuf.Buf, schema outline.Value) jsonbuf.Buf {
 // AppendWithItems says of each array that does not that its elements may be anything.
 func AppendWithItems(dst jsonbuf.Buf, schema outline.Value) jsonbuf.Buf {
 	if schema.Kind() != outline.Object {
-		return dst.Add(schema.Raw())
+		return dst.Raw(schema.Raw())
 	}
 	dst = dst.Add("{")
 	for keyword, v := range schema.Members() {
@@ -67,7 +67,7 @@ func appendKeyword(dst jsonbuf.Buf, keyword string, v outline.Value, write Write
 		}
 		return dst.Add("}")
 	}
-	return dst.Add(v.Raw())
+	return dst.Raw(v.Raw())
 }
 
 // appendRestated appends a schema's description, followed by those of the
@@ -79,7 +79,7 @@ func appendRestated(dst jsonbuf.Buf, schema outline.Value, keywords []string) js
 	dst = dst.Add(schema.Get("description").Text())
 	for keyword, v := range schema.Members() {
 		if slices.Contains(keywords, keyword) {
-			dst = dst.Add(" (", keyword, ": ").Escape(v.Raw()).Add(")")
+			dst = dst.Add(" (", v.Key().Text(), ": ").EscapeRaw(v.Raw()).Add(")")
 		}
 	}
 	if len(dst) == start {
@@ -96,7 +96,7 @@ func AppendPlainRoot(dst jsonbuf.Buf, schema outline.Value) jsonbuf.Buf {
 	addProperties := func(of outline.Value) {
 		for name, property := range of.Get("properties").Members() {
 			if !seen[name] {
-				seen[name], dst = true, dst.Key(property.Key().Text()).Add(property.Raw())
+				seen[name], dst = true, dst.Key(property.Key().Text()).Raw(property.Raw())
 			}
 		}
 	}
@@ -109,7 +109,7 @@ func AppendPlainRoot(dst jsonbuf.Buf, schema outline.Value) jsonbuf.Buf {
 	dst = dst.Add("}")
 	for keyword, v := range schema.Members() {
 		if keyword != "type" && keyword != "properties" && keyword != "description" && !slices.Contains(combinators, keyword) {
-			dst = dst.Key(v.Key().Text()).Add(v.Raw())
+			dst = dst.Key(v.Key().Text()).Raw(v.Raw())
 		}
 	}
 	return appendRestated(dst, schema, combinators).Add("}")

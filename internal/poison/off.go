@@ -1,0 +1,6 @@
+//go:build !poison
+
+package poison
+
+// Enabled reports whether this build poisons memory.
+const Enabled = false
