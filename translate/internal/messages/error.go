@@ -32,7 +32,7 @@ func errorType(e *model.Error) string {
 // streamErrorType gives a passing fault a type that Claude Code retries in mid-stream.
 func streamErrorType(e *model.Error) string {
 	switch {
-	case !e.Passing() || e.Status >= 500:
+	case !e.Retryable() || e.Status >= 500:
 		return errorType(e)
 	case e.Status == http.StatusTooManyRequests:
 		return "overloaded_error"

@@ -2,9 +2,8 @@ package model
 
 import (
 	"net/http"
-	"regexp"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
@@ -17,6 +16,9 @@ type Error struct {
 	Param    string
 	Message  string
 	Verbatim []byte
+
+	Cause      Cause         // as read from an upstream's words; if empty it follows from Status, Type and Code
+	RetryAfter time.Duration // a delay that the upstream gave in the body
 }
 
 // StatusOverloaded is Anthropic's status for an overloaded server.
@@ -44,7 +46,9 @@ func WrongType(v outline.Value, want string) *Error {
 // MissingField is the 422 for an object that lacks a member.
 func MissingField(object outline.Value, name string) *Error {
 	path := strings.TrimPrefix(object.Path()+"."+name, ".")
-	return &Error{Status: http.StatusUnprocessableEntity, Param: path, Message: undeserializable + "missing field `" + path + "`"}
+	return &Error{
+		Status: http.StatusUnprocessableEntity, Param: path, Message: undeserializable + "missing field `" + path + "`",
+	}
 }
 
 // Interrupted is a stream that broke off. On Messages, OpenCode goes by the
@@ -62,40 +66,51 @@ const NoThreadsCode = "thread_unsupported_request"
 // OverflowCode is what OpenAI's clients look for before they compact.
 const OverflowCode = "context_length_exceeded"
 
-var overflowWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(?i)" + strings.Join([]string{
-		`prompt (is )?too long|input is too long`, // Anthropic, Bedrock, Ollama
-		`exceeds? (the )?(available |model's |maximum )*context (window|size|length|limit)`,
-		`context[ _](window|length|size)[ _](has been )?exceed`,
-		`maximum (context|prompt) length|reduce the length of the messages|length of all messages is too long`,
-		`(greater|longer) than the (model's )?context length|but the configured context size`,
-		`input token count.*exceeds|prompt token count of \d+ exceeds`,                                     // Gemini, Copilot
-		`input tokens exceed the configured limit`,                                                         // OpenAI
-		`context length is only|longer than the maximum model length|max_tokens must be at least 1, got -`, // vLLM
-		`input length.{0,24} exceeds the maximum allowed`,                                                  // SGLang
-		"`inputs` tokens \\+ `max_new_tokens` must be",                                                     // Text Generation Inference
-		`exceeded model token limit|range of input length should be|prompt exceeds max length`,             // Kimi, Alibaba, Z.ai
-		`too large for model with \d+ maximum context`,                                                     // Mistral
-	}, "|"))
-})
-
 // Overflow reports whether the request did not fit the context window.
-func (e *Error) Overflow() bool {
-	if e.Code == OverflowCode || e.Type == "exceed_context_size_error" || e.Type == "too_many_prompt_tokens" {
+func (e *Error) Overflow() bool { return e.cause() == CauseOverflow }
+
+// Quota reports whether the account is out of money or allowance, which no retry mends.
+func (e *Error) Quota() bool { return e.cause() == CauseQuota }
+
+// RateLimited reports whether the key has met a limit on its pace.
+func (e *Error) RateLimited() bool { return e.cause() == CauseRateLimit }
+
+// Overloaded reports whether the server is too busy, for anyone.
+func (e *Error) Overloaded() bool { return e.cause() == CauseOverload }
+
+// KeyRefused reports whether the key is wrong, or may not do what was asked.
+func (e *Error) KeyRefused() bool { return e.cause() == CauseKey }
+
+// Filtered reports whether the prompt or the reply was refused for what it says.
+func (e *Error) Filtered() bool { return e.cause() == CauseFilter }
+
+// GenerationFailed reports whether the server could not use what its model wrote.
+// The message then quotes the model, and says nothing about the request.
+func (e *Error) GenerationFailed() bool { return e.cause() == CauseGeneration }
+
+// BeyondSimplifying reports whether the failure has one of the causes above. None
+// lies in how the request is written, so a plainer one would fare no better.
+func (e *Error) BeyondSimplifying() bool { return e.cause() != "" }
+
+// Retryable reports whether the same request may well succeed if it is sent again.
+func (e *Error) Retryable() bool {
+	switch e.cause() {
+	case CauseOverload, CauseGeneration:
 		return true
+	case CauseRateLimit:
+		return e.Status != http.StatusRequestEntityTooLarge // Groq: more than a whole minute's allowance
+	case "":
+		return e.Status >= http.StatusInternalServerError || e.Status == http.StatusRequestTimeout
 	}
-	return e.Status != http.StatusTooManyRequests && overflowWords().MatchString(e.Message)
+	return false
 }
 
-// Quota reports whether the account is out of money, which no retry mends.
-func (e *Error) Quota() bool {
-	return e.Status == http.StatusPaymentRequired || e.Type == "insufficient_quota" || e.Type == "billing_error" ||
-		e.Code == "insufficient_quota" || e.Code == "credit_balance_exhausted" || strings.Contains(e.Code, "spend_limit")
-}
-
-// Passing reports whether the same request may well succeed if it is sent again.
-func (e *Error) Passing() bool {
-	return e.Status >= 500 || e.Status == http.StatusRequestTimeout ||
-		e.Status == http.StatusTooManyRequests && !e.Quota() ||
-		e.Code == "tool_use_failed" // Groq's word for a generation that went wrong
+func (e *Error) cause() Cause {
+	switch {
+	case e.Code == OverflowCode:
+		return CauseOverflow
+	case e.Cause != "":
+		return e.Cause
+	}
+	return causeOf(e.Status, []string{e.Code, e.Type}, "")
 }

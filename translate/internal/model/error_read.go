@@ -3,12 +3,12 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"html"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
+	"time"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -32,62 +32,86 @@ var statusOfWord = map[string]int{
 // ReadError reads any provider's error body. They agree on so little that one
 // lenient reader serves all formats. Each secret is blanked.
 func ReadError(status int, body string, secrets []string) *Error {
-	e := &Error{Status: status}
-	var doc outline.Doc
-	if _, invalid := doc.Parse(body); invalid == nil { // gjson is safe only on checked input
-		e.readFields(gjson.Parse(body))
+	var found envelope
+	message, size := found.readBody(body), maxErrorMessage
+	words := message
+	if message == "" {
+		words = pageText(body)
+		message, size = fmt.Sprintf("the upstream answered with status %d: %s", status, words), maxErrorPage
 	}
-	size := maxErrorMessage
-	if e.Message == "" {
-		e.Message, size = fmt.Sprintf("the upstream answered with status %d: %s", status, pageText(body)), maxErrorPage
+	e := &Error{
+		Message: tidy(strings.TrimSuffix(message, ": "), size, secrets),
+		Type:    tidy(found.kind, maxErrorWord, secrets),
+		Code:    tidy(found.code, maxErrorWord, secrets),
+		Param:   tidy(found.param, maxErrorWord, secrets),
 	}
-	e.Message = tidy(strings.TrimSuffix(e.Message, ": "), size, secrets)
-	e.Type, e.Code, e.Param = tidy(e.Type, maxErrorWord, secrets), tidy(e.Code, maxErrorWord, secrets), tidy(e.Param, maxErrorWord, secrets)
-	if e.Status < 400 || e.Status > 599 {
-		e.Status = cmp.Or(statusOfWord[e.Code], statusOfWord[e.Type], http.StatusBadGateway)
+	if !isErrorStatus(status) {
+		status = cmp.Or(found.status, statusOfWord[e.Code], statusOfWord[e.Type])
 	}
-	if e.Overflow() {
-		e.Status = http.StatusBadRequest
+	e.Cause = causeOf(status, found.labels, ownWords(words))
+	e.Status = statusFor(e.cause(), status)
+	if e.Quota() || e.RateLimited() || e.Overloaded() {
+		e.RetryAfter = retryDelay(body)
 	}
 	return e
 }
 
-func (e *Error) readFields(root gjson.Result) {
-	if root.IsArray() { // Gemini
-		root = root.Get("0")
+func isErrorStatus(status int) bool { return 400 <= status && status <= 599 }
+
+// statusFor corrects a status that would make a client do the wrong thing, such
+// as give up on a busy server or retry a filtered prompt. Zero is none given.
+func statusFor(cause Cause, status int) int {
+	blamesRequest := status == 0 || status == http.StatusBadRequest
+	switch {
+	case cause == CauseOverflow, cause == CauseFilter && (status == 0 || status >= 500):
+		return http.StatusBadRequest
+	case cause == CauseOverload && blamesRequest:
+		return http.StatusServiceUnavailable
+	case cause == CauseRateLimit && blamesRequest:
+		return http.StatusTooManyRequests
+	case cause == CauseQuota && status == 0:
+		return http.StatusPaymentRequired
+	case cause == CauseKey && status == 0:
+		return http.StatusUnauthorized
 	}
-	inner := root
-	for _, path := range [...]string{"error", "response.error", "choices.0.error"} {
-		if found := root.Get(path); found.IsObject() {
-			inner = found
-			break
-		}
-	}
-	for _, text := range [...]gjson.Result{inner.Get("message"), root.Get("error"), inner.Get("detail")} {
-		if e.Message == "" && text.Type != gjson.Null {
-			e.Message = text.String()
-		}
-	}
-	if cause := inner.Get("metadata.raw"); cause.Exists() { // OpenRouter
-		e.Message += ": " + cause.String()
-	}
-	if e.Type = inner.Get("type").Str; e.Type == "error" || strings.HasPrefix(e.Type, "response.") {
-		e.Type = ""
-	}
-	code := inner.Get("code")
-	e.Code, e.Param = cmp.Or(code.Str, inner.Get("details.error_code").Str), inner.Get("param").Str
-	if e.Status < 400 {
-		e.Status = int(cmp.Or(code.Num, inner.Get("status_code").Num))
-	}
+	return cmp.Or(status, http.StatusBadGateway)
 }
+
+// delayWords finds Gemini's retryDelay, a ChatGPT plan's resets_in_seconds, and
+// the sentences of OpenAI, Groq and Azure.
+var delayWords = lazyPattern(`(?:retryDelay|resets_in_seconds|retry_after(?:_seconds)?|` +
+	`(?:try again|retry) (?:in|after))[\\": ]{1,8}(\d[\d.hms]*)(?: (millisecond|second|minute|hour)|([-:]))?`)
+
+var delayUnits = map[string]string{"": "s", "millisecond": "ms", "second": "s", "minute": "m", "hour": "h"}
+
+func retryDelay(body string) time.Duration {
+	found := delayWords().FindStringSubmatch(body[:min(len(body), maxErrorMessage)])
+	if found == nil || found[3] != "" { // a date or a time of day
+		return 0
+	}
+	amount := strings.TrimSuffix(found[1], ".")
+	delay, err := time.ParseDuration(amount)
+	if err != nil {
+		delay, _ = time.ParseDuration(amount + delayUnits[strings.ToLower(found[2])]) // zero if it is no delay
+	}
+	return delay
+}
+
+var (
+	pageTitle  = lazyPattern(`<title[^>]*>([^<]+)`)
+	pageMarkup = lazyPattern(`(?s)<style.*?(</style>|$)|<script.*?(</script>|$)|</?[a-z!][^>]*>`)
+)
 
 // pageText is the gist of a body that is not an error envelope, such as a
 // gateway's HTML page.
 func pageText(body string) string {
-	if _, rest, ok := strings.Cut(body, "<title>"); ok {
-		body, _, _ = strings.Cut(rest, "</title>")
+	body = body[:min(len(body), maxErrorMessage)]
+	if title := pageTitle().FindStringSubmatch(body); title != nil {
+		body = html.UnescapeString(title[1])
+	} else if strings.HasPrefix(strings.TrimSpace(body), "<") {
+		body = html.UnescapeString(pageMarkup().ReplaceAllString(body, " "))
 	}
-	return strings.Join(strings.Fields(body[:min(len(body), maxErrorMessage)]), " ")
+	return strings.Join(strings.Fields(body), " ")
 }
 
 // tidy blanks before it cuts, so that no cut leaves half of a secret.

@@ -135,7 +135,7 @@ func (Writer) Fail(dst jsonbuf.Buf, r *model.Reply, written []model.Piece, e *mo
 // failureCode tells Codex whether to retry. It gives up on server_is_overloaded.
 func failureCode(e *model.Error) string {
 	switch {
-	case e.Overflow() || !e.Passing():
+	case e.Overflow() || !e.Retryable():
 		return cmp.Or(openai.ErrorCode(e), "invalid_prompt")
 	case e.Status == http.StatusTooManyRequests:
 		return "rate_limit_exceeded"
