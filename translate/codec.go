@@ -13,7 +13,8 @@ import (
 
 // codec is all that is particular to one format.
 type codec struct {
-	rules         *model.Rules
+	rules         *model.ClientRules
+	upstreamRules *model.UpstreamRules
 	readRequest   func(*model.Request) *model.Error
 	appendRequest func(jsonbuf.Buf, *model.Prompt) jsonbuf.Buf
 	newReader     func() hub.Reader
@@ -25,15 +26,18 @@ type codec struct {
 
 var codecs = [wire.FormatCount]codec{
 	Chat: {
-		rules: &chat.Rules, readRequest: chat.ReadRequest, appendRequest: chat.AppendRequest,
+		rules: &chat.ClientRules, upstreamRules: &chat.UpstreamRules,
+		readRequest: chat.ReadRequest, appendRequest: chat.AppendRequest,
 		newReader: func() hub.Reader { return new(chat.Reader) }, writer: chat.Writer{}, appendError: openai.AppendError,
 	},
 	Messages: {
-		rules: &messages.Rules, readRequest: messages.ReadRequest, appendRequest: messages.AppendRequest,
+		rules: &messages.ClientRules, upstreamRules: &messages.UpstreamRules,
+		readRequest: messages.ReadRequest, appendRequest: messages.AppendRequest,
 		newReader: func() hub.Reader { return new(messages.Reader) }, writer: messages.Writer{}, appendError: messages.AppendError,
 	},
 	Responses: {
-		rules: &responses.Rules, readRequest: responses.ReadRequest, appendRequest: responses.AppendRequest,
+		rules: &responses.ClientRules, upstreamRules: &responses.UpstreamRules,
+		readRequest: responses.ReadRequest, appendRequest: responses.AppendRequest,
 		newReader: func() hub.Reader { return new(responses.Reader) }, writer: responses.Writer{}, appendError: openai.AppendError,
 		echo: responses.Echo, countHead: `"object":"response.input_tokens",`,
 	},

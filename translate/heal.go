@@ -15,7 +15,7 @@ func (x *Exchange) Heal(e *Error) (p *profile.Profile, lasting bool) {
 		return nil, false
 	}
 	return heal.Heal(heal.Refusal{
-		Error: (*model.Error)(e), Profile: x.profile, Rules: codecs[x.upstream].rules,
+		Error: (*model.Error)(e), Profile: x.profile, Rules: codecs[x.upstream].upstreamRules,
 		Limit: x.OutputLimit(), Effort: x.effort, Passthrough: x.passthrough, Reasoned: x.reasoned,
 	})
 }

@@ -89,9 +89,9 @@ func useOf(client translate.Format, name *loss.Name) (path, value string) {
 // Carried things have tests of their own, since each is carried in its own way.
 func TestEveryVerdictInTheTableHolds(t *testing.T) {
 	eachRoute(t, func(t *testing.T, client, upstream translate.Format) {
-		for _, rule := range loss.Table {
-			for _, name := range rule.Names[client] {
-				if client != upstream && rule.Toward(upstream) != loss.Carry {
+		for _, feature := range loss.Features() {
+			for _, name := range feature.Names(client) {
+				if client != upstream && feature.Toward(upstream) != loss.Carry {
 					checkVerdict(t, client, upstream, name)
 				}
 			}
@@ -107,12 +107,12 @@ func checkVerdict(t *testing.T, client, upstream translate.Format, name *loss.Na
 	sent, x, refusal := attempt(t, client, body, target)
 	named := func(list string) bool { return slices.Contains(strings.Split(list, ", "), name.Text) }
 
-	verdict, held := name.Rule.Toward(upstream), false
+	verdict, held := name.Feature.Toward(upstream), false
 	switch {
 	case refusal != nil:
 		held = verdict == loss.Refuse && refusal.Status == 400 && strings.Contains(refusal.Message, name.Text)
 	case verdict == loss.Copy:
-		held = gjson.Get(sent, name.Rule.NameIn(upstream).Text).Exists() && x.Dropped() == ""
+		held = gjson.Get(sent, name.Feature.NameIn(upstream).Text).Exists() && x.Dropped() == ""
 	case verdict == loss.Emulate:
 		held = named(x.Changed())
 	case verdict == loss.Drop:
@@ -127,7 +127,7 @@ func checkVerdict(t *testing.T, client, upstream translate.Format, name *loss.Na
 
 const routesIntro = `# What each route carries
 
-<!-- Generated from translate/internal/loss/table.txt by: go test ./translate -update -->
+<!-- Generated from translate/internal/loss/table by: go test ./translate -update -->
 
 Find what your client sends in the column of its format, then read the column of the upstream's.
 
@@ -148,22 +148,22 @@ are not reported.
 
 func TestRoutesPageMatchesTheTable(t *testing.T) {
 	page, section := []byte(routesIntro), ""
-	for _, rule := range loss.Table {
-		if rule.Section != section {
-			section = rule.Section
+	for _, feature := range loss.Features() {
+		if feature.Section != section {
+			section = feature.Section
 			page = fmt.Appendf(page, "\n## %s\n\n| chat | messages | responses | to chat | to messages | to responses | Note |\n|---|---|---|---|---|---|---|\n", section)
 		}
-		for _, names := range rule.Names {
+		for _, client := range translate.Formats {
 			page = append(page, '|')
-			for _, name := range names {
+			for _, name := range feature.Names(client) {
 				page = fmt.Appendf(page, " `%s`", name.Text)
 			}
 			page = append(page, ' ')
 		}
 		for _, target := range translate.Formats {
-			page = fmt.Appendf(page, "| %s ", strings.Replace(rule.Toward(target).String(), "copy", "carry", 1))
+			page = fmt.Appendf(page, "| %s ", strings.Replace(feature.Toward(target).String(), "copy", "carry", 1))
 		}
-		page = fmt.Appendf(page, "| %s |\n", rule.Note)
+		page = fmt.Appendf(page, "| %s |\n", feature.Note)
 	}
 	golden(t, "../docs/routes.md", page)
 }

@@ -74,7 +74,7 @@ func (r *Request) translate(dst jsonbuf.Buf, t *Target, x *Exchange) (jsonbuf.Bu
 	}
 	x.cache = t.Reasoning
 	job := fit.Job{
-		Request: &r.read, Client: codecs[x.client].rules, Upstream: codecs[t.Format].rules,
+		Request: &r.read, Client: codecs[x.client].rules, Upstream: codecs[t.Format].upstreamRules,
 		Format: t.Format, Profile: x.profile, Model: cmp.Or(jsonbuf.Encoded(t.Model), r.read.Model),
 		Origin: x.setOrigin(t.Origin), RequireLimit: t.RequireLimit, Plan: &h.Plan, Report: &h.Report,
 	}

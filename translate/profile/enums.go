@@ -29,15 +29,31 @@ func (e Effort) String() string { return effortNames[e] }
 
 // UnmarshalText reads a level by name.
 func (e *Effort) UnmarshalText(text []byte) error {
-	var name string
-	err := choose(&name, text, effortNames[1:]...)
-	*e = ParseEffort(name)
+	var name Enum[efforts]
+	err := name.UnmarshalText(text)
+	*e = ParseEffort(string(name))
 	return err
+}
+
+// Enum is a string that must be one of the words that W lists.
+type Enum[W wordList] string
+
+type wordList interface{ words() []string }
+
+// UnmarshalText accepts only the listed words, in any letter case.
+func (e *Enum[W]) UnmarshalText(text []byte) error {
+	var list W
+	word := strings.ToLower(string(text))
+	if !slices.Contains(list.words(), word) {
+		return fmt.Errorf("%q is not one of %q", text, list.words())
+	}
+	*e = Enum[W](word)
+	return nil
 }
 
 // LimitField is the name of a chat server's output limit. When it is empty,
 // translations use max_tokens and a chat client's own choice stands.
-type LimitField string
+type LimitField = Enum[limitFields]
 
 // The two names of the output limit.
 const (
@@ -45,13 +61,8 @@ const (
 	MaxCompletionTokens LimitField = "max_completion_tokens"
 )
 
-// UnmarshalText accepts only the known values.
-func (f *LimitField) UnmarshalText(text []byte) error {
-	return choose(f, text, MaxTokens, MaxCompletionTokens)
-}
-
 // Sampling says when a model takes temperature and its kin.
-type Sampling string
+type Sampling = Enum[samplings]
 
 // When sampling parameters are taken.
 const (
@@ -60,13 +71,8 @@ const (
 	SamplingNever            Sampling = "never"
 )
 
-// UnmarshalText accepts only the known values.
-func (s *Sampling) UnmarshalText(text []byte) error {
-	return choose(s, text, SamplingAlways, SamplingWithoutReasoning, SamplingNever)
-}
-
 // Prefill is how a server is told to continue the last assistant turn.
-type Prefill string
+type Prefill = Enum[prefills]
 
 // The ways to continue a turn.
 const (
@@ -78,13 +84,8 @@ const (
 	PrefillContinue Prefill = "continue_final_message"
 )
 
-// UnmarshalText accepts only the known values.
-func (p *Prefill) UnmarshalText(text []byte) error {
-	return choose(p, text, PrefillNone, PrefillFormat, PrefillImplicit, PrefillPrefix, PrefillPartial, PrefillContinue)
-}
-
 // Thinking is how a Messages server is asked to reason.
-type Thinking string
+type Thinking = Enum[thinkings]
 
 // The kinds of thinking.
 const (
@@ -92,13 +93,8 @@ const (
 	ThinkingBudget   Thinking = "budget"
 )
 
-// UnmarshalText accepts only the known values.
-func (t *Thinking) UnmarshalText(text []byte) error {
-	return choose(t, text, ThinkingAdaptive, ThinkingBudget)
-}
-
 // ReasoningControl is how a chat server is asked to reason.
-type ReasoningControl string
+type ReasoningControl = Enum[controls]
 
 // The controls of chat servers.
 const (
@@ -107,13 +103,8 @@ const (
 	ControlObject   ReasoningControl = "reasoning"
 )
 
-// UnmarshalText accepts only the known values.
-func (c *ReasoningControl) UnmarshalText(text []byte) error {
-	return choose(c, text, ControlEffort, ControlThinking, ControlObject)
-}
-
 // ReasoningField is where a chat server takes its own reasoning back.
-type ReasoningField string
+type ReasoningField = Enum[fields]
 
 // The places for past reasoning in a chat message.
 const (
@@ -123,16 +114,40 @@ const (
 	FieldThinkingPart     ReasoningField = "thinking_part"
 )
 
-// UnmarshalText accepts only the known values.
-func (f *ReasoningField) UnmarshalText(text []byte) error {
-	return choose(f, text, FieldNone, FieldReasoningContent, FieldReasoning, FieldThinkingPart)
+// The word lists.
+type (
+	efforts     struct{}
+	limitFields struct{}
+	samplings   struct{}
+	prefills    struct{}
+	thinkings   struct{}
+	controls    struct{}
+	fields      struct{}
+)
+
+func (efforts) words() []string { return effortNames[1:] }
+
+func (limitFields) words() []string { return list(MaxTokens, MaxCompletionTokens) }
+
+func (samplings) words() []string {
+	return list(SamplingAlways, SamplingWithoutReasoning, SamplingNever)
 }
 
-func choose[T ~string](dst *T, text []byte, allowed ...T) error {
-	value := T(strings.ToLower(string(text)))
-	if !slices.Contains(allowed, value) {
-		return fmt.Errorf("%q is not one of %q", text, allowed)
+func (prefills) words() []string {
+	return list(PrefillNone, PrefillFormat, PrefillImplicit, PrefillPrefix, PrefillPartial, PrefillContinue)
+}
+
+func (thinkings) words() []string { return list(ThinkingAdaptive, ThinkingBudget) }
+
+func (controls) words() []string { return list(ControlEffort, ControlThinking, ControlObject) }
+
+func (fields) words() []string {
+	return list(FieldNone, FieldReasoningContent, FieldReasoning, FieldThinkingPart)
+}
+
+func list[T ~string](values ...T) (words []string) {
+	for _, value := range values {
+		words = append(words, string(value))
 	}
-	*dst = value
-	return nil
+	return words
 }

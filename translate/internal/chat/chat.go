@@ -6,12 +6,21 @@ import (
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
-// Rules are the format's traits.
-var Rules = model.Rules{
-	LimitField: "max_tokens", MinLimit: 1, DefaultLimit: 4096,
-	MaxStops: 4, MaxTemperature: 2, MaxEffort: profile.EffortXHigh,
-	Dialects: true, AsksForUsage: true,
-	MaxCallID: 40, MaxToolName: 64, FreeformCalls: true, StrictSubset: true, JSONMode: true,
+var callIDs = model.CallIDRules{MaxCallID: 40, VendorCallIDMax: true}
+
+// ClientRules are the traits of the format's clients.
+var ClientRules = model.ClientRules{CallIDRules: callIDs, DefaultLimit: 4096, FreeformCalls: true}
+
+// UpstreamRules are the traits of the format's servers.
+var UpstreamRules = model.UpstreamRules{
+	CallIDRules: callIDs,
+	SettingRules: model.SettingRules{
+		LimitField: "max_tokens", LimitFieldVaries: true, MinLimit: 1, MaxStops: 4, MaxTemperature: 2,
+		VendorFields: true, AsksForUsage: true, JSONMode: true,
+	},
+	ReasoningRules: model.ReasoningRules{MaxEffort: profile.EffortXHigh, MayBarTools: true, CallsNeedReasons: true},
+	ToolRules:      model.ToolRules{MaxToolName: 64, StrictSubset: true, ParsesArguments: true},
+	TurnRules:      model.TurnRules{PrefillFlags: true},
 }
 
 const (

@@ -111,11 +111,11 @@ func appendMessage(dst jsonbuf.Buf, role jsonbuf.Escaped, blocks []model.Block) 
 	for i := range blocks {
 		switch b := &blocks[i]; {
 		case b.Kind == model.Image:
-			dst = openai.AppendURL(dst.Comma().Add(`{"type":"image_url","image_url":{"url":`), b).Member("detail", b.Name).Add("}}")
+			dst = openai.AppendURL(dst.Comma().Add(`{"type":"image_url","image_url":{"url":`), b).Member("detail", b.Detail()).Add("}}")
 		case b.Kind == model.File:
 			dst = openai.AppendFile(dst.Comma().Add(`{"type":"file","file":{`), b).Add("}}")
 		case b.Kind == model.Audio:
-			dst = dst.Comma().Add(`{"type":"input_audio","input_audio":{"data":"`, b.Text, `","format":"`, b.Extra, `"}}`)
+			dst = dst.Comma().Add(`{"type":"input_audio","input_audio":{"data":"`, b.Text, `","format":"`, b.MediaType(), `"}}`)
 		case b.Text != "":
 			dst = dst.Comma().Add(`{"type":"text","text":"`, b.Text, `"}`)
 		}
@@ -166,7 +166,7 @@ func appendDetails(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonb
 			continue
 		}
 		// The state has been through the client's hands, so it is checked again.
-		details, _ := p.Scratch.Parse(jsonbuf.Decoded(blocks[i].Extra))
+		details, _ := p.Scratch.Parse(jsonbuf.Decoded(blocks[i].State()))
 		for detail := range details.Elements() {
 			if !opened {
 				dst, opened = dst.Key("reasoning_details").Add("["), true
@@ -193,7 +193,7 @@ func appendCalls(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf
 	}
 	for i := range blocks {
 		if blocks[i].Seal == model.SealThought {
-			signature = blocks[i].Extra
+			signature = blocks[i].State()
 			break
 		}
 	}

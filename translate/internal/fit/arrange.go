@@ -83,7 +83,7 @@ func (f *Fitter) arrangeExchange(said, heard []model.Block) {
 		f.moveMedia(results)
 	}
 	f.arrangeOthers(others)
-	if afterResults > results && afterResults < len(f.arranged) && f.Upstream.Dialects && !f.Profile.UserAfterTool {
+	if afterResults > results && afterResults < len(f.arranged) && f.Upstream.VendorFields && !f.Profile.UserAfterTool {
 		f.arranged = slices.Insert(f.arranged, afterResults, model.Block{Role: model.Assistant, Text: wordsBridge})
 		f.change(loss.History)
 	}
@@ -160,7 +160,7 @@ func (f *Fitter) arrangeEnd() {
 
 func (f *Fitter) takesPrefill() bool {
 	how := f.Profile.Prefill
-	return how != profile.PrefillNone && (f.Upstream.Prefills || f.Upstream.Dialects && how != profile.PrefillFormat)
+	return how != profile.PrefillNone && (f.Upstream.Prefills || f.Upstream.VendorFields && how != profile.PrefillFormat)
 }
 
 const automaticMark = `{"type":"ephemeral"}`

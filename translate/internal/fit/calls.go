@@ -65,7 +65,7 @@ func (f *Fitter) takesCallID(id jsonbuf.Escaped) bool {
 			}
 		}
 		return len(id) == shortIDSize && model.Plain(id)
-	case f.Upstream.Dialects && f.Profile.Dialect != "" && !f.Profile.OpenAIFields:
+	case f.Upstream.VendorFields && f.Profile.Dialect != "" && !f.Profile.OpenAIFields:
 		return id != "" // the length limit is OpenAI's, and some models rely on their own ids
 	}
 	return f.Upstream.TakesCallID(id)

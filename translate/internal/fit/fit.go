@@ -16,8 +16,8 @@ import (
 // Job is one request on its way to one target.
 type Job struct {
 	Request  *model.Request
-	Client   *model.Rules
-	Upstream *model.Rules
+	Client   *model.ClientRules
+	Upstream *model.UpstreamRules
 
 	Format       wire.Format
 	Profile      *profile.Profile
@@ -102,7 +102,7 @@ func (f *Fitter) applyTable() {
 		f.refuse(notes.Refused, "is not known, so it cannot be translated to "+f.Format.String())
 	}
 	for _, use := range notes.Used {
-		verdict := use.Name.Rule.Toward(f.Format)
+		verdict := use.Name.Feature.Toward(f.Format)
 		switch {
 		case verdict < loss.Emulate || use.Neutral():
 		case verdict == loss.Emulate:
@@ -119,15 +119,15 @@ func (f *Fitter) applyTable() {
 }
 
 // label is a rule's name as the client spelt it.
-func (f *Fitter) label(rule *loss.Rule) string {
+func (f *Fitter) label(rule *loss.Feature) string {
 	if use, ok := f.Request.Notes.Find(rule); ok {
 		return use.Name.Text
 	}
 	return rule.NameIn(f.Request.Source).Text
 }
 
-func (f *Fitter) drop(rule *loss.Rule)   { f.Report.Dropped.Add(f.label(rule)) }
-func (f *Fitter) change(rule *loss.Rule) { f.Report.Changed.Add(f.label(rule)) }
+func (f *Fitter) drop(rule *loss.Feature)   { f.Report.Dropped.Add(f.label(rule)) }
+func (f *Fitter) change(rule *loss.Feature) { f.Report.Changed.Add(f.label(rule)) }
 
 func (f *Fitter) refuse(field, why string) {
 	if f.refusal == nil {

@@ -22,7 +22,7 @@ func (f *Fitter) stageMedia(b model.Block) {
 	f.staged = append(f.staged, b)
 }
 
-func mediaRule(kind model.Kind) *loss.Rule {
+func mediaRule(kind model.Kind) *loss.Feature {
 	switch kind {
 	case model.Image:
 		return loss.Image
@@ -41,7 +41,7 @@ func (f *Fitter) fitMedia(b *model.Block) (fault string) {
 			f.change(mediaRule(b.Kind))
 		}
 	}
-	if b.Kind == model.Image && b.Name == "original" && f.Upstream.Dialects && !f.Profile.OpenAIFields {
+	if b.Kind == model.Image && b.Name == "original" && f.Upstream.VendorFields && !f.Profile.OpenAIFields {
 		b.Name = "high"
 		f.change(loss.Detail)
 	}

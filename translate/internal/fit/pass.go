@@ -57,7 +57,7 @@ func (f *Fitter) passLimit() int {
 	if limit == r.Limit && field == r.LimitField.Key().Name() {
 		return limit
 	}
-	for _, name := range loss.Limit.Names[f.Format] {
+	for _, name := range loss.Limit.Names(f.Format) {
 		if other := r.Root.Get(name.Text); name.Text != field && other.Kind() != 0 {
 			f.patch.RemoveMember(other)
 		}
@@ -112,7 +112,7 @@ func (f *Fitter) passParams() {
 	}
 	for _, use := range r.Notes.Used {
 		name := use.Name.Text
-		if use.Name.Rule.Sampling && p.Sampling != profile.SamplingAlways && !f.takesSampling() {
+		if use.Name.Feature.Sampling && p.Sampling != profile.SamplingAlways && !f.takesSampling() {
 			if f.patch.RemoveMember(r.Root.Get(name)); !use.Neutral() {
 				f.Report.Dropped.Add(name)
 			}

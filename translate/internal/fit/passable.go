@@ -34,7 +34,7 @@ func (f *Fitter) threaded() bool {
 // omits, and that a rebuilt one would get across in another way.
 func (f *Fitter) omitsEmulable() bool {
 	return len(f.Profile.Omit) > 0 && slices.ContainsFunc(f.Request.Notes.Used, func(use loss.Use) bool {
-		rule := use.Name.Rule
+		rule := use.Name.Feature
 		return (rule == loss.Stop || rule == loss.ToolChoice || rule == loss.Reasoning) && !use.Neutral() && f.Profile.Omits(use.Name.Text)
 	})
 }
@@ -42,7 +42,7 @@ func (f *Fitter) omitsEmulable() bool {
 // starvesThinking reports whether lowering the limit would leave it below the thinking budget.
 func (f *Fitter) starvesThinking() bool {
 	limit := f.outputLimit(false)
-	return f.Upstream.ThinkingBlocks && limit < f.Request.Limit && 0 <= limit && limit <= f.Request.Thought.Budget
+	return f.Upstream.Budgets && limit < f.Request.Limit && 0 <= limit && limit <= f.Request.Thought.Budget
 }
 
 // holdsOwnEnvelope reports whether some reasoning has to be unwrapped for this upstream.
@@ -75,9 +75,9 @@ func (f *Fitter) lacksSomething() bool {
 		opening = opening && b.Role.Instructs()
 		reasoned = b.Role == model.Assistant && (reasoned || b.Kind == model.Reasoning && (b.Extra != "" || !p.ThoughtSignatures))
 		switch {
-		case b.Role.Instructs() && !opening && !p.LateSystem && !f.Upstream.Dialects:
+		case b.Role.Instructs() && !opening && !p.LateSystem && !f.Upstream.VendorFields:
 			return true
-		case b.Kind == model.Call && f.Upstream.Dialects && !reasoned && (p.ReasoningRequired || p.ThoughtSignatures):
+		case b.Kind == model.Call && f.Upstream.VendorFields && !reasoned && (p.ReasoningRequired || p.ThoughtSignatures):
 			return true
 		case b.Kind == model.Call && (p.ShortCallIDs || p.OpenAIFields) && !f.takesCallID(b.ID):
 			return true

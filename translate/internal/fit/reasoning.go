@@ -11,19 +11,19 @@ import (
 func (f *Fitter) replayable(b *model.Block) bool {
 	switch {
 	case b.Seal == model.Unsealed:
-		return !f.Upstream.HoldsReasoning
+		return !f.Upstream.SealedReasoning
 	case !f.Profile.ReplayReasoning:
 		return false
 	case b.Name == "": // not wrapped, so it is from a server of the client's own format
-		return f.Request.Source == f.Format || b.Extra == "" && !f.Upstream.HoldsReasoning
+		return f.Request.Source == f.Format || b.Extra == "" && !f.Upstream.SealedReasoning
 	case b.Name != f.Origin:
 		return false
 	case b.Seal == model.SealSigned:
 		return b.Text != "" // or the client has lost the text that was signed
-	case b.Seal == model.SealPlain && f.Upstream.ThinkingBlocks: // open models' servers sign nothing
+	case b.Seal == model.SealPlain && f.Upstream.Budgets: // open models' servers sign nothing
 		return b.Text != "" && !f.Profile.ChecksSignatures
 	}
-	return b.Seal != model.SealPlain || !f.Upstream.HoldsReasoning
+	return b.Seal != model.SealPlain || !f.Upstream.SealedReasoning
 }
 
 func (f *Fitter) stageReasoning(b model.Block) {
@@ -43,7 +43,7 @@ func (f *Fitter) trimReasoning(first int) {
 		end--
 	}
 	alone := end == 0 || f.staged[end-1].Role != model.Assistant
-	if end < len(f.staged) && (alone || f.Upstream.HoldsReasoning) {
+	if end < len(f.staged) && (alone || f.Upstream.SealedReasoning) {
 		clear(f.staged[end:])
 		f.staged = f.staged[:end]
 		f.drop(loss.Reasoning)
@@ -73,7 +73,7 @@ func (f *Fitter) loopLacksReasoning(blocks []model.Block) bool {
 // cachesReasoning reports whether the cache stands in for a client's missing slot.
 func (f *Fitter) cachesReasoning() bool {
 	return f.Memos != nil && !f.Client.HoldsReasoning &&
-		(f.Upstream.HoldsReasoning || f.Profile.ReasoningRequired || f.Profile.ThoughtSignatures)
+		(f.Upstream.SealedReasoning || f.Profile.ReasoningRequired || f.Profile.ThoughtSignatures)
 }
 
 type recalled struct {

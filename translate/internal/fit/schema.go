@@ -49,7 +49,7 @@ func (f *Fitter) fitOutputSchema(out *model.Output) {
 }
 
 // rewrite returns a changed schema, which is valid until the next one. Its text lasts.
-func (f *Fitter) rewrite(root outline.Value, write schema.Writer, rule *loss.Rule) outline.Value {
+func (f *Fitter) rewrite(root outline.Value, write schema.Writer, rule *loss.Feature) outline.Value {
 	f.change(rule)
 	rewritten, invalid := f.prompt.Scratch.Parse(string(f.arena.KeepRaw(write(f.arena.Buf, root))))
 	if invalid != nil {
@@ -58,7 +58,7 @@ func (f *Fitter) rewrite(root outline.Value, write schema.Writer, rule *loss.Rul
 	return rewritten
 }
 
-func (f *Fitter) strictness(asked model.Strictness, root outline.Value, rule *loss.Rule) model.Strictness {
+func (f *Fitter) strictness(asked model.Strictness, root outline.Value, rule *loss.Feature) model.Strictness {
 	if asked != model.StrictIfAble {
 		return asked
 	}
@@ -71,7 +71,7 @@ func (f *Fitter) strictness(asked model.Strictness, root outline.Value, rule *lo
 
 func (f *Fitter) narrows() bool { return f.Profile.NarrowSchemas && !f.Upstream.StrictSubset }
 
-func (f *Fitter) enforceable(root outline.Value, rule *loss.Rule) outline.Value {
+func (f *Fitter) enforceable(root outline.Value, rule *loss.Feature) outline.Value {
 	if !f.narrows() || schema.IsNarrow(root) {
 		return root
 	}

@@ -43,7 +43,7 @@ func (f *Fitter) outputLimit(needed bool) int {
 }
 
 func (f *Fitter) limitField() string {
-	if f.Upstream.Dialects && f.Profile.LimitField != "" {
+	if f.Upstream.VendorFields && f.Profile.LimitField != "" {
 		return string(f.Profile.LimitField)
 	}
 	return f.Upstream.LimitField
@@ -73,7 +73,7 @@ func (f *Fitter) fitSettings() {
 		return
 	}
 	for _, use := range r.Notes.Used {
-		if use.Name.Rule.Verdicts[f.Format] == loss.Copy {
+		if use.Name.Feature.Toward(f.Format) == loss.Copy {
 			f.copyParam(use)
 		}
 	}
@@ -87,7 +87,7 @@ func (f *Fitter) fitSettings() {
 
 // optional returns value if the target takes it. Otherwise it is dropped,
 // though silently if it was derived and the client never sent it.
-func (f *Fitter) optional(rule *loss.Rule, value jsonbuf.Escaped, takes bool) jsonbuf.Escaped {
+func (f *Fitter) optional(rule *loss.Feature, value jsonbuf.Escaped, takes bool) jsonbuf.Escaped {
 	if takes || value == "" {
 		return value
 	}
@@ -98,7 +98,7 @@ func (f *Fitter) optional(rule *loss.Rule, value jsonbuf.Escaped, takes bool) js
 }
 
 func (f *Fitter) takesOpenAIField(name string) bool {
-	return (f.Profile.OpenAIFields || !f.Upstream.Dialects) && !f.Profile.Omits(name)
+	return (f.Profile.OpenAIFields || !f.Upstream.VendorFields) && !f.Profile.Omits(name)
 }
 
 // cacheKey is the client's, or for OpenAI one made from the conversation's
@@ -126,7 +126,7 @@ func (f *Fitter) identifier(id jsonbuf.Escaped) jsonbuf.Escaped {
 }
 
 func (f *Fitter) copyParam(use loss.Use) {
-	rule := use.Name.Rule
+	rule := use.Name.Feature
 	name := rule.NameIn(f.Format).Text
 	if !f.takesParam(rule, name) {
 		if !use.Neutral() {
@@ -143,14 +143,14 @@ func (f *Fitter) copyParam(use loss.Use) {
 	f.prompt.Params = append(f.prompt.Params, model.Param{Name: jsonbuf.Encoded(cmp.Or(f.Profile.Rename[name], name)), Raw: use.Raw})
 }
 
-func (f *Fitter) takesParam(rule *loss.Rule, name string) bool {
+func (f *Fitter) takesParam(rule *loss.Feature, name string) bool {
 	switch {
 	case f.Profile.Omits(name), rule.OpenAI && !f.takesOpenAIField(name):
 		return false
 	case rule.Sampling && !f.takesSampling():
 		return false
-	case rule.TopK:
-		return f.Profile.TopK || f.Upstream.ThinkingBlocks
+	case rule == loss.TopK:
+		return f.Profile.TopK || f.Upstream.Budgets
 	case rule == loss.TopP && f.Upstream.OneSamplingControl:
 		_, both := f.Request.Notes.Find(loss.Temperature)
 		return !both
@@ -165,7 +165,7 @@ func (f *Fitter) takesSampling() bool {
 	case profile.SamplingWithoutReasoning:
 		return !f.reasons()
 	}
-	return !f.Upstream.ThinkingBlocks || !f.prompt.Thought.On()
+	return !f.Upstream.Budgets || !f.prompt.Thought.On()
 }
 
 // fitStops sends the sequences that the upstream takes, and leaves the rest for

@@ -66,7 +66,7 @@ func (f *Fitter) stageCall(b model.Block) {
 		b.Tool, b.Text, b.Input = model.Function, "", f.arena.KeepRaw(f.arena.Buf.Add(`{"input":"`, b.Text, `"}`))
 	case b.Input == "" && jsonbuf.Blank(b.Text):
 		b.Tool, b.Text = model.Function, "{}"
-	case b.Input == "" && f.Upstream.Dialects && !f.Profile.OpenAIFields && !f.isObject(b.Text):
+	case b.Input == "" && f.Upstream.VendorFields && !f.Profile.OpenAIFields && !f.isObject(b.Text):
 		// Chat templates parse past arguments, so one cut-off call would fail every later turn.
 		b.Tool, b.Text, b.Input = model.Function, "", f.arena.KeepRaw(model.AppendObject(f.arena.Buf, b.Text, &f.prompt.Scratch))
 		f.change(loss.History)

@@ -34,7 +34,7 @@ func (f *Fitter) fitThought() {
 		if asked.On() {
 			f.drop(loss.Effort)
 		}
-	case f.Upstream.Dialects && !f.Profile.ToolsWithReasoning && len(f.prompt.Tools) > 0:
+	case f.Upstream.VendorFields && !f.Profile.ToolsWithReasoning && len(f.prompt.Tools) > 0:
 		if f.canStop() && (asked.On() || f.Profile.Reasons || asked.Effort != 0) {
 			t.Effort = profile.EffortNone
 		}
@@ -47,7 +47,7 @@ func (f *Fitter) fitThought() {
 		t.Effort = profile.EffortNone
 	case asked.Effort == 0 && !asked.On():
 		// A model that reasons unasked still shows none of it unasked.
-		t.Wanted = asked.Shown && f.Profile.Reasons && f.Upstream.HoldsReasoning && !f.thinksByBudget()
+		t.Wanted = asked.Shown && f.Profile.Reasons && f.Upstream.SealedReasoning && !f.thinksByBudget()
 	case f.thinksByBudget():
 		f.fitBudget(asked)
 	default:
@@ -56,7 +56,7 @@ func (f *Fitter) fitThought() {
 }
 
 func (f *Fitter) thinksByBudget() bool {
-	return f.Upstream.ThinkingBlocks && f.Profile.Thinking == profile.ThinkingBudget
+	return f.Upstream.Budgets && f.Profile.Thinking == profile.ThinkingBudget
 }
 
 func (f *Fitter) canStop() bool { return slices.Contains(f.Profile.Efforts, profile.EffortNone) }
@@ -70,7 +70,7 @@ func (f *Fitter) fitEffort(asked model.Thought) {
 	case asked.Budget > 0:
 		wanted = effortOf(asked.Budget)
 		f.change(loss.Effort)
-	case f.Profile.Reasons || f.Upstream.ThinkingBlocks:
+	case f.Profile.Reasons || f.Upstream.Budgets:
 		return // at the model's own level
 	default:
 		wanted = profile.EffortMedium

@@ -17,7 +17,7 @@ import (
 type Refusal struct {
 	Error       *model.Error
 	Profile     *profile.Profile
-	Rules       *model.Rules
+	Rules       *model.UpstreamRules
 	Limit       int
 	Effort      profile.Effort
 	Passthrough bool

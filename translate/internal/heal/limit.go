@@ -80,7 +80,7 @@ func (l *lesson) lowersLimit() bool {
 }
 
 func (l *lesson) renamesLimit() bool {
-	if !l.Rules.Dialects || l.Limit == 0 || !l.refuses() || ceiling().MatchString(l.text) {
+	if !l.Rules.LimitFieldVaries || l.Limit == 0 || !l.refuses() || ceiling().MatchString(l.text) {
 		return false
 	}
 	// A message that names both names the refused one first.

@@ -28,13 +28,13 @@ func (l *lesson) changesReasoning() bool {
 		return l.omit("messages.reasoning_content")
 	case l.names("summary") || l.names("summaries") || l.names("display") || l.names("reasoning.context"):
 		return false
-	case l.Rules.ThinkingBlocks && strings.Contains(l.text, "thinking.type.enabled"):
+	case l.Rules.Budgets && strings.Contains(l.text, "thinking.type.enabled"):
 		return l.rebuild(set(&p.Thinking, profile.ThinkingAdaptive))
-	case l.Rules.ThinkingBlocks && l.names("adaptive") && !strings.Contains(l.text, "thinking.type.disabled"):
+	case l.Rules.Budgets && l.names("adaptive") && !strings.Contains(l.text, "thinking.type.disabled"):
 		return l.distrust(set(&p.Thinking, profile.ThinkingBudget))
 	case strings.Contains(l.text, "function tools with reasoning"):
 		return l.rebuild(set(&p.ToolsWithReasoning, false))
-	case l.Effort == 0 && !l.Rules.ThinkingBlocks:
+	case l.Effort == 0 && !l.Rules.Budgets:
 		return false
 	}
 	return l.dropsEffort()

@@ -29,7 +29,7 @@ type Reader interface {
 // Setup is what stays the same through one reply.
 type Setup struct {
 	Writer model.ReplyWriter
-	Client *model.Rules
+	Client *model.ClientRules
 	Stream bool // the client wants one
 
 	// Passing: the client gets the upstream's own bytes, and the Hub only watches.

@@ -7,22 +7,11 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 )
 
-type nameSet [maxNames / 64]uint64
-
-// add reports whether n is new to the set.
-func (s *nameSet) add(n *Name) bool {
-	word, bit := &s[n.index/64], uint64(1)<<(n.index%64)
-	isNew := *word&bit == 0
-	*word |= bit
-	return isNew
-}
-
 // Notes is what a reader met in one request, whatever the target turns out to be.
 type Notes struct {
 	Used    []Use
 	Unknown []string // fields and tools that the table does not list; they are dropped
 	Refused string   // the first part or item that it does not list
-	seen    nameSet
 }
 
 // Use is the first use of a Name. Raw is its JSON value, where it has one.
@@ -33,22 +22,22 @@ type Use struct {
 
 // Neutral reports whether the value asks for nothing.
 func (u Use) Neutral() bool {
-	rule := u.Name.Rule
-	if len(rule.Neutral) == 0 || u.Raw == "" || len(u.Raw) > 64 {
+	feature := u.Name.Feature
+	if len(feature.Neutral) == 0 || u.Raw == "" || len(u.Raw) > 64 {
 		return false
 	}
 	raw := string(u.Raw)
 	if raw[0] == '[' || raw[0] == '{' {
 		raw = strings.Join(strings.Fields(raw), "")
 	}
-	return slices.Contains(rule.Neutral, raw)
+	return slices.Contains(feature.Neutral, raw)
 }
 
 // Add notes a use. A neutral one of a nested name is not worth noting, and must
 // not hide a later one that is.
 func (n *Notes) Add(name *Name, raw jsonbuf.Raw) {
 	use := Use{name, raw}
-	if (name.Kinds != 0 || !use.Neutral()) && n.seen.add(name) {
+	if !slices.ContainsFunc(n.Used, func(u Use) bool { return u.Name == name }) && (name.Kinds != 0 || !use.Neutral()) {
 		n.Used = append(n.Used, use)
 	}
 }
@@ -63,10 +52,10 @@ func (n *Notes) AddUnknown(scope, name string) {
 	}
 }
 
-// Find returns the request's first use of a rule.
-func (n *Notes) Find(rule *Rule) (Use, bool) {
+// Find returns the request's first use of a feature.
+func (n *Notes) Find(feature *Feature) (Use, bool) {
 	for _, use := range n.Used {
-		if use.Name.Rule == rule {
+		if use.Name.Feature == feature {
 			return use, true
 		}
 	}

@@ -3,9 +3,7 @@
 package loss
 
 import (
-	_ "embed"
 	"slices"
-	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
@@ -15,172 +13,118 @@ import (
 type Verdict uint8
 
 const (
-	Own Verdict = iota
-	Carry
+	Carry Verdict = iota
 	Copy
 	Emulate
 	Drop
 	Refuse
 )
 
-var verdictNames = []string{"own", "carry", "copy", "emulate", "drop", "refuse"}
+var verdictNames = []string{"carry", "copy", "emulate", "drop", "refuse"}
 
 func (v Verdict) String() string { return verdictNames[v] }
 
-// Rule is one row of the table. table.txt explains the columns.
-type Rule struct {
-	Section  string
-	Names    [wire.FormatCount][]*Name
-	Verdicts [wire.FormatCount]Verdict
-	Neutral  []string
-	Note     string
+// Feature is something that a request can use. table/features.txt explains the fields.
+type Feature struct {
+	ID      string
+	Section string
+	Neutral []string
+	Note    string
 
-	Sampling, OpenAI, TopK bool
+	Sampling, OpenAI bool
+
+	formats []spelling // by wire.Format
 }
 
-// Name is one way in which one format spells a Rule.
+// spelling is what one format's file says of a Feature.
+type spelling struct {
+	names   []*Name
+	verdict Verdict
+}
+
+// Name is one way in which one format spells a Feature.
 type Name struct {
-	Rule    *Rule
+	Feature *Feature
 	Text    string
 	Kinds   outline.Kind // of a top-level field
 	Integer bool
-	index   int
 }
 
 // Toward is the verdict when a request is rebuilt for the target.
-func (r *Rule) Toward(target wire.Format) Verdict {
-	if r.Verdicts[target] == Own {
-		return slices.Max(r.Verdicts[:])
+func (f *Feature) Toward(target wire.Format) Verdict { return f.formats[target].verdict }
+
+// Names are a format's spellings of the feature, if it has any.
+func (f *Feature) Names(format wire.Format) []*Name { return f.formats[format].names }
+
+// NameIn is the feature's first name in a format, or failing that in any.
+func (f *Feature) NameIn(format wire.Format) *Name {
+	if len(f.Names(format)) == 0 {
+		format = wire.Format(slices.IndexFunc(f.formats, func(s spelling) bool { return len(s.names) > 0 }))
 	}
-	return r.Verdicts[target]
+	return f.Names(format)[0]
 }
 
-// NameIn is the rule's first name in a format, or failing that in any.
-func (r *Rule) NameIn(format wire.Format) *Name {
-	if names := r.Names[format]; len(names) > 0 {
-		return names[0]
-	}
-	return slices.Concat(r.Names[:]...)[0]
+type table struct {
+	features []*Feature
+	formats  []nameIndex // by wire.Format
 }
 
-//go:embed table.txt
-var tableText string
-
-// maxNames sizes the sets that are indexed by Name.
-const maxNames = 320
+type nameIndex struct {
+	fields map[string]*Name
+	nested map[scoped]*Name
+}
 
 type scoped struct{ scope, name string }
 
-type index struct {
-	fields [wire.FormatCount]map[string]*Name
-	nested [wire.FormatCount]map[scoped]*Name
-}
+var builtIn = loadBuiltIn()
 
-// Table is every rule, in the order of table.txt.
-var Table, names = parseTable(tableText)
-
-// The rules that code reports by itself, where the outcome depends on the
-// profile or on the value.
-var (
-	History     = rule(wire.Chat, "", "messages")
-	Limit       = rule(wire.Chat, "", "max_tokens")
-	Temperature = rule(wire.Chat, "", "temperature")
-	TopP        = rule(wire.Chat, "", "top_p")
-	Stop        = rule(wire.Chat, "", "stop")
-	Tools       = rule(wire.Chat, "", "tools")
-	ToolChoice  = rule(wire.Chat, "", "tool_choice")
-	Parallel    = rule(wire.Chat, "", "parallel_tool_calls")
-	Output      = rule(wire.Chat, "", "response_format")
-	OutputAbout = rule(wire.Chat, "response_format", "json_schema.description")
-	Verbosity   = rule(wire.Chat, "", "verbosity")
-	Effort      = rule(wire.Chat, "", "reasoning_effort")
-	CacheKey    = rule(wire.Chat, "", "prompt_cache_key")
-	CacheMark   = rule(wire.Chat, "", "cache_control")
-	User        = rule(wire.Chat, "", "user")
-	LateSystem  = rule(wire.Chat, "messages", "system")
-	Reasoning   = rule(wire.Chat, "messages", "reasoning_content")
-	Image       = rule(wire.Chat, "content", "image_url")
-	Detail      = rule(wire.Chat, "content", "detail")
-	File        = rule(wire.Chat, "content", "file")
-	Audio       = rule(wire.Chat, "content", "input_audio")
-	Strict      = rule(wire.Chat, "tools", "strict")
-	Freeform    = rule(wire.Chat, "tools", "custom")
-	Prefill     = rule(wire.Messages, "messages", "prefill")
-	Thread      = rule(wire.Messages, "", "thread")
-	WebSearch   = rule(wire.Messages, "tools", "web_search")
-	Compaction  = rule(wire.Responses, "input", "compaction")
-)
-
-func rule(format wire.Format, scope, name string) *Rule { return Find(format, scope, name).Rule }
+// Features lists every feature, in the order of the table.
+func Features() []*Feature { return builtIn.features }
 
 // Find looks up a name, which is top-level if scope is empty. It returns nil
 // for an unknown one.
 func Find(format wire.Format, scope, name string) *Name {
 	if scope == "" {
-		return names.fields[format][name]
+		return builtIn.formats[format].fields[name]
 	}
-	return names.nested[format][scoped{scope, name}]
+	return builtIn.formats[format].nested[scoped{scope, name}]
 }
 
-func parseTable(text string) (table []*Rule, idx index) {
-	for format := range idx.fields {
-		idx.fields[format], idx.nested[format] = map[string]*Name{}, map[scoped]*Name{}
-	}
-	section, count := "", 0
-	for line := range strings.Lines(text) {
-		if title, ok := strings.CutPrefix(line, "## "); ok {
-			section = strings.TrimSpace(title)
-		}
-		if line[0] == '#' || strings.TrimSpace(line) == "" {
-			continue
-		}
-		r := parseRule(strings.Split(line, "|"))
-		r.Section = section
-		for format, spellings := range r.Names {
-			for _, n := range spellings {
-				n.index, count = count, count+1
-				if scope, name, nested := strings.Cut(n.Text, "."); nested {
-					idx.nested[format][scoped{scope, name}] = n
-				} else {
-					idx.fields[format][n.Text] = n
-				}
-			}
-		}
-		table = append(table, r)
-	}
-	if count > maxNames {
-		panic("loss: the table has outgrown maxNames")
-	}
-	return table, idx
-}
+// The features that code reports by itself, where the outcome depends on the
+// profile or on the value.
+var (
+	History     = feature("history")
+	Limit       = feature("limit")
+	Temperature = feature("temperature")
+	TopP        = feature("top_p")
+	TopK        = feature("top_k")
+	Stop        = feature("stop")
+	Tools       = feature("tools")
+	ToolChoice  = feature("tool_choice")
+	Parallel    = feature("parallel_calls")
+	Output      = feature("output_format")
+	OutputAbout = feature("output_description")
+	Verbosity   = feature("verbosity")
+	Effort      = feature("reasoning_control")
+	CacheKey    = feature("cache_key")
+	CacheMark   = feature("cache_mark")
+	User        = feature("user")
+	LateSystem  = feature("late_system")
+	Reasoning   = feature("past_reasoning")
+	Image       = feature("image")
+	Detail      = feature("image_detail")
+	File        = feature("file")
+	Audio       = feature("audio")
+	Strict      = feature("strict_tool")
+	Freeform    = feature("freeform_tool")
+	Prefill     = feature("prefill")
+	Thread      = feature("thread")
+	WebSearch   = feature("web_search")
+	Compaction  = feature("compaction")
+)
 
-var kindLetters = map[rune]outline.Kind{
-	's': outline.String, 'n': outline.Number, 'i': outline.Number, 'b': outline.Bool, 'a': outline.Array, 'o': outline.Object,
-}
-
-func parseRule(cells []string) *Rule {
-	traits := strings.Fields(cells[2*wire.FormatCount])
-	r := &Rule{
-		Note:     strings.TrimSpace(cells[2*wire.FormatCount+1]),
-		Sampling: slices.Contains(traits, "sampling"),
-		OpenAI:   slices.Contains(traits, "openai"),
-		TopK:     slices.Contains(traits, "top_k"),
-	}
-	for _, trait := range traits {
-		if value, ok := strings.CutPrefix(trait, "="); ok {
-			r.Neutral = append(r.Neutral, value)
-		}
-	}
-	for format := range wire.FormatCount {
-		r.Verdicts[format] = Verdict(slices.Index(verdictNames, strings.TrimSpace(cells[wire.FormatCount+format])))
-		for spelling := range strings.FieldsSeq(cells[format]) {
-			text, letters, _ := strings.Cut(spelling, ":")
-			n := &Name{Rule: r, Text: text, Integer: letters == "i"}
-			for _, letter := range letters {
-				n.Kinds |= kindLetters[letter]
-			}
-			r.Names[format] = append(r.Names[format], n)
-		}
-	}
-	return r
+func feature(id string) *Feature {
+	f, err := builtIn.feature(id)
+	must(err)
+	return f
 }

@@ -114,13 +114,13 @@ func appendBlock(dst jsonbuf.Buf, p *model.Prompt, b *model.Block) jsonbuf.Buf {
 	case b.Kind == model.Image:
 		return appendSource(dst.Add(`{"type":"image"`), b)
 	case b.Kind == model.File:
-		return appendSource(dst.Add(`{"type":"document"`), b).Member("title", b.Name)
+		return appendSource(dst.Add(`{"type":"document"`), b).Member("title", b.FileName())
 	case b.Seal == model.SealRedacted:
-		return dst.Add(`{"type":"redacted_thinking","data":"`, b.Extra, `"`)
+		return dst.Add(`{"type":"redacted_thinking","data":"`, b.State(), `"`)
 	case b.Seal == model.SealSignedNil:
-		return dst.Add(`{"type":"thinking","thinking":"","signature":"`, b.Extra, `"`)
+		return dst.Add(`{"type":"thinking","thinking":"","signature":"`, b.State(), `"`)
 	}
-	return dst.Add(`{"type":"thinking","thinking":"`, b.Text, `","signature":"`, b.Extra, `"`)
+	return dst.Add(`{"type":"thinking","thinking":"`, b.Text, `","signature":"`, b.State(), `"`)
 }
 
 func appendResult(dst jsonbuf.Buf, p *model.Prompt, b *model.Block) jsonbuf.Buf {
@@ -140,5 +140,5 @@ func appendSource(dst jsonbuf.Buf, b *model.Block) jsonbuf.Buf {
 	if b.Remote {
 		return dst.Add(`,"source":{"type":"url","url":"`, b.Text, `"}`)
 	}
-	return dst.Add(`,"source":{"type":"base64","media_type":"`, b.Extra, `","data":"`, b.Text, `"}`)
+	return dst.Add(`,"source":{"type":"base64","media_type":"`, b.MediaType(), `","data":"`, b.Text, `"}`)
 }

@@ -53,11 +53,40 @@ type Block struct {
 	Text  jsonbuf.Escaped // the words, the media, the arguments or a compaction's state
 	Input jsonbuf.Raw     // Call: arguments that are a JSON object, in place of Text
 	ID    jsonbuf.Escaped // of a call, or of the item that reasoning was issued under
-	Name  jsonbuf.Escaped // a tool's or a file's name, an image's detail, or a seal's origin
-	Extra jsonbuf.Escaped // a media type, a namespace, or a seal's state
 	Cache jsonbuf.Raw     // a cache_control object
 	Parts []Block         // what a Result holds
+
+	// Each kind has its own use for these two, which keeps a Block small. Apart
+	// from a Call's Name, read them through the methods below.
+	Name, Extra jsonbuf.Escaped
 }
+
+// Namespace is the group of a Call's tool.
+func (b *Block) Namespace() jsonbuf.Escaped { return b.Extra }
+
+// MediaType is that of an inline Image or File, or the format of Audio.
+func (b *Block) MediaType() jsonbuf.Escaped { return b.Extra }
+
+// Detail is how closely an Image is to be looked at.
+func (b *Block) Detail() jsonbuf.Escaped { return b.Name }
+
+// FileName is the name of a File.
+func (b *Block) FileName() jsonbuf.Escaped { return b.Name }
+
+// Origin is the upstream that sealed Reasoning, or "" if it came in no envelope.
+func (b *Block) Origin() jsonbuf.Escaped { return b.Name }
+
+// State is the signature or the encrypted form of Reasoning.
+func (b *Block) State() jsonbuf.Escaped { return b.Extra }
+
+// SetTool names a Call's tool, outside any namespace.
+func (b *Block) SetTool(name jsonbuf.Escaped) { b.Name, b.Extra = name, "" }
+
+// SetMediaType sets what MediaType returns.
+func (b *Block) SetMediaType(mediaType jsonbuf.Escaped) { b.Extra = mediaType }
+
+// SetDetail sets what Detail returns.
+func (b *Block) SetDetail(detail jsonbuf.Escaped) { b.Name = detail }
 
 // IsMedia reports whether b is an image, a file or audio.
 func (b *Block) IsMedia() bool { return Image <= b.Kind && b.Kind <= Audio }

@@ -28,7 +28,7 @@ var plainBytes = func() (plain [256]bool) {
 }()
 
 // TakesCallID reports whether the format allows an id.
-func (r *Rules) TakesCallID(id jsonbuf.Escaped) bool {
+func (r *CallIDRules) TakesCallID(id jsonbuf.Escaped) bool {
 	return id != "" && len(id) <= r.MaxCallID && (!r.PlainCallIDs || Plain(id))
 }
 

@@ -59,7 +59,7 @@ func (r *Request) checkField(name string, v outline.Value) *Error {
 		return WrongType(v, known.Kinds.String())
 	case known.Integer && strings.ContainsAny(string(v.Raw()), ".eE") && math.Mod(v.Result().Num, 1) != 0:
 		return WrongType(v, "an integer")
-	case known.Rule == loss.Limit && v.Int() < 0:
+	case known.Feature == loss.Limit && v.Int() < 0:
 		return Refuse(known.Text, "must not be negative")
 	case !v.Empty():
 		r.Notes.Add(known, v.Raw())

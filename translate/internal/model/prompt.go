@@ -64,7 +64,11 @@ type Plan struct {
 	Remember  bool                      // the reply's reasoning is to be cached under it
 	Summarize bool                      // the reply's text becomes a Compaction
 	MustCall  bool                      // a call was only asked for, not forced
-	Arena     jsonbuf.Arena
+
+	PromptedTools     bool // the tools were described in the prompt, so calls come back as text
+	JSONByInstruction bool // JSON output was only asked for in words
+
+	Arena jsonbuf.Arena
 }
 
 // Alias is a tool as the client knows it.

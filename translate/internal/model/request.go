@@ -126,7 +126,7 @@ func (r *Request) OtherTool(kind string) {
 // OtherPart records a kind of part or item that the reader does not know. The
 // model would answer without having seen it, so an unlisted one is refused.
 func (r *Request) OtherPart(scope, kind string) {
-	if known := loss.Find(r.Source, scope, kind); known != nil && known.Rule.Toward(r.Source) >= loss.Drop {
+	if known := loss.Find(r.Source, scope, kind); known != nil && known.Feature.Toward(r.Source) >= loss.Drop {
 		r.Notes.Add(known, "")
 	} else if r.Notes.Refused == "" {
 		r.Notes.Refused = loss.Label(scope, kind)

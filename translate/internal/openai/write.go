@@ -38,12 +38,12 @@ func AppendURL(dst jsonbuf.Buf, b *model.Block) jsonbuf.Buf {
 	if b.Remote {
 		return dst.Add(`"`, b.Text, `"`)
 	}
-	return dst.Add(`"data:`, b.Extra, ";base64,", b.Text, `"`)
+	return dst.Add(`"data:`, b.MediaType(), ";base64,", b.Text, `"`)
 }
 
 // AppendFile appends the members of an inline file, which has to have a name.
 func AppendFile(dst jsonbuf.Buf, b *model.Block) jsonbuf.Buf {
-	return AppendURL(dst.Member("filename", cmp.Or(b.Name, "document.pdf")).Key("file_data"), b)
+	return AppendURL(dst.Member("filename", cmp.Or(b.FileName(), "document.pdf")).Key("file_data"), b)
 }
 
 // AppendUsage appends token counts, given the format's words for the two sides.

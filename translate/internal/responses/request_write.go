@@ -161,7 +161,7 @@ func appendParts(dst jsonbuf.Buf, blocks []model.Block) jsonbuf.Buf {
 	for i := range blocks {
 		switch b := &blocks[i]; {
 		case b.Kind == model.Image:
-			dst = openai.AppendURL(dst.Comma().Add(`{"type":"input_image","image_url":`), b).Member("detail", cmp.Or(b.Name, "auto")).Add("}")
+			dst = openai.AppendURL(dst.Comma().Add(`{"type":"input_image","image_url":`), b).Member("detail", cmp.Or(b.Detail(), "auto")).Add("}")
 		case b.Kind == model.File && b.Remote:
 			dst = dst.Comma().Add(`{"type":"input_file","file_url":"`, b.Text, `"}`)
 		case b.Kind == model.File:
@@ -204,7 +204,7 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jso
 }
 
 func appendPastReasoning(dst jsonbuf.Buf, b *model.Block) jsonbuf.Buf {
-	dst = dst.Add(`{"type":"reasoning"`).Member("id", b.ID).Member("encrypted_content", b.Extra)
+	dst = dst.Add(`{"type":"reasoning"`).Member("id", b.ID).Member("encrypted_content", b.State())
 	switch {
 	case b.Text == "":
 		return dst.Add(`,"summary":[]}`)

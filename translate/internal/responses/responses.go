@@ -6,12 +6,20 @@ import (
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
-// Rules are the format's traits.
-var Rules = model.Rules{
-	LimitField: "max_output_tokens", MinLimit: 16,
-	MaxTemperature: 2, MaxEffort: profile.EffortMax, HoldsReasoning: true,
-	MaxCallID: 64, UniqueCallIDs: true, MaxToolName: 64, FreeformTools: true, FreeformCalls: true, WebSearch: true,
-	StrictSubset: true, JSONMode: true, MediaInResults: true, RemoteFiles: true, Compactions: true,
+var callIDs = model.CallIDRules{MaxCallID: 64, UniqueCallIDs: true}
+
+// ClientRules are the traits of the format's clients.
+var ClientRules = model.ClientRules{
+	CallIDRules: callIDs, HoldsReasoning: true, FreeformCalls: true, WebSearch: true, Compactions: true,
+}
+
+// UpstreamRules are the traits of the format's servers.
+var UpstreamRules = model.UpstreamRules{
+	CallIDRules:    callIDs,
+	SettingRules:   model.SettingRules{LimitField: "max_output_tokens", MinLimit: 16, MaxTemperature: 2, JSONMode: true},
+	ReasoningRules: model.ReasoningRules{MaxEffort: profile.EffortMax, SealedReasoning: true},
+	ToolRules:      model.ToolRules{MaxToolName: 64, FreeformTools: true, WebSearch: true, StrictSubset: true},
+	MediaRules:     model.MediaRules{MediaInResults: true, RemoteFiles: true},
 }
 
 const (
