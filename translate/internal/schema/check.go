@@ -1,4 +1,3 @@
-// Package schema checks JSON Schemas against what vendors take, and rewrites them to fit.
 package schema
 
 import (
@@ -12,21 +11,6 @@ var (
 	combinators = []string{"oneOf", "anyOf", "allOf"}
 	// The string formats that OpenAI enforces.
 	strictFormats = []string{"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
-	// What Anthropic's constrained decoding refuses.
-	unenforceable = []string{
-		"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength",
-		"minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "propertyNames", "not", "nullable",
-	}
-)
-
-// shape is how a keyword holds other schemas.
-type shape uint8
-
-const (
-	holdsNone shape = iota
-	holdsOne
-	holdsList
-	holdsMap
 )
 
 func shapeOf(keyword string, v outline.Value) shape {
