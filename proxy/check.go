@@ -18,8 +18,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
+	"github.com/triglot-proxy/triglot/proxy/internal/backend"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/modellist"
+	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
+	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/proxy/internal/route"
 	"github.com/triglot-proxy/triglot/proxy/internal/upstream"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -42,21 +49,27 @@ type Finding struct {
 // and the translation that a request would use. An upstream with no model to
 // try is checked without generating anything. No finding holds a key.
 func Check(ctx context.Context, cfg *config.Config) []Finding {
-	s, err := newSetup(cfg)
+	routes, err := route.NewTable(cfg)
 	if err != nil {
 		return []Finding{{Text: err.Error()}}
 	}
-	defer s.close()
+	defer routes.Close()
 	var checks []*check
-	for _, b := range s.backends {
-		checks = append(checks, s.checksOf(ctx, b)...)
+	for _, b := range routes.Backends {
+		named := namedRoutes(routes, b)
+		if named == nil {
+			checks = append(checks, &check{backend: b})
+		}
+		for _, r := range named {
+			checks = append(checks, &check{backend: b, route: r})
+		}
 	}
 	findings := make([]Finding, len(checks))
 	var group errgroup.Group
 	group.SetLimit(checksAtOnce)
 	for i, k := range checks {
 		group.Go(func() error {
-			findings[i] = k.run()
+			findings[i] = k.run(ctx, cfg)
 			return nil
 		})
 	}
@@ -64,93 +77,109 @@ func Check(ctx context.Context, cfg *config.Config) []Finding {
 	return findings
 }
 
-// A check tries one route, or with none, one backend.
-type check struct {
-	ctx     context.Context
-	setup   *setup
-	backend *backend
-	route   *route
-}
-
-func (s *setup) checksOf(ctx context.Context, b *backend) (checks []*check) {
-	for _, m := range s.models() {
-		for _, t := range s.targets[m] {
-			r := t.route(m.ID)
-			if t.backend == b && r.model != "" && !slices.ContainsFunc(checks, func(k *check) bool { return k.route.model == r.model }) {
-				checks = append(checks, &check{ctx, s, b, r})
+// namedRoutes returns one route for each model that b is sent under a known name.
+func namedRoutes(routes *route.Table, b *backend.Backend) (named []*route.Route) {
+	for _, m := range routes.Models {
+		for _, r := range routes.AppendRoutes(nil, m, m.ID) {
+			sameModel := func(other *route.Route) bool { return other.Model == r.Model }
+			if r.Backend == b && r.Model != "" && !slices.ContainsFunc(named, sameModel) {
+				named = append(named, r)
 			}
 		}
 	}
-	if checks == nil {
-		return []*check{{ctx, s, b, nil}}
-	}
-	return checks
+	return named
 }
 
-func (k *check) run() Finding {
-	f, try := Finding{Upstream: k.backend.Name}, k.knock
+// A check tries one route, or with none, one backend.
+type check struct {
+	backend *backend.Backend
+	route   *route.Route
+	link    relay.Link
+}
+
+func (k *check) run(ctx context.Context, cfg *config.Config) Finding {
+	timeouts := cfg.Timeouts
+	timeouts.Idle = min(timeouts.Idle, checkTimeout)
+	k.link.Open(relay.Ends{
+		Client: &backend.Client{Conn: backend.ConnOf(ctx)}, Sink: new(relay.Buffer),
+		Share: &buffer.Share{Budget: new(buffer.Budget)}, Limits: &cfg.Limits, Timeouts: &timeouts,
+	}, clock.Now())
+	defer k.link.Close()
+
+	f, try := Finding{Upstream: k.backend.Name}, k.probeEndpoint
 	if k.route != nil {
-		f.Model, try = k.route.model, k.ask
+		f.Model, try = k.route.Model, k.ask
 	}
-	failure, err := try()
-	switch {
-	case err != nil:
-		f.Text = k.explainTransport(err)
-	case failure != nil:
-		f.OK, f.Text = k.explain(failure)
-	case k.route != nil:
+	switch failure := try(); {
+	case failure == nil && k.route != nil:
 		f.OK, f.Text = true, fmt.Sprintf("answered in the %s format", k.backend.Format)
+	case failure == nil:
+		const text = "has the %s endpoint and did not refuse the key; name a model to try a whole request"
+		f.OK, f.Text = true, fmt.Sprintf(text, k.backend.Format)
+	case failure.Err != nil:
+		f.Text = k.explainTransport(failure.Err)
 	default:
-		f.OK, f.Text = true, fmt.Sprintf("has the %s endpoint and did not refuse the key; name a model to try a whole request", k.backend.Format)
+		f.OK, f.Text = k.explain(failure)
 	}
 	return f
 }
 
-// ask sends the question, healing it as a request would be.
-func (k *check) ask() (*translate.Error, error) {
-	question, _ := sjson.SetBytes([]byte(checkQuestion), "model", k.route.model) // the path is valid
+// ask relays the question as a request would be. It is ours and not a client's, so strict mode does not apply.
+func (k *check) ask() *fault.Failure {
+	question, _ := sjson.SetBytes([]byte(checkQuestion), "model", k.route.Model) // the path is valid
 	request, err := translate.ParseRequest(translate.Chat, question, translate.ParseOptions{})
 	if err != nil {
-		return asError(err), nil
+		return fault.Refusal(err)
 	}
 	defer request.Release()
-	for heals, p := 0, k.route.profile.Load(); ; heals++ {
-		target := k.route.translation(p, k.backend.Secrets, k.setup)
-		target.Strict = false // the question is ours, not a client's
-		body, x, err := request.Translate(nil, &target)
-		if err != nil {
-			return asError(err), nil
-		}
-		reply, err := k.fetch(http.MethodPost, x.UpstreamPath(), body)
-		if err != nil {
-			return nil, err
-		}
-		failure := reply.readInto(x)
-		if failure == nil {
-			return nil, nil
-		}
-		if p, _ = x.Heal(failure); p == nil || heals == maxHeals {
-			return failure, nil
-		}
+	var r relay.Relay
+	defer r.Release()
+	outcome := r.Run(&k.link, relay.Job{
+		Request: request, Size: len(question), Format: translate.Chat, Hooks: relay.NoHooks{},
+		Plan:   &route.Plan{Routes: []*route.Route{k.route}},
+		Target: translate.Target{MaxFrame: k.link.Limits.Reply},
+	})
+	r.Finish(&outcome)
+	return outcome.Failure
+}
+
+func (k *check) probeEndpoint() *fault.Failure {
+	reply, failure := k.probe(k.backend.Format)
+	switch {
+	case hasEndpoint(reply):
+		return nil
+	case failure == nil: // a success, but not an API's
+		return fault.Refusal(translate.ReadError(reply.Status, reply.Body, k.backend.Secrets...))
 	}
+	return failure
 }
 
-// knock sends an empty request, which a server refuses differently if the key or the path is wrong.
-func (k *check) knock() (*translate.Error, error) {
-	reply, err := k.knockAt(k.backend.Format)
-	if err != nil || reply.hasEndpoint() {
-		return nil, err
+// probe sends an empty request, which a server refuses differently if the key or the path is wrong.
+func (k *check) probe(f translate.Format) (relay.Document, *fault.Failure) {
+	return k.fetch(backend.Request{
+		Method: http.MethodPost, Path: f.Path(translate.Generate),
+		ContentType: header.JSON, Body: buffer.MessageOf([]byte("{}")),
+	})
+}
+
+func (k *check) fetch(r backend.Request) (relay.Document, *fault.Failure) {
+	if failure := k.link.Send(k.backend, r); failure != nil {
+		return relay.Document{}, failure
 	}
-	return reply.failure(k.backend), nil
+	return k.link.Read()
 }
 
-func (k *check) knockAt(f translate.Format) (fetched, error) {
-	return k.fetch(http.MethodPost, f.Path(translate.Generate), []byte("{}"))
+// hasEndpoint reports whether this is how an API answers an empty request.
+func hasEndpoint(d relay.Document) bool {
+	refused := d.Status == http.StatusBadRequest || d.Status == http.StatusUnprocessableEntity ||
+		d.Status == http.StatusNotFound && bytes.Contains(d.Body, []byte("model")) // some look for the model first
+	isJSON := bytes.IndexAny(bytes.TrimSpace(d.Body), "{[") == 0
+	return (refused || d.Status == http.StatusOK) && (isJSON || header.HasMediaType(d.ContentType, header.Stream))
 }
 
-func (k *check) explain(e *translate.Error) (ok bool, text string) {
+func (k *check) explain(e *fault.Failure) (ok bool, text string) {
 	b := k.backend
-	said := fmt.Sprintf("It said: %d %s", e.Status, clip(e.Message))
+	said := fmt.Sprintf("It said: %d %s", e.Status, fault.Clip(e.Message))
 	refusedKey := e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden
 	switch {
 	case refusedKey && b.PassKey && len(b.Secrets) == 0:
@@ -164,11 +193,12 @@ func (k *check) explain(e *translate.Error) (ok bool, text string) {
 	case e.Status == http.StatusTooManyRequests:
 		return false, "took the key, but is limiting its rate. " + said
 	}
-	if reply, err := k.knockAt(b.Format); err == nil && !reply.hasEndpoint() && reply.status < http.StatusInternalServerError {
+	reply, _ := k.probe(b.Format)
+	if reply.Status != 0 && reply.Status < http.StatusInternalServerError && !hasEndpoint(reply) {
 		return false, k.explainMissing() + " " + said
 	}
-	aboutModel := e.Status < http.StatusInternalServerError && strings.Contains(strings.ToLower(e.Code+e.Message), "model")
-	if e.Status == http.StatusNotFound || aboutModel {
+	aboutModel := strings.Contains(strings.ToLower(e.Code+e.Message), "model")
+	if e.Status == http.StatusNotFound || e.Status < http.StatusInternalServerError && aboutModel {
 		return false, "does not know this model, or cannot serve it." + k.knownModels() + " " + said
 	}
 	return false, "did not give a usable reply. " + said
@@ -178,26 +208,29 @@ func (k *check) explain(e *translate.Error) (ok bool, text string) {
 func (k *check) explainMissing() string {
 	b := k.backend
 	for _, f := range translate.Formats {
-		if f == b.Format {
+		if f == b.Format || protocol.Upstream(f) == nil {
 			continue
 		}
-		if reply, err := k.knockAt(f); err == nil && reply.hasEndpoint() {
-			return fmt.Sprintf("does not speak the %s format, but seems to speak %s: set the format to %[2]s.", b.Format, f)
+		if reply, _ := k.probe(f); hasEndpoint(reply) {
+			return fmt.Sprintf("does not speak the %s format, but seems to speak %s: set the format to %[2]s.",
+				b.Format, f)
 		}
 	}
-	return fmt.Sprintf("has no API at %s://%s%s: check the URL, which usually ends in /v1.", b.URL.Scheme, b.URL.Host, b.URL.EscapedPath())
+	return fmt.Sprintf("has no API at %s://%s%s: check the URL, which usually ends in /v1.",
+		b.URL.Scheme, b.URL.Host, b.URL.EscapedPath())
 }
 
 func (k *check) knownModels() string {
 	const most = 10
-	reply, _ := k.fetch(http.MethodGet, "/models", nil) // without the list, the finding is only shorter
-	listed, _ := readListings(reply.body, translate.Chat)
+	// Without the list, the finding is only shorter.
+	reply, _ := k.fetch(backend.Request{Method: http.MethodGet, Path: "/models", Body: buffer.NewMessage(0)})
+	listed, _ := modellist.Read(reply.Body)
 	if len(listed) == 0 {
 		return ""
 	}
 	var names []string
 	for _, l := range listed[:min(len(listed), most)] {
-		names = append(names, clip(l.id))
+		names = append(names, fault.Clip(l.ID))
 	}
 	if len(listed) > most {
 		names = append(names, fmt.Sprintf("and %d more", len(listed)-most))
@@ -225,60 +258,6 @@ func (k *check) explainTransport(err error) string {
 	case errors.Is(err, upstream.ErrNotHTTP):
 		advice = "check the port, and whether the URL should start with https://"
 	}
-	return fmt.Sprintf("cannot be reached at %s: %s (%v)", k.backend.URL.Host, cmp.Or(advice, "the connection failed"), err)
-}
-
-// fetched is a whole reply.
-type fetched struct {
-	status int
-	stream bool
-	body   []byte
-}
-
-func (k *check) fetch(method, path string, body []byte) (fetched, error) {
-	b := k.backend
-	conn, err := b.pool.Dial(k.ctx)
-	if err != nil {
-		return fetched{}, err
-	}
-	defer conn.Discard()
-	defer context.AfterFunc(k.ctx, func() { _ = conn.Close() })()
-
-	o := outbound{method: method, path: path, keyHeader: b.profile.KeyHeader}
-	if body != nil {
-		o.contentType = typeJSON
-	}
-	m := buffer.NewMessage(len(body))
-	m.B = append(m.B, body...)
-	conn.Send(append(b.appendIdentity(b.appendRequestHead(nil, &o, b.APIKey, len(body)), "", "", nil), "\r\n"...), m)
-	head, err := conn.ReadHead(upstream.Until(clock.Now().Add(min(checkTimeout, k.setup.Timeouts.Idle))))
-	if err != nil {
-		return fetched{}, err
-	}
-	defer head.Release()
-	g, err := gather(nil, nil, conn.Next, k.setup.Limits.Reply, conn.Length())
-	return fetched{head.StatusCode(), isEventStream(g.body, hasMediaType(head.ContentType(), typeStream)), g.body}, err
-}
-
-func (r fetched) readInto(x *translate.Exchange) *translate.Error {
-	switch {
-	case r.status/100 != 2:
-		return x.ReadError(r.status, r.body)
-	case r.stream:
-		x.End(x.Feed(nil, r.body))
-	default:
-		x.FeedWhole(nil, r.body)
-	}
-	return x.Err()
-}
-
-// hasEndpoint reports whether this is how an API answers an empty request.
-func (r fetched) hasEndpoint() bool {
-	refused := r.status == http.StatusBadRequest || r.status == http.StatusUnprocessableEntity ||
-		r.status == http.StatusNotFound && bytes.Contains(r.body, []byte("model")) // some look for the model first
-	return (refused || r.status == http.StatusOK) && (r.stream || strings.IndexAny(strings.TrimSpace(string(r.body)), "{[") == 0)
-}
-
-func (r fetched) failure(b *backend) *translate.Error {
-	return translate.ReadError(r.status, r.body, b.Secrets...)
+	return fmt.Sprintf("cannot be reached at %s: %s (%v)",
+		k.backend.URL.Host, cmp.Or(advice, "the connection failed"), err)
 }

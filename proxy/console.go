@@ -8,6 +8,11 @@ import (
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/console"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/meter"
+	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
+	"github.com/triglot-proxy/triglot/proxy/internal/relay"
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -16,79 +21,88 @@ const consolePath = "/console"
 
 // mountConsole adds the console's page, its files and its API.
 func mountConsole(all map[string]*endpoint) {
-	mount := func(path string, a access, methods string, serve func(*call) *translate.Error) *endpoint {
-		e := &endpoint{name: "console", access: a, methods: methods, serve: func(c *call) *translate.Error {
+	mount := func(path string, a access, methods string, serve handler) *endpoint {
+		e := &endpoint{name: "console", access: a, methods: methods, serve: func(r *request) *fault.Failure {
 			for _, h := range console.Headers {
-				c.addHeader(h.Name, h.Value)
+				r.reply.addHeader(h.Name, h.Value)
 			}
-			return serve(c)
+			return serve(r)
 		}}
 		all[consolePath+path] = e
 		return e
 	}
-	mount("", static, readMethods, (*call).serveConsolePage)
-	mount("/*", static, readMethods, (*call).serveConsoleFile)
-	mount("/api/session", keyed, readMethods, consoleAPI(console.Request.Session))
-	mount("/api/usage", keyed, readMethods, consoleAPI(console.Request.Usage))
-	mount("/api/requests", keyed, readMethods, consoleAPI(console.Request.Requests))
-	mount("/api/rotate", keyed, http.MethodPost, consoleAPI(console.Request.Rotate)).name = "rotate"
+	mount("", static, readMethods, serveConsolePage)
+	mount("/*", static, readMethods, serveConsoleFile)
+	mount("/api/session", keyed, readMethods, consoleAPI(console.Request.Session).serve)
+	mount("/api/usage", keyed, readMethods, consoleAPI(console.Request.Usage).serve)
+	mount("/api/requests", keyed, readMethods, consoleAPI(console.Request.Requests).serve)
+	mount("/api/rotate", keyed, http.MethodPost, consoleAPI(console.Request.Rotate).serve).name = "rotate"
 	for _, f := range translate.Formats {
-		preview := mount("/api/preview/"+f.String(), keyed, http.MethodPost, (*call).servePreview)
-		preview.name, preview.formatted, preview.format = "preview", true, f
+		if protocol.Client(f) != nil {
+			preview := mount("/api/preview/"+f.String(), keyed, http.MethodPost, servePreview)
+			preview.name, preview.translated, preview.format = "preview", true, f
+		}
 	}
 }
 
-func (c *call) serveConsolePage() *translate.Error {
-	if e := c.checkSite(); e != nil {
-		return e
+func serveConsolePage(r *request) *fault.Failure {
+	if f := checkSite(r); f != nil {
+		return f
 	}
-	page := console.Page(bytes.HasSuffix(c.http.Path(), []byte("/")), c.door.requiresKey(c.setup))
-	return c.respond(http.StatusOK, "text/html; charset=utf-8", page)
+	page := console.Page(bytes.HasSuffix(r.in.http.Path(), []byte("/")), r.setup.keys.Required())
+	r.reply.respond(http.StatusOK, "text/html; charset=utf-8", page)
+	return nil
 }
 
 // serveConsoleFile serves any origin, so that a page whose calls are refused can run and say why.
-func (c *call) serveConsoleFile() *translate.Error {
-	contentType, content := console.File(c.resource)
+func serveConsoleFile(r *request) *fault.Failure {
+	contentType, content := console.File(r.in.resource)
 	if content == nil {
-		return refusal(http.StatusNotFound, "the console has nothing at %s", clip(c.path))
+		return fault.Refuse(http.StatusNotFound, "the console has nothing at %s", fault.Clip(r.in.path))
 	}
-	return c.respond(http.StatusOK, contentType, content)
+	r.reply.respond(http.StatusOK, contentType, content)
+	return nil
 }
 
-func consoleAPI(answer func(console.Request) ([]byte, error)) func(*call) *translate.Error {
-	return func(c *call) *translate.Error {
-		query, err := url.ParseQuery(string(c.http.URI().QueryString()))
-		if err != nil {
-			return refusal(http.StatusBadRequest, "the query is not valid: %s", clip(err.Error()))
-		}
-		body, err := answer(console.Request{
-			Config: c.setup.Config, Ledger: c.door.ledger, Key: c.caller.issued, Query: query,
-			CanUse: func(m *config.Model) bool { return c.checkModel(m, m.ID) == nil },
-		})
-		if e, refused := errors.AsType[*translate.Error](err); refused {
-			return e
-		} else if err != nil {
-			return c.ledgerRefusal(err, store.RateStatus{})
-		}
-		return c.respond(http.StatusOK, typeJSON, body)
+// A consoleAPI is one call of the console's API.
+type consoleAPI func(console.Request) ([]byte, error)
+
+func (answer consoleAPI) serve(r *request) *fault.Failure {
+	query, err := url.ParseQuery(string(r.in.http.URI().QueryString()))
+	if err != nil {
+		return fault.Refuse(http.StatusBadRequest, "the query is not valid: %s", fault.Clip(err.Error()))
 	}
+	caller := &r.client.Caller
+	body, err := answer(console.Request{
+		Config: r.setup.Config, Ledger: r.server.ledger, Key: caller.Issued, Query: query,
+		CanUse: func(m *config.Model) bool { return caller.CheckModel(m, m.ID) == nil },
+	})
+	if _, refused := errors.AsType[*translate.Error](err); refused {
+		return fault.Refusal(err)
+	}
+	if err != nil {
+		return meter.Refusal(err, store.RateStatus{})
+	}
+	r.reply.respond(http.StatusOK, header.JSON, body)
+	return nil
 }
 
 // servePreview answers with the body that the model's first target would be
 // sent. It calls no upstream, and reserves and stores nothing.
-func (c *call) servePreview() *translate.Error {
-	if e := c.readRequest(); e != nil {
-		return e
+func servePreview(r *request) *fault.Failure {
+	t := &r.translation
+	if f := t.read(r); f != nil {
+		return f
 	}
-	r := c.setup.targets[c.model][0].route(c.request.Model())
-	c.aim(r, r.profile.Load())
-	c.target.Overrides = console.Masked(c.target.Overrides)
-	body, x, err := c.request.Translate(nil, &c.target)
+	target := t.target()
+	r.setup.routes.First(t.model, t.parsed.Model()).Describe(&target)
+	target.Overrides = console.Masked(target.Overrides)
+	body, x, err := t.parsed.Translate(nil, &target)
 	if err != nil {
-		return asError(err)
+		return fault.Refusal(err)
 	}
 	defer x.Release()
-	c.addHeader("X-Triglot-Upstream-Format", r.backend.Format.String())
-	c.reply.own = appendLosses(c.reply.own, x)
-	return c.respond(http.StatusOK, typeJSON, body)
+	r.reply.addHeader("X-Triglot-Upstream-Format", target.Format.String())
+	r.reply.respondJSON(relay.Head{Losses: relay.LossesOf(x)}, body)
+	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
 )
 
 // pair starts a proxy whose model m tries a chat upstream and then a messages one.
@@ -34,7 +36,7 @@ func TestFailoverAndRest(t *testing.T) {
 		"500":         answering(500, "{}"),
 		"429":         answering(429, "{}", "Retry-After", "100"),
 		"reset":       func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-		"first event": answering(200, "data: {\"error\":{\"message\":\"busy\",\"type\":\"server_error\"}}\n\n", "Content-Type", typeStream),
+		"first event": answering(200, "data: {\"error\":{\"message\":\"busy\",\"type\":\"server_error\"}}\n\n", "Content-Type", header.Stream),
 	} {
 		t.Run(name, func(t *testing.T) {
 			first, second := newMock(t, handler), newMock(t, answering(200, messagesAnswer))

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/translate"
 )
 
@@ -17,18 +19,20 @@ const (
 	static               // as probe, but it is not on the admin listener
 )
 
+// A handler sends the reply, or returns the failure that the request ends in.
+type handler func(*request) *fault.Failure
+
 // An endpoint is something that clients can call.
 type endpoint struct {
-	name   string // in logs and metrics
-	access access
-	// serve sends the reply, or returns the error to send.
-	serve   func(*call) *translate.Error
+	name    string // in logs and metrics
+	access  access
 	methods string // as in an Allow header
+	serve   handler
 
 	// For a request in one of the formats:
-	formatted bool
-	format    translate.Format
-	operation translate.Operation
+	translated bool
+	format     translate.Format
+	operation  translate.Operation
 }
 
 const (
@@ -36,42 +40,55 @@ const (
 	compactName = "compact"
 )
 
-// forwardedPaths are an OpenAI-style server's other stateless endpoints. Its
-// files, batches, fine-tuning and account endpoints stay out of reach.
-var forwardedPaths = []string{
-	"/embeddings", "/completions", "/moderations",
-	"/images/generations", "/images/edits", "/images/variations",
-	"/audio/speech", "/audio/transcriptions", "/audio/translations",
-}
-
 // endpoints is keyed by the path below /v1. A * stands for an id.
 var endpoints = func() map[string]*endpoint {
-	all := map[string]*endpoint{
-		"":                         {name: "root", access: probe, methods: readMethods, serve: (*call).serveRoot},
-		"/healthz":                 {name: "healthz", access: probe, methods: readMethods, serve: (*call).serveHealth},
-		"/readyz":                  {name: "readyz", access: probe, methods: readMethods, serve: (*call).serveReadiness},
-		"/metrics":                 {name: "metrics", access: scrape, methods: readMethods, serve: (*call).serveMetrics},
-		"/models":                  {name: "models", methods: readMethods, serve: (*call).serveModels},
-		"/models/*":                {name: "models", methods: readMethods, serve: (*call).serveModel},
-		"/responses/*":             {name: "stored", methods: "GET, DELETE", serve: (*call).serveStored},
-		"/responses/*/input_items": {name: "stored", methods: http.MethodGet, serve: (*call).serveInputItems},
-		"/responses/*/cancel":      {name: "stored", methods: http.MethodPost, serve: (*call).serveCancel},
+	stored := func(methods string, action storedAction) *endpoint {
+		return &endpoint{name: "stored", methods: methods, serve: action.serve}
 	}
-	for _, path := range forwardedPaths {
-		name, _, _ := strings.Cut(path[1:], "/")
-		all[path] = &endpoint{name: name, methods: http.MethodPost, serve: (*call).serveForwarded}
+	all := map[string]*endpoint{
+		"":          {name: "root", access: probe, methods: readMethods, serve: greeting.serve},
+		"/healthz":  {name: "healthz", access: probe, methods: readMethods, serve: healthy.serve},
+		"/readyz":   {name: "readyz", access: probe, methods: readMethods, serve: serveReadiness},
+		"/metrics":  {name: "metrics", access: scrape, methods: readMethods, serve: serveMetrics},
+		"/models":   {name: "models", methods: readMethods, serve: serveModels},
+		"/models/*": {name: "models", methods: readMethods, serve: serveModel},
+
+		"/responses/*":             stored("GET, DELETE", retrieveOrDelete),
+		"/responses/*/input_items": stored(http.MethodGet, listInputItems),
+		"/responses/*/cancel":      stored(http.MethodPost, cancelStored),
 	}
 	for _, f := range translate.Formats {
-		names := map[translate.Operation]string{translate.Generate: f.String(), translate.CountTokens: "count_tokens", translate.Compact: compactName}
-		for op, name := range names {
-			if path := f.Path(op); path != "" {
-				all[path] = &endpoint{name: name, methods: http.MethodPost, serve: (*call).serveFormatted, formatted: true, format: f, operation: op}
-			}
-		}
+		mountForwarded(all, f)
+	}
+	for _, f := range translate.Formats {
+		mountTranslated(all, f)
 	}
 	mountConsole(all)
 	return all
 }()
+
+func mountForwarded(all map[string]*endpoint, f translate.Format) {
+	if half := protocol.Upstream(f); half != nil {
+		for _, path := range half.Forwards {
+			name, _, _ := strings.Cut(path[1:], "/")
+			all[path] = &endpoint{name: name, methods: http.MethodPost, serve: serveForwarded}
+		}
+	}
+}
+
+func mountTranslated(all map[string]*endpoint, f translate.Format) {
+	names := map[translate.Operation]string{
+		translate.Generate: f.String(), translate.CountTokens: "count_tokens", translate.Compact: compactName,
+	}
+	for op, name := range names {
+		if path := f.Path(op); path != "" && protocol.Client(f) != nil {
+			all[path] = &endpoint{
+				name: name, methods: http.MethodPost, serve: serveTranslated,
+				translated: true, format: f, operation: op,
+			}
+		}
+	}
+}
 
 var unknownEndpoint = &endpoint{name: "unknown"}
 

@@ -5,6 +5,9 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
+	"github.com/triglot-proxy/triglot/translate"
 )
 
 func TestOnlyListedEndpointsAreForwarded(t *testing.T) {
@@ -18,7 +21,7 @@ func TestOnlyListedEndpointsAreForwarded(t *testing.T) {
 		t.Errorf("the upstream got %s", up.last().RequestURI)
 	}
 	const body = `{ "model": "tts", "new": 1 }`
-	for _, path := range forwardedPaths {
+	for _, path := range protocol.Upstream(translate.Chat).Forwards {
 		wantHeaders(t, r.post("/v1"+path, body).want(200, "\x00audio").Header, "Content-Type", "audio/mpeg")
 		if got := up.last(); got.RequestURI != "/v1"+path || got.body != body || got.Header.Get("Authorization") != "Bearer ours" {
 			t.Errorf("the upstream got %s %v %s", got.RequestURI, got.Header, got.body)

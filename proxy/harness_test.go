@@ -19,10 +19,11 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
 )
 
 const (
-	patience = 30 * time.Second
+	testTimeout = 30 * time.Second
 
 	chatPath, messagesPath, responsesPath = "/v1/chat/completions", "/v1/messages", "/v1/responses"
 
@@ -86,7 +87,7 @@ func (m *mock) last() seen {
 // answering returns a handler with one JSON reply. Headers are name, value pairs.
 func answering(status int, body string, headers ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", typeJSON)
+		w.Header().Set("Content-Type", header.JSON)
 		for i := 0; i < len(headers); i += 2 {
 			w.Header().Set(headers[i], headers[i+1])
 		}
@@ -96,7 +97,7 @@ func answering(status int, body string, headers ...string) http.HandlerFunc {
 }
 
 func emit(w http.ResponseWriter, frames string) {
-	w.Header().Set("Content-Type", typeStream)
+	w.Header().Set("Content-Type", header.Stream)
 	fmt.Fprint(w, frames)
 	w.(http.Flusher).Flush()
 }
@@ -148,7 +149,7 @@ func start(t *testing.T, cfg *config.Config, changes ...func(*Server)) *rig {
 	for _, change := range changes {
 		change(s)
 	}
-	r := &rig{Server: s, t: t, logs: logs, client: &http.Client{Transport: new(http.Transport), Timeout: patience}}
+	r := &rig{Server: s, t: t, logs: logs, client: &http.Client{Transport: new(http.Transport), Timeout: testTimeout}}
 	r.address = listenOn(t, "127.0.0.1:0", s.Serve)
 	t.Cleanup(func() {
 		r.client.CloseIdleConnections()
@@ -179,7 +180,7 @@ func (r *rig) begin(ctx context.Context, method, path string, body io.Reader, he
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Content-Type", typeJSON)
+	request.Header.Set("Content-Type", header.JSON)
 	for i := 0; i < len(headers); i += 2 {
 		if request.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
 			request.Host = headers[i+1]
@@ -277,7 +278,7 @@ func (r *rig) dial(sent string) wire {
 		r.t.Fatal(err)
 	}
 	r.t.Cleanup(func() { conn.Close() })
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(testTimeout))
 	if _, err := io.WriteString(conn, sent); err != nil {
 		r.t.Fatal(err)
 	}
@@ -308,7 +309,7 @@ func (r *rig) line(n int) map[string]any {
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for limit := time.Now().Add(patience); !done(); time.Sleep(time.Millisecond) {
+	for limit := time.Now().Add(testTimeout); !done(); time.Sleep(time.Millisecond) {
 		if time.Now().After(limit) {
 			t.Fatal("timed out waiting until " + what)
 		}
@@ -319,7 +320,7 @@ func await(t *testing.T, what string, done <-chan struct{}) {
 	t.Helper()
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		t.Fatal("timed out waiting until " + what)
 	}
 }

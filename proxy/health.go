@@ -4,35 +4,42 @@ import (
 	"bytes"
 	"net/http"
 
-	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
 )
 
-// serveRoot answers Claude Code's HEAD probe, and a person who opens the address.
-func (c *call) serveRoot() *translate.Error {
-	return c.respond(http.StatusOK, typeText, []byte("triglot: POST /v1/chat/completions, /v1/messages or /v1/responses, or open /console\n"))
-}
+// A fixedText is an endpoint that always says the same.
+type fixedText string
 
-func (c *call) serveHealth() *translate.Error {
-	return c.respond(http.StatusOK, typeText, []byte("ok\n"))
+const (
+	// greeting answers Claude Code's HEAD probe, and a person who opens the address.
+	greeting fixedText = "triglot: POST /v1/chat/completions, /v1/messages or /v1/responses, or open /console\n"
+	healthy  fixedText = "ok\n"
+)
+
+func (text fixedText) serve(r *request) *fault.Failure {
+	r.reply.respond(http.StatusOK, header.Text, []byte(text))
+	return nil
 }
 
 // serveReadiness ignores the upstreams: if one is down, it is down for every
 // replica, and clients are better served by its error than by no proxy.
-func (c *call) serveReadiness() *translate.Error {
-	if c.door.draining.Load() {
-		return c.unavailable(faultShutdown, errShutdown.Error())
+func serveReadiness(r *request) *fault.Failure {
+	if r.server.draining.Load() {
+		return fault.Unavailable(fault.Shutdown, errShutdown.Error())
 	}
-	if c.door.ledger != nil && !c.door.ledger.Reachable() {
-		return c.unavailable(faultStore, storeUnavailable)
+	if ledger := r.server.ledger; ledger != nil && !ledger.Reachable() {
+		return fault.StoreDown(nil)
 	}
-	return c.serveHealth()
+	return healthy.serve(r)
 }
 
-func (c *call) serveMetrics() *translate.Error {
-	if c.setup.AdminListen != "" && !c.door.admin {
-		return refusal(http.StatusNotFound, "metrics are served on admin_listen")
+func serveMetrics(r *request) *fault.Failure {
+	if r.setup.AdminListen != "" && !r.admin {
+		return fault.Refuse(http.StatusNotFound, "metrics are served on admin_listen")
 	}
 	var text bytes.Buffer
-	c.door.metrics.Expose(&text)
-	return c.respond(http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", text.Bytes())
+	r.server.observer.Metrics.Expose(&text)
+	r.reply.respond(http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", text.Bytes())
+	return nil
 }

@@ -12,13 +12,17 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
 )
 
 // readUntil reads a byte at a time, so as to take nothing past text.
 func readUntil(t *testing.T, r io.Reader, text string) {
 	t.Helper()
 	var read []byte
-	for b := []byte{0}; !strings.HasSuffix(borrow(read), text); read = append(read, b[0]) {
+	for b := []byte{0}; !strings.HasSuffix(buffer.View(read), text); read = append(read, b[0]) {
 		if _, err := io.ReadFull(r, b); err != nil {
 			t.Fatalf("%v before %q, after %q", err, text, read)
 		}
@@ -33,7 +37,7 @@ func TestFramesArriveAsTheyAreSent(t *testing.T) {
 	readUntil(t, response.Body, "first")
 	eventually(t, "the request's body is freed", func() bool { return r.budget.Held() == 0 })
 	close(resume)
-	wantHeaders(t, readAnswer(t, response).want(200, "message_stop").Header, "Content-Type", typeStream, "Cache-Control", "no-cache")
+	wantHeaders(t, readAnswer(t, response).want(200, "message_stop").Header, "Content-Type", header.Stream, "Cache-Control", "no-cache")
 
 	eventually(t, "a connection is used twice", func() bool {
 		previous := up.last().RemoteAddr
@@ -47,7 +51,7 @@ func TestReplyIsReadByWhatItIs(t *testing.T) {
 		"stream called JSON": answering(200, chatDelta("hello")+chatStreamEnd),
 		"with a comment":     answering(200, ": wait\n\n"+chatDelta("hello")+chatStreamEnd),
 		"with an id":         answering(200, "\ufeffid: 1\n"+chatDelta("hello")+chatStreamEnd),
-		"JSON called stream": answering(200, chatAnswer, "Content-Type", typeStream),
+		"JSON called stream": answering(200, chatAnswer, "Content-Type", header.Stream),
 		"gzipped": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			zipper := gzip.NewWriter(w)
@@ -183,7 +187,7 @@ func TestHangUpCancelsADial(t *testing.T) {
 	}
 	defer conn.Close()
 	w.Close()
-	if line := r.line(1); line["status"] != int64(statusClientGone) {
+	if line := r.line(1); line["status"] != int64(fault.StatusClientGone) {
 		t.Errorf("logged %v", line)
 	}
 }

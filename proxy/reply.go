@@ -10,27 +10,27 @@ import (
 
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
-	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/intake"
+	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
+	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/proxy/store"
 )
 
-const (
-	typeJSON   = "application/json"
-	typeStream = "text/event-stream"
-	typeText   = "text/plain; charset=utf-8"
-)
+// maxUnreadBody is the most that is read and thrown away to keep a refused client's connection.
+const maxUnreadBody = 64 << 10
 
-// reply is the state of the answer to the client.
-type reply struct {
-	status      int
-	contentType string
-	length      int // of a body sent in parts, if it is known; else 0
+// A replyWriter writes the client's reply as HTTP/1. It is the relay's Sink.
+type replyWriter struct {
+	in       *incoming
+	draining *atomic.Bool
+	streams  *atomic.Int64
 
-	own    []byte // header lines of ours
-	passed []byte // header lines from the current attempt's upstream
-	// What passed holds, or what we say in its place.
-	retryDelay     time.Duration
-	hasRetryAfter  bool
-	hasShouldRetry bool
+	head      relay.Head
+	own       header.Lines // the headers that the proxy adds
+	hasRate   bool         // among them
+	firstByte clock.Instant
 
 	started     bool // the head has been sent
 	streaming   bool // ...before the body's end
@@ -39,172 +39,156 @@ type reply struct {
 	undelivered bool // the latest write failed
 }
 
-func (r *reply) forgetPassed() {
-	r.passed, r.retryDelay, r.hasRetryAfter, r.hasShouldRetry = r.passed[:0], 0, false, false
-}
-
-func appendHeader(dst []byte, name, value string) []byte {
-	return append(append(append(append(dst, name...), ": "...), value...), "\r\n"...)
-}
-
-func appendLength(dst []byte, length int) []byte {
-	return append(strconv.AppendInt(append(dst, "Content-Length: "...), int64(length), 10), "\r\n"...)
-}
-
-// addHeader adds a header to the reply. The value must be fit for one.
-func (c *call) addHeader(name, value string) { c.reply.own = appendHeader(c.reply.own, name, value) }
-
-func (c *call) retryAfter(seconds int) {
-	c.reply.passed = appendHeader(c.reply.passed, "Retry-After", strconv.Itoa(seconds))
-	c.reply.hasRetryAfter = true
-}
-
-// respond sends a whole reply. It returns nil, for an endpoint to return in turn.
-func (c *call) respond(status int, contentType string, body []byte) *translate.Error {
-	m := buffer.NewMessage(len(body))
-	m.B = append(m.B, body...)
-	c.reply.status, c.reply.contentType = status, contentType
-	c.send(m, true)
-	return nil
-}
-
-// fail ends the request in an error: as its status if that is still open, else inside the stream.
-func (c *call) fail(e *translate.Error) {
-	if c.fault == "" {
-		c.fault, c.cause = faultRequest, ""
+func (w *replyWriter) release() {
+	if w.streaming {
+		w.streams.Add(-1)
 	}
-	_ = c.finish() // the client is about to hear of a failure already
-	m := buffer.NewMessage(len(e.Message))
-	switch {
-	case !c.reply.started:
-		c.adviseRetry(e)
-		if e.Status == http.StatusUnauthorized {
-			c.addHeader("WWW-Authenticate", "Bearer")
+	*w = replyWriter{own: w.own[:0]}
+}
+
+// addHeader adds a header to the reply, whatever that turns out to be. The value must be fit for one.
+func (w *replyWriter) addHeader(name, value string) { w.own = w.own.Add(name, value) }
+
+// setRate adds the key's rate limit once, as the client's own vendor writes it.
+func (w *replyWriter) setRate(rate store.RateStatus) {
+	if rate.Limit > 0 && !w.hasRate {
+		w.own = protocol.Client(w.in.format).AppendRate(w.own, rate.Limit, rate.Remaining, rate.Reset)
+		w.hasRate = true
+	}
+}
+
+// respond sends a whole reply.
+func (w *replyWriter) respond(status int, contentType string, body []byte) {
+	w.SetHead(relay.Head{Status: status, ContentType: contentType})
+	w.Send(buffer.MessageOf(body), true)
+}
+
+// respondJSON sends a whole reply that succeeds, with the losses and the headers that head has.
+func (w *replyWriter) respondJSON(head relay.Head, body []byte) {
+	head.Status, head.ContentType = http.StatusOK, header.JSON
+	w.SetHead(head)
+	w.Send(buffer.MessageOf(body), true)
+}
+
+// fail answers with a failure's status. Once a reply has started, there is no way left but to cut its body short.
+func (w *replyWriter) fail(f *fault.Failure, losses relay.Losses) {
+	if w.started {
+		if !w.ended {
+			w.in.http.SetConnectionClose()
 		}
-		c.reply.status, c.reply.contentType = e.Status, typeJSON
-		m.B = e.AppendBody(m.B, c.client)
-	case c.exchange != nil && !c.reply.ended:
-		m.B = c.exchange.Retract(m.B, e) // if it is done, its last bytes were withheld
-	default:
-		// There is no way left to say it but a body that is cut short.
-		c.http.SetConnectionClose()
-		m.Release()
 		return
 	}
-	c.send(m, true)
+	w.adviseRetry(f)
+	if f.Status == http.StatusUnauthorized {
+		w.addHeader("WWW-Authenticate", "Bearer")
+	}
+	m := buffer.NewMessage(len(f.Message))
+	m.B = f.AppendBody(m.B, w.in.format)
+	w.SetHead(relay.Head{Status: f.Status, ContentType: header.JSON, Headers: f.Headers, Losses: losses})
+	w.Send(m, true)
 }
 
 // adviseRetry steers the clients' retries: Codex gives up on a 429 that has no
 // Retry-After, and the SDKs retry one that waiting cannot cure.
-func (c *call) adviseRetry(e *translate.Error) {
+func (w *replyWriter) adviseRetry(f *fault.Failure) {
+	const shouldRetry = "X-Should-Retry"
 	switch {
-	case e.Quota():
-		if !c.reply.hasShouldRetry {
-			c.addHeader("X-Should-Retry", "false")
+	case f.Quota():
+		if !f.Headers.Has(shouldRetry) {
+			w.addHeader(shouldRetry, "false")
 		}
-	case e.Status == http.StatusTooManyRequests && !c.reply.hasRetryAfter:
-		c.retryAfter(wholeSeconds(c.reply.retryDelay))
+	case f.Status == http.StatusTooManyRequests && !f.Headers.Has("Retry-After"):
+		w.own = w.own.AddInt("Retry-After", header.Seconds(f.RetryAfter))
+	case f.GenerationFailed() && !f.Headers.Has(shouldRetry): // it can come as a 400, which the SDKs take as final
+		w.addHeader(shouldRetry, "true")
 	}
 }
 
-func wholeSeconds(d time.Duration) int { return max(1, int((d+time.Second-1)/time.Second)) }
+// SetHead implements relay.Sink.
+func (w *replyWriter) SetHead(head relay.Head) { w.head = head }
 
-// send writes the next part of the reply in one system call, with the head if
-// it is the first and the body's end if it is the last. It takes over m.
-func (c *call) send(m *buffer.Message, last bool) {
+// Send implements relay.Sink. It makes one system call, which carries the head
+// with the first part and the body's end with the last.
+func (w *replyWriter) Send(m *buffer.Message, last bool) {
 	defer m.Release()
-	size := len(m.Body())
-	if c.reply.started {
+	if w.started {
 		var prefix [20]byte
-		c.write(m, prefix[:0], last)
+		w.write(m, prefix[:0], last)
 		return
 	}
-	c.firstByte = clock.Now()
-	c.reply.started = true
+	w.firstByte, w.started = clock.Now(), true
 	if last {
-		c.reply.length = size
+		w.head.Length = len(m.Body())
 	} else {
-		c.reply.streaming = true
-		c.reply.chunked = c.reply.length == 0 && c.headers().IsHTTP11()
-		c.door.streams.Add(1)
+		w.streaming, w.chunked = true, w.head.Length == 0 && w.in.http.Request.Header.IsHTTP11()
+		w.streams.Add(1)
 	}
-	if c.http.IsHead() {
+	if w.in.http.IsHead() {
 		m.Reset()
 	}
 	head := buffer.Get(0)
-	head.B = c.appendHead(head.B)
-	c.write(m, head.B, last)
+	head.B = w.appendHead(head.B)
+	w.write(m, head.B, last)
 	head.Release()
 }
 
-func (c *call) write(m *buffer.Message, prefix []byte, last bool) {
-	if size := len(m.Body()); c.reply.chunked && size > 0 {
+func (w *replyWriter) write(m *buffer.Message, prefix []byte, last bool) {
+	if size := len(m.Body()); w.chunked && size > 0 {
 		prefix = append(strconv.AppendInt(prefix, int64(size), 16), "\r\n"...)
 		m.B = append(m.B, "\r\n"...)
 	}
-	if c.reply.chunked && last {
+	if w.chunked && last {
 		m.B = append(m.B, "0\r\n\r\n"...)
 	}
-	c.reply.ended = last
-	c.timing.wrote = true
-	c.reply.undelivered = !c.conn.Send(m.Seal(prefix))
+	w.ended = last
+	w.undelivered = !w.in.Send(m.Seal(prefix))
 }
 
-func (c *call) appendHead(dst []byte) []byte {
-	r := &c.reply
-	dst = strconv.AppendInt(append(dst, "HTTP/1.1 "...), int64(r.status), 10)
-	dst = append(append(append(dst, ' '), fasthttp.StatusMessage(r.status)...), "\r\n"...)
-	dst = append(dst, dateLine(c.firstByte)...)
-	if r.contentType != "" {
-		dst = appendHeader(dst, "Content-Type", r.contentType)
+func (w *replyWriter) appendHead(dst header.Lines) header.Lines {
+	h := &w.head
+	dst = strconv.AppendInt(append(dst, "HTTP/1.1 "...), int64(h.Status), 10)
+	dst = append(append(append(dst, ' '), fasthttp.StatusMessage(h.Status)...), "\r\n"...)
+	dst = append(dst, dateLine(w.firstByte)...)
+	if h.ContentType != "" {
+		dst = dst.Add("Content-Type", h.ContentType)
 	}
-	if r.contentType == typeStream {
-		dst = append(dst, "Cache-Control: no-cache\r\nX-Accel-Buffering: no\r\n"...) // nginx in front must not hold frames
+	if h.ContentType == header.Stream {
+		dst = append(dst, "Cache-Control: no-cache\r\nX-Accel-Buffering: no\r\n"...) // nginx must not hold frames
 	}
 	switch {
-	case r.chunked:
+	case w.chunked:
 		dst = append(dst, "Transfer-Encoding: chunked\r\n"...)
-	case r.streaming && r.length == 0:
-		c.http.SetConnectionClose() // HTTP/1.0 has no other way to end it
-	case r.status != http.StatusNoContent:
-		dst = appendLength(dst, r.length)
+	case w.streaming && h.Length == 0:
+		w.in.http.SetConnectionClose() // HTTP/1.0 has no other way to end it
+	case h.Status != http.StatusNoContent:
+		dst = dst.AddInt("Content-Length", h.Length)
 	}
-	dst = c.appendConnection(dst)
-	dst = appendHeader(dst, "X-Request-Id", c.id)
-	if c.client == translate.Messages {
-		dst = appendHeader(dst, "Request-Id", c.id)
+	dst = w.appendConnection(dst).Add("X-Request-Id", w.in.id)
+	if name := protocol.Client(w.in.format).RequestIDHeader; name != "" {
+		dst = dst.Add(name, w.in.id)
 	}
-	if c.exchange != nil {
-		dst = appendLosses(dst, c.exchange)
+	if h.Losses.Dropped != "" {
+		dst = dst.Add("X-Triglot-Dropped", h.Losses.Dropped)
 	}
-	return append(append(append(dst, r.own...), r.passed...), "\r\n"...)
-}
-
-func appendLosses(dst []byte, x *translate.Exchange) []byte {
-	if dropped := x.Dropped(); dropped != "" {
-		dst = appendHeader(dst, "X-Triglot-Dropped", dropped)
+	if h.Losses.Changed != "" {
+		dst = dst.Add("X-Triglot-Changed", h.Losses.Changed)
 	}
-	if changed := x.Changed(); changed != "" {
-		dst = appendHeader(dst, "X-Triglot-Changed", changed)
-	}
-	return dst
+	return append(append(append(dst, w.own...), h.Headers...), "\r\n"...)
 }
 
 // appendConnection decides whether the connection outlives the reply, and says so.
-func (c *call) appendConnection(dst []byte) []byte {
-	h := c.headers()
-	length := h.ContentLength()
-	unread := !c.bodyRead && (length > 0 || length == -1)
-	closing := h.ConnectionClose() || c.http.Response.ConnectionClose() || c.door.draining.Load() ||
-		unread && (length > maxUnreadBody || length == -1)
+func (w *replyWriter) appendConnection(dst header.Lines) header.Lines {
+	ctx, unread := w.in.http, w.in.unread()
+	closing := ctx.Request.Header.ConnectionClose() || ctx.Response.ConnectionClose() || w.draining.Load() ||
+		unread > maxUnreadBody || unread < 0 || w.in.body.Progress() == intake.Broken
 	switch {
 	case closing:
-		c.http.SetConnectionClose()
-		if unread {
-			c.conn.Linger()
+		ctx.SetConnectionClose()
+		if unread != 0 {
+			w.in.Linger()
 		}
 		return append(dst, "Connection: close\r\n"...)
-	case !h.IsHTTP11():
+	case !ctx.Request.Header.IsHTTP11():
 		return append(dst, "Connection: keep-alive\r\n"...)
 	}
 	return dst

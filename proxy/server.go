@@ -1,8 +1,8 @@
 // Package proxy is triglot's HTTP side: it admits a request, routes it to an
 // upstream, and relays the reply through package translate.
 //
-// One goroutine serves a request from its first byte to its last. Its state is a
-// pooled call, which keeps the setup that it began with across a reload.
+// One goroutine serves a request from its first byte to its last, under the config
+// that it began with. Start reading at listener.handle, and then serveTranslated.
 package proxy
 
 import (
@@ -19,30 +19,32 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
+	"github.com/triglot-proxy/triglot/proxy/internal/auth"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/downstream"
 	"github.com/triglot-proxy/triglot/proxy/internal/metrics"
+	"github.com/triglot-proxy/triglot/proxy/internal/observe"
+	"github.com/triglot-proxy/triglot/proxy/internal/route"
 	"github.com/triglot-proxy/triglot/proxy/store"
 )
 
 const (
 	maxRequestHead = 16 << 10
-	// farewell is how long requests that are cut at shutdown get to say so, and then to end.
-	farewell = time.Second
+	// abortGrace is how long requests that are cut at shutdown get to say so, and then to end.
+	abortGrace = time.Second
 )
 
 var errShutdown = errors.New("the proxy is shutting down")
 
 // Server is the proxy. Its methods are safe for concurrent use.
 type Server struct {
-	log     *zap.Logger
-	setup   atomic.Pointer[setup]
-	state   store.State
-	db      *store.DB     // nil without a store
-	ledger  *store.Ledger // likewise
-	metrics *metrics.Registry
-	clients downstream.Group
-	budget  buffer.Budget
+	observer observe.Observer
+	setup    atomic.Pointer[setup]
+	state    store.State
+	db       *store.DB     // nil without a store
+	ledger   *store.Ledger // likewise
+	clients  downstream.Group
+	budget   buffer.Budget
 
 	open     atomic.Int64 // requests, other than probes
 	streams  atomic.Int64
@@ -50,21 +52,52 @@ type Server struct {
 	changing sync.Mutex // held to replace or close the setup
 }
 
+// A setup is one config and what has been learned under it.
+type setup struct {
+	*config.Config
+	keys   *auth.Keyring
+	routes *route.Table
+}
+
 // New returns a server that is ready to Serve.
 func New(cfg *config.Config, log *zap.Logger) (*Server, error) {
-	s := &Server{log: log, metrics: metrics.New()}
-	if err := s.adopt(cfg); err != nil {
+	registry := metrics.New()
+	s := &Server{observer: observe.Observer{Log: log, Metrics: registry}}
+	routes, err := route.NewTable(cfg)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.openStore(); err != nil {
-		s.setup.Load().close()
+	if err := s.openStore(cfg); err != nil {
+		routes.Close()
 		return nil, err
 	}
-	s.metrics.Gauge("triglot_open_requests", s.open.Load)
-	s.metrics.Gauge("triglot_open_streams", s.streams.Load)
-	s.metrics.Gauge("triglot_buffered_bytes", s.budget.Held)
+	s.adopt(cfg, routes)
+	registry.Gauge("triglot_open_requests", s.open.Load)
+	registry.Gauge("triglot_open_streams", s.streams.Load)
+	registry.Gauge("triglot_buffered_bytes", s.budget.Held)
 	return s, nil
 }
+
+// openStore sets up where conversations are kept, and with a database, the ledger.
+func (s *Server) openStore(cfg *config.Config) error {
+	limits := store.Limits{
+		ResponseBytes:  cfg.Limits.StoredResponses,
+		ReasoningBytes: cfg.Limits.ReasoningCache,
+		MaxAge:         cfg.Retention.Responses,
+	}
+	if cfg.Store == "" {
+		s.state = store.NewMemory(limits)
+		return nil
+	}
+	db, err := store.Open(cfg.Store, store.Options{Limits: limits, UsageAge: cfg.Retention.Usage, Log: s.observer.Log})
+	if err == nil {
+		s.db, s.state, s.ledger = db, db.State(), db.Ledger()
+	}
+	return err
+}
+
+// Ledger returns the issued keys and their balances, or nil if no store is configured.
+func (s *Server) Ledger() *store.Ledger { return s.ledger }
 
 // Serve answers clients on l, over TLS if the config has a certificate. It
 // returns nil once Shutdown has closed l.
@@ -72,26 +105,28 @@ func (s *Server) Serve(l net.Listener) error {
 	var secure *tls.Config
 	if s.setup.Load().Certificate != nil {
 		secure = &tls.Config{
-			GetCertificate:              func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.setup.Load().Certificate, nil },
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+				return s.setup.Load().Certificate, nil
+			},
 			NextProtos:                  []string{"http/1.1"},
 			DynamicRecordSizingDisabled: true,
 		}
 	}
-	return s.serve(door{Server: s}, l, secure)
+	return s.serve(listener{server: s}, l, secure)
 }
 
 // ServeAdmin is like Serve, but answers only /healthz, /readyz and /metrics, in
 // plain HTTP and with no key.
 func (s *Server) ServeAdmin(l net.Listener) error {
-	return s.serve(door{Server: s, admin: true}, l, nil)
+	return s.serve(listener{server: s, admin: true}, l, nil)
 }
 
-func (s *Server) serve(d door, l net.Listener, secure *tls.Config) error {
+func (s *Server) serve(hooks listener, l net.Listener, secure *tls.Config) error {
 	server := &fasthttp.Server{
-		Handler:        d.handle,
-		HeaderReceived: d.headerReceived,
-		ExpectHandler:  d.expect,
-		ErrorHandler:   d.malformed,
+		Handler:        hooks.handle,
+		HeaderReceived: hooks.headerReceived,
+		ExpectHandler:  hooks.expect,
+		ErrorHandler:   hooks.malformed,
 		ConnState:      downstream.OnState,
 		Logger:         silent{},
 
@@ -101,14 +136,17 @@ func (s *Server) serve(d door, l net.Listener, secure *tls.Config) error {
 		MaxRequestBodySize:           1,
 		DisablePreParseMultipartForm: true,
 
+		// This also makes fasthttp write its own reply at once, which is when downstream.Conn
+		// drops it. Otherwise it would wait in a buffer while a pipelined request is served.
+		ReduceMemoryUsage: true,
+
 		ReadBufferSize:        maxRequestHead,
-		ReduceMemoryUsage:     true,
 		LazyRequestTime:       true,
 		NoDefaultServerHeader: true,
 		SecureErrorLogMessage: true,
 	}
 	return server.Serve(s.clients.Listen(l, secure, func(err error) {
-		s.log.Warn("cannot accept a connection", zap.Error(err))
+		s.observer.Log.Warn("cannot accept a connection", zap.Error(err))
 	}))
 }
 
@@ -132,22 +170,19 @@ func (s *Server) Reload(cfg *config.Config) error {
 	case cfg.Store != old.Store:
 		return errors.New("changing the store needs a restart")
 	}
-	if err := s.adopt(cfg); err != nil {
-		return err
-	}
-	old.close()
-	return nil
-}
-
-func (s *Server) adopt(cfg *config.Config) error {
-	next, err := newSetup(cfg)
+	routes, err := route.NewTable(cfg)
 	if err != nil {
 		return err
 	}
+	s.adopt(cfg, routes)
+	old.routes.Close()
+	return nil
+}
+
+func (s *Server) adopt(cfg *config.Config, routes *route.Table) {
 	t := cfg.Timeouts
 	s.clients.Timeouts.Store(&downstream.Timeouts{Header: t.ClientHeader, Idle: t.ClientIdle, Write: t.ClientWrite})
-	s.setup.Store(next)
-	return nil
+	s.setup.Store(&setup{Config: cfg, keys: auth.NewKeyring(cfg, s.ledger), routes: routes})
 }
 
 // Shutdown refuses new work, waits for the open requests, and closes the
@@ -161,19 +196,19 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	err := s.awaitIdle(ctx)
 	if err != nil {
 		s.clients.Abort(errShutdown)
-		s.awaitFarewells()
+		s.awaitAborted()
 	}
 	s.clients.Close()
-	s.awaitFarewells()
-	s.setup.Load().close()
+	s.awaitAborted()
+	s.setup.Load().routes.Close()
 	if s.db != nil {
 		err = cmp.Or(err, s.db.Close())
 	}
 	return err
 }
 
-func (s *Server) awaitFarewells() {
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+func (s *Server) awaitAborted() {
+	ctx, cancel := context.WithTimeout(context.Background(), abortGrace)
 	defer cancel()
 	_ = s.awaitIdle(ctx) // the next step deals with any that are left
 }
@@ -199,7 +234,7 @@ type Totals struct {
 // Totals returns the sums over the requests that have ended.
 func (s *Server) Totals() Totals {
 	var t Totals
-	for labels, series := range s.metrics.All() {
+	for labels, series := range s.observer.Metrics.All() {
 		if !generates(labels.Endpoint) {
 			continue
 		}

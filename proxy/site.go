@@ -6,45 +6,48 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 )
 
 // checkSite keeps web pages out. A page on another site names itself in Origin.
 // One that has pointed its own name at this machine is given away by Host.
-func (c *call) checkSite() *translate.Error {
-	host, origin := borrow(c.headers().Host()), borrow(c.sent.origin)
-	keyless := !c.door.requiresKey(c.setup)
-	if keyless && c.conn.Loopback() && !c.knownHost(host, netip.Addr.IsLoopback) {
-		return refusal(http.StatusForbidden, "the Host %s is not allowed; add it to allow_hosts, or configure keys", clip(host))
+func checkSite(r *request) *fault.Failure {
+	host, origin := buffer.View(r.in.http.Request.Header.Host()), r.in.headers.Value("Origin")
+	keyless := !r.setup.keys.Required()
+	if keyless && r.in.Loopback() && !knownHost(host, r.setup.AllowHosts, netip.Addr.IsLoopback) {
+		return fault.Refuse(http.StatusForbidden,
+			"the Host %s is not allowed; add it to allow_hosts, or configure keys", fault.Clip(host))
 	}
 	if origin == "" {
 		return nil
 	}
-	if listed(c.setup.AllowOrigins, origin) {
-		c.addHeader("Access-Control-Allow-Origin", origin)
-		c.addHeader("Access-Control-Expose-Headers", "*")
-		c.addHeader("Vary", "Origin")
+	if listed(r.setup.AllowOrigins, origin) {
+		r.reply.addHeader("Access-Control-Allow-Origin", origin)
+		r.reply.addHeader("Access-Control-Expose-Headers", "*")
+		r.reply.addHeader("Vary", "Origin")
 		return nil
 	}
-	if c.sameOrigin(origin, host) && (!keyless || c.knownHost(host, netip.Addr.IsValid)) {
+	if sameOrigin(&r.in, origin, host) && (!keyless || knownHost(host, r.setup.AllowHosts, netip.Addr.IsValid)) {
 		return nil // a page that we served
 	}
-	return refusal(http.StatusForbidden, "the Origin %s is not allowed; add it to allow_origins", clip(origin))
+	return fault.Refuse(http.StatusForbidden,
+		"the Origin %s is not allowed; add it to allow_origins", fault.Clip(origin))
 }
 
 // sameOrigin also takes the browser's word, which no page can forge, since a server in front may have rewritten Host.
-func (c *call) sameOrigin(origin, host string) bool {
+func sameOrigin(in *incoming, origin, host string) bool {
 	_, site, _ := strings.Cut(origin, "://")
-	return site != "" && (strings.EqualFold(site, host) || string(c.headers().Peek("Sec-Fetch-Site")) == "same-origin")
+	return site != "" && (strings.EqualFold(site, host) || in.headers.Value("Sec-Fetch-Site") == "same-origin")
 }
 
 // knownHost reports whether a Host is a name that no stranger controls, or an accepted address.
-func (c *call) knownHost(host string, accept func(netip.Addr) bool) bool {
+func knownHost(host string, allowed []string, accept func(netip.Addr) bool) bool {
 	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
 		host = host[:colon]
 	}
 	host = strings.Trim(host, "[].")
-	if host == "" || strings.EqualFold(host, "localhost") || listed(c.setup.AllowHosts, host) {
+	if host == "" || strings.EqualFold(host, "localhost") || listed(allowed, host) {
 		return true
 	}
 	address, err := netip.ParseAddr(host)
@@ -55,11 +58,18 @@ func listed(list []string, name string) bool {
 	return slices.ContainsFunc(list, func(entry string) bool { return entry == "*" || strings.EqualFold(entry, name) })
 }
 
-func (c *call) isPreflight() bool { return c.sent.origin != nil && c.http.IsOptions() }
+func isPreflight(in *incoming) bool {
+	if !in.http.IsOptions() {
+		return false
+	}
+	_, hasOrigin := in.headers.Get("Origin")
+	return hasOrigin
+}
 
-func (c *call) servePreflight() *translate.Error {
-	c.addHeader("Access-Control-Allow-Methods", c.endpoint.methods)
-	c.addHeader("Access-Control-Allow-Headers", borrow(c.headers().Peek("Access-Control-Request-Headers")))
-	c.addHeader("Access-Control-Max-Age", "600")
-	return c.respond(http.StatusNoContent, "", nil)
+func servePreflight(r *request) *fault.Failure {
+	r.reply.addHeader("Access-Control-Allow-Methods", r.in.endpoint.methods)
+	r.reply.addHeader("Access-Control-Allow-Headers", r.in.headers.Value("Access-Control-Request-Headers"))
+	r.reply.addHeader("Access-Control-Max-Age", "600")
+	r.reply.respond(http.StatusNoContent, "", nil)
+	return nil
 }

@@ -4,103 +4,92 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/sjson"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/query"
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
 )
 
-// serveStored retrieves or deletes a response.
-func (c *call) serveStored() *translate.Error {
-	if c.http.IsDelete() {
-		if err := c.door.state.Delete(c.caller.scope, c.resource); err != nil {
-			return c.notStoredHere(err)
+// A storedAction answers from our store about the response with an id. It fails
+// with a *translate.Error for the client, or with an error of the store.
+type storedAction func(in *incoming, state store.State, scope store.Scope) (body []byte, err error)
+
+// serve turns to the upstream that holds the response, if we do not.
+func (action storedAction) serve(r *request) *fault.Failure {
+	body, err := action(&r.in, r.server.state, r.client.Caller.Scope)
+	_, refused := errors.AsType[*translate.Error](err)
+	switch {
+	case refused:
+		return fault.Refusal(err)
+	case errors.Is(err, store.ErrNotFound):
+		return forwardToHolder(r)
+	case err != nil:
+		return fault.StoreDown(err)
+	}
+	r.reply.respond(http.StatusOK, header.JSON, body)
+	return nil
+}
+
+func retrieveOrDelete(in *incoming, state store.State, scope store.Scope) ([]byte, error) {
+	if in.http.IsDelete() {
+		if err := state.Delete(scope, in.resource); err != nil {
+			return nil, err
 		}
-		body, _ := sjson.SetBytes([]byte(`{"id":"","object":"response","deleted":true}`), "id", c.resource) // the path is valid
-		return c.respond(http.StatusOK, typeJSON, body)
+		return sjson.SetBytes([]byte(`{"id":"","object":"response","deleted":true}`), "id", in.resource)
 	}
-	turn, err := c.door.state.Get(c.caller.scope, c.resource)
+	turn, err := state.Get(scope, in.resource)
 	if err != nil {
-		return c.notStoredHere(err)
+		return nil, err
 	}
-	if !c.http.QueryArgs().GetBool("stream") {
-		return c.respond(http.StatusOK, typeJSON, turn.AppendResponse(nil))
+	if in.http.QueryArgs().GetBool("stream") {
+		return nil, query.Invalid("stream", "only a background response can be retrieved as a stream")
 	}
-	return invalidParameter("stream", "only a background response can be retrieved as a stream")
+	return turn.AppendResponse(nil), nil
 }
 
-func (c *call) serveInputItems() *translate.Error {
-	chain, err := c.door.state.Chain(c.caller.scope, c.resource)
+func listInputItems(in *incoming, state store.State, scope store.Scope) ([]byte, error) {
+	chain, err := state.Chain(scope, in.resource)
 	if err != nil {
-		return c.notStoredHere(err)
+		return nil, err
 	}
-	limit, e := c.pageLimit(20, 100)
-	if e != nil {
-		return e
+	limit, err := query.Count("limit", in.parameter("limit"), 20, 100)
+	if err != nil {
+		return nil, err
 	}
-	query := c.http.QueryArgs()
-	order := strings.ToLower(string(query.Peek("order")))
+	order := strings.ToLower(in.parameter("order"))
 	if order != "" && order != "asc" && order != "desc" {
-		return invalidParameter("order", "order must be asc or desc")
+		return nil, query.Invalid("order", "order must be asc or desc")
 	}
-	return c.respond(http.StatusOK, typeJSON, translate.AppendInputItems(nil, chain, string(query.Peek("after")), limit, order == "asc"))
+	return translate.AppendInputItems(nil, chain, in.parameter("after"), limit, order == "asc"), nil
 }
 
-func (c *call) serveCancel() *translate.Error {
-	if _, err := c.door.state.Get(c.caller.scope, c.resource); err != nil {
-		return c.notStoredHere(err)
+func cancelStored(in *incoming, state store.State, scope store.Scope) ([]byte, error) {
+	if _, err := state.Get(scope, in.resource); err != nil {
+		return nil, err
 	}
-	return refusal(http.StatusBadRequest, "only a background response can be cancelled")
+	return nil, &translate.Error{Status: http.StatusBadRequest, Message: "only a background response can be cancelled"}
 }
 
-// notStoredHere answers for a response that our store did not give: from the upstream that holds it, if any.
-func (c *call) notStoredHere(err error) *translate.Error {
-	if !errors.Is(err, store.ErrNotFound) {
-		return c.storeDown(err)
-	}
-	for _, b := range c.setup.backends {
-		if b.Format != translate.Responses || !c.setup.storesResponses(b) {
+func forwardToHolder(r *request) *fault.Failure {
+	id := r.in.resource
+	for _, b := range r.setup.routes.Backends {
+		if !r.setup.routes.StoresResponses(b) {
 			continue
 		}
-		if ok, e := c.mayAsk(b, c.resource); e != nil {
-			return e
-		} else if ok {
-			action := strings.TrimPrefix(c.path, "/responses/"+c.resource)
-			return c.forward(b, "/responses/"+url.PathEscape(c.resource)+action, "", buffer.NewMessage(0))
+		allowed, f := r.owner().MayAsk(b, id)
+		if f != nil {
+			return f
+		}
+		if allowed {
+			action := strings.TrimPrefix(r.in.path, "/responses/"+id)
+			return forward(r, b, "/responses/"+url.PathEscape(id)+action, "", buffer.NewMessage(0))
 		}
 	}
-	return refusal(http.StatusNotFound, "Response with id '%s' not found.", clip(c.resource))
-}
-
-// storesResponses reports whether b does so for any of its models.
-func (s *setup) storesResponses(b *backend) bool {
-	for _, targets := range s.targets {
-		for _, t := range targets {
-			if t.backend == b && t.route("").storesResponses() {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// pageLimit reads a list's limit parameter.
-func (c *call) pageLimit(unset, most int) (int, *translate.Error) {
-	text := c.http.QueryArgs().Peek("limit")
-	if len(text) == 0 {
-		return unset, nil
-	}
-	limit, err := strconv.Atoi(string(text))
-	if err != nil || limit < 1 || limit > most {
-		return 0, invalidParameter("limit", "limit must be a whole number from 1 to "+strconv.Itoa(most))
-	}
-	return limit, nil
-}
-
-func invalidParameter(name, message string) *translate.Error {
-	return &translate.Error{Status: http.StatusBadRequest, Param: name, Message: message}
+	return fault.Refuse(http.StatusNotFound, "Response with id '%s' not found.", fault.Clip(id))
 }

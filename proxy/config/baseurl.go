@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
@@ -44,7 +45,8 @@ func (l *loader) locate(u *Upstream, s *upstreamSettings) {
 	u.Name = cmp.Or(u.Name, vendor.Name, base.Host)
 	if isLoopback(base.Hostname()) {
 		u.Origin = u.Name
-		if host, port, _ := net.SplitHostPort(l.config.Listen); port == base.Port() && sameLocalHost(host, base.Hostname()) {
+		host, port, _ := net.SplitHostPort(l.config.Listen)
+		if port == base.Port() && sameLocalHost(host, base.Hostname()) {
 			s.url.fail("is the address that triglot itself would listen on; choose another with --listen")
 		}
 	}
@@ -105,7 +107,8 @@ func errUnknown(text string) error {
 	if word := strings.TrimPrefix(text, "//"); utf8.RuneCountInString(word) < 16 { // a misspelt preset, not a key
 		got = fmt.Sprintf("got %q, but ", word)
 	}
-	return fmt.Errorf("%sexpected a URL that starts with http:// or https://, or a preset: %s", got, strings.Join(PresetNames(), ", "))
+	return fmt.Errorf("%sexpected a URL that starts with http:// or https://, or a preset: %s",
+		got, strings.Join(PresetNames(), ", "))
 }
 
 // PresetNames returns the names that can stand in for an upstream's URL.
@@ -135,7 +138,7 @@ var endsInVersion = regexp.MustCompile(`/v\d+([a-z]+\d*)?$`)
 
 // completePath adds what a vendor's SDK would add to a documented base URL.
 func completePath(path string, vendor profile.Preset, format translate.Format) string {
-	switch {
+	switch half := protocol.Upstream(format); {
 	case vendor.Name == azure && (path == "" || path == "/openai"):
 		return "/openai/v1"
 	case path == "":
@@ -143,8 +146,8 @@ func completePath(path string, vendor profile.Preset, format translate.Format) s
 			return known.Path
 		}
 		return "/v1"
-	case format == translate.Messages && !endsInVersion.MatchString(path):
-		return path + "/v1" // Anthropic's SDKs add it, so vendors leave it out
+	case half != nil && half.SDKAddsVersion && !endsInVersion.MatchString(path):
+		return path + "/v1"
 	}
 	return path
 }

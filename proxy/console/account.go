@@ -2,13 +2,12 @@ package console
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/triglot-proxy/triglot/proxy/internal/query"
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -25,18 +24,7 @@ func noAccount() error {
 
 // number reads a query parameter that counts from 1.
 func (r Request) number(name string, absent, most int64) (int64, error) {
-	text := r.Query.Get(name)
-	if text == "" {
-		return absent, nil
-	}
-	n, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || n < 1 || n > most {
-		return 0, &translate.Error{
-			Status: http.StatusBadRequest, Param: name,
-			Message: fmt.Sprintf("%s must be a whole number from 1 to %d", name, most),
-		}
-	}
-	return n, nil
+	return query.Count(name, r.Query.Get(name), absent, most)
 }
 
 type usage struct {

@@ -6,6 +6,9 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"unsafe"
+
+	"github.com/triglot-proxy/triglot/internal/poison"
 )
 
 const (
@@ -40,6 +43,7 @@ func (b *Buffer) Release() {
 	if b == nil || cap(b.B) < 1<<minShift || cap(b.B) > 1<<maxShift {
 		return
 	}
+	poison.Fill(b.B[:cap(b.B)])
 	b.B = b.B[:0]
 	pools[bits.Len(uint(cap(b.B)))-1-minShift].Put(b)
 }
@@ -76,3 +80,13 @@ func (m *Message) Seal(head []byte) []byte {
 
 // Release gives the message back. It does nothing on nil.
 func (m *Message) Release() { (*Buffer)(m).Release() }
+
+// MessageOf returns a message whose body is a copy of body.
+func MessageOf(body []byte) *Message {
+	m := NewMessage(len(body))
+	m.B = append(m.B, body...)
+	return m
+}
+
+// View returns a string that is valid only while b is unchanged.
+func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

@@ -6,12 +6,8 @@ import (
 	"io"
 	"os"
 	"time"
-)
 
-// The causes of an abort that come from the client.
-var (
-	ErrGone    = errors.New("the client hung up")
-	ErrStalled = errors.New("the client stopped reading")
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 )
 
 // Context ends, with its cause, when the connection is aborted.
@@ -55,8 +51,9 @@ func (c *Conn) Watch() {
 
 func (c *Conn) watch() {
 	n, err := c.Conn.Read(c.early[:])
-	if c.hasEarly = n > 0; !c.hasEarly && !errors.Is(err, os.ErrDeadlineExceeded) {
-		c.Abort(ErrGone)
+	c.hasEarly = n > 0
+	if !c.hasEarly && !errors.Is(err, os.ErrDeadlineExceeded) {
+		c.Abort(fault.ErrClientGone)
 	}
 	c.watched <- struct{}{}
 }

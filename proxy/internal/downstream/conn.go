@@ -13,6 +13,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/netio"
 )
 
@@ -29,9 +30,9 @@ type Conn struct {
 	socket   socket
 	loopback bool
 
-	patience time.Duration // for what is being read now, counted from the first Read
-	readBy   clock.Instant // zero until that Read
-	deadline clock.ReadDeadline
+	readTimeout time.Duration // for what is being read now, counted from the first Read
+	readBy      clock.Instant // zero until that Read
+	deadline    clock.ReadDeadline
 
 	answered bool // through Send
 	linger   bool
@@ -48,7 +49,10 @@ type Conn struct {
 }
 
 func newConn(raw net.Conn, l *listener) *Conn {
-	c := &Conn{socket: socket{Conn: netio.Wrap(raw), accepted: raw, group: l.group}, patience: l.group.Timeouts.Load().Header}
+	c := &Conn{
+		socket:      socket{Conn: netio.Wrap(raw), accepted: raw, group: l.group},
+		readTimeout: l.group.Timeouts.Load().Header,
+	}
 	c.Conn = &c.socket
 	if l.secure != nil {
 		c.Conn = tls.Server(&c.socket, l.secure)
@@ -67,9 +71,9 @@ func OnState(conn net.Conn, state fasthttp.ConnState) {
 	c := conn.(*Conn)
 	switch state {
 	case fasthttp.StateActive:
-		c.patience, c.readBy = c.socket.group.Timeouts.Load().Header, 0
+		c.readTimeout, c.readBy = c.socket.group.Timeouts.Load().Header, 0
 	case fasthttp.StateIdle:
-		c.patience, c.readBy, c.answered = c.socket.group.Timeouts.Load().Idle, 0, false
+		c.readTimeout, c.readBy, c.answered = c.socket.group.Timeouts.Load().Idle, 0, false
 	}
 }
 
@@ -88,7 +92,7 @@ func (c *Conn) Read(p []byte) (int, error) {
 		return 1, nil
 	}
 	if c.readBy == 0 {
-		c.readBy = clock.Now().Add(c.patience)
+		c.readBy = clock.Now().Add(c.readTimeout)
 	}
 	for {
 		c.deadline.NoLaterThan(c.socket.Conn, c.readBy)
@@ -116,9 +120,9 @@ func (c *Conn) Send(p []byte) (ok bool) {
 		return true
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		c.Abort(ErrStalled)
+		c.Abort(fault.ErrClientStalled)
 	} else {
-		c.Abort(ErrGone)
+		c.Abort(fault.ErrClientGone)
 	}
 	_ = c.socket.Close() // nothing may follow half a write
 	return false

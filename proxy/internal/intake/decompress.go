@@ -1,4 +1,4 @@
-package proxy
+package intake
 
 import (
 	"bytes"
@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 )
 
 const (
@@ -26,11 +26,12 @@ type decoder interface {
 }
 
 var (
-	// codings holds a pool of decoders for each Content-Encoding.
-	codings = map[string]*sync.Pool{
+	// decoders holds a pool for each Content-Encoding.
+	decoders = map[string]*sync.Pool{
 		"gzip": {New: func() any { return new(gzip.Reader) }},
 		"zstd": {New: func() any {
-			d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)) // fails only on a bad option
+			// It fails only on a bad option.
+			d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 			return d
 		}},
 	}
@@ -38,29 +39,29 @@ var (
 	decoding = make(chan struct{}, 2*runtime.GOMAXPROCS(0))
 )
 
-// decompress replaces c.body with what it decodes to.
-func (c *call) decompress(coding string, decoders *sync.Pool) *translate.Error {
-	compressed := c.body
+// decompress replaces the bytes with what they decode to.
+func (b *Body) decompress(coding string) *fault.Failure {
+	compressed := b.buffer
 	defer compressed.Release()
-	c.body = nil
-	e := c.growBody(min(expansion*len(compressed.B), c.setup.Limits.Body))
-	if e != nil {
-		return e
+	b.buffer = nil
+	f := b.grow(min(expansion*len(compressed.B), b.Limits.Body))
+	if f != nil {
+		return f
 	}
 
 	decoding <- struct{}{}
-	d, source := decoders.Get().(decoder), bytes.NewReader(compressed.B)
+	d, source := decoders[coding].Get().(decoder), bytes.NewReader(compressed.B)
 	defer func() {
 		source.Reset(nil) // the pooled decoder must not pin the body
-		decoders.Put(d)
+		decoders[coding].Put(d)
 		<-decoding
 	}()
 	err := d.Reset(source)
 	if err == nil {
-		e, err = c.fillBody(d)
+		f, err = b.fill(d)
 	}
 	if err != nil {
-		return refusal(http.StatusBadRequest, "the body is not valid %s: %v", coding, err)
+		return fault.Refuse(http.StatusBadRequest, "the body is not valid %s: %v", coding, err)
 	}
-	return e
+	return f
 }

@@ -1,0 +1,206 @@
+package backend
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/upstream"
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+// Silence is the error with which a Waiter gives up, after this long without a byte.
+type Silence time.Duration
+
+func (s Silence) Error() string { return fmt.Sprintf("sent nothing for %v", time.Duration(s)) }
+
+// Is makes a Silence a timeout.
+func (Silence) Is(target error) bool { return target == os.ErrDeadlineExceeded }
+
+// A Call is one request to a backend and its reply: Begin, RoundTrip, Next until
+// the body ends, then Keep, or Close at any point. It can then begin again.
+type Call struct {
+	client    *Client
+	backend   *Backend
+	clientKey apiKey
+	secrets   []string // the backend's, and last the one that the Authorizer used
+	request   Request
+	response  Response
+	conn      *upstream.Conn
+}
+
+// Begin addresses the call to b. It returns what must be blanked in anything
+// that b says. The credential is not known yet, and RoundTrip adds it in place.
+func (c *Call) Begin(b *Backend, client *Client) (secrets []string) {
+	c.Close()
+	c.response.reset()
+	c.client, c.backend = client, b
+	c.secrets = append(append(c.secrets[:0], b.Secrets...), "")
+	return c.secrets
+}
+
+// RoundTrip sends r, taking over its body, and waits for the head of the reply.
+// The waiter serves the reply's body too. A redirect is a failure.
+func (c *Call) RoundTrip(r Request, w upstream.Waiter) (*Response, *fault.Failure) {
+	c.request = r
+	c.request.Backend = c.backend
+	if r.Verbatim {
+		c.request.Query = c.request.clientQuery(c.client)
+	}
+	idle := c.backend.pool.Idle()
+	failure := c.roundTripOn(idle, w)
+	// A server can close an idle connection just as it is reused. That looks the same as
+	// one that acted on the request and then died, so only a GET is safe to send again.
+	if failure.Is(fault.Connection) && idle != nil && r.Method == http.MethodGet {
+		c.Close()
+		c.request.Body = buffer.NewMessage(0)
+		failure = c.roundTripOn(nil, w)
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	return &c.response, nil
+}
+
+// roundTripOn uses conn, or a new connection if it is nil.
+func (c *Call) roundTripOn(conn *upstream.Conn, w upstream.Waiter) *fault.Failure {
+	if failure := c.send(conn); failure != nil {
+		c.request.Body.Release()
+		return failure
+	}
+	head, err := c.conn.ReadHead(w)
+	if err != nil {
+		return c.Broken("no reply from", err)
+	}
+	defer head.Release()
+	if status := head.StatusCode(); status/100 == 3 {
+		return c.BadReply("upstream %s answered %d, and redirects are not followed; check its URL",
+			c.backend.Name, status)
+	}
+	c.response.read(head, &c.request, c.client, c.secrets)
+	return nil
+}
+
+// send hands the body to the connection, unless it fails.
+func (c *Call) send(conn *upstream.Conn) *fault.Failure {
+	r, pool, ctx := &c.request, c.backend.pool, c.client.Conn.Context()
+	if conn == nil {
+		c.client.Conn.Watch()
+		var err error
+		conn, err = pool.Dial(ctx)
+		if err != nil {
+			return c.Broken("cannot connect to", err)
+		}
+	}
+	c.conn = conn
+	c.client.Conn.Guard(conn)
+
+	head := buffer.Get(0)
+	defer head.Release()
+	head.B = pool.AppendRequestStart(head.B, r.Method, r.Path, r.Query)
+	r.Header = r.appendHeaders(head.B[len(head.B):], c.client) // in place, unless they outgrow the buffer
+	secret, err := c.authorizer().Authorize(ctx, r)
+	if err != nil {
+		return c.Broken("cannot get credentials for", err)
+	}
+	c.secrets[len(c.secrets)-1] = secret
+	head.B = append(append(head.B, r.Header...), "\r\n"...)
+	conn.Send(head.B, r.Body)
+	r.Header, r.Body = nil, nil
+	return nil
+}
+
+func (c *Call) authorizer() Authorizer {
+	if !c.client.PassesKey(c.backend) {
+		return c.backend.Authorizer
+	}
+	c.clientKey.key = c.client.Caller.Key
+	return &c.clientKey
+}
+
+// Response is the head of the reply, or empty if none has come.
+func (c *Call) Response() *Response { return &c.response }
+
+// Next returns what has arrived of the reply's body, as [upstream.Conn.Next] does.
+func (c *Call) Next() ([]byte, error) { return c.conn.Next() }
+
+// Length returns the size of the body that is still to come, or -1 if unknown.
+func (c *Call) Length() int { return c.conn.Length() }
+
+// Open reports whether the upstream may still be working on the request.
+func (c *Call) Open() bool { return c.conn != nil }
+
+// Keep pools the connection, whose reply has ended or is about to.
+func (c *Call) Keep() {
+	if c.conn != nil {
+		c.client.Conn.Guard(nil)
+		c.backend.pool.Put(c.conn)
+		c.conn = nil
+	}
+}
+
+// Close closes the connection, which tells the upstream to stop generating.
+func (c *Call) Close() {
+	if c.conn != nil {
+		c.client.Conn.Guard(nil)
+		c.conn.Discard()
+		c.conn = nil
+	}
+}
+
+// Reset closes the call and makes it forget its client, but keeps its buffers.
+func (c *Call) Reset() {
+	c.Close()
+	c.response.reset()
+	clear(c.secrets[:cap(c.secrets)])
+	*c = Call{secrets: c.secrets[:0], response: c.response}
+}
+
+// Broken explains a failed dial or read. Doing reads well before "upstream NAME".
+func (c *Call) Broken(doing string, err error) *fault.Failure {
+	if f := fault.Aborted(c.client.Conn.Context()); f != nil {
+		return f
+	}
+	name := c.backend.Name
+	f := fault.New(fault.Connection, http.StatusBadGateway, "%s upstream %s: %v"+fault.RetryAdvice, doing, name, err)
+	if silence, ok := errors.AsType[Silence](err); ok {
+		f = fault.New(fault.Timeout, http.StatusGatewayTimeout, "upstream %s %v"+fault.RetryAdvice, name, silence)
+	}
+	f.Err = err
+	return c.withAdvice(f)
+}
+
+// BadReply blames the upstream for a reply that cannot be used. The message is logged.
+func (c *Call) BadReply(format string, args ...any) *fault.Failure {
+	return c.withAdvice(fault.New(fault.Upstream, http.StatusBadGateway, format, args...))
+}
+
+// Reported is the failure for an error of the upstream's own. Its message can
+// quote the prompt, so only the status and the code are logged.
+func (c *Call) Reported(e *translate.Error) *fault.Failure {
+	cause := fmt.Sprintf("upstream %s failed with %d", c.backend.Name, e.Status)
+	if e.Code != "" {
+		cause += " " + fault.Clip(e.Code)
+	}
+	return c.withAdvice(&fault.Failure{Error: e, Fault: fault.Upstream, Cause: cause})
+}
+
+// ReadError reads an error's body that needs no translation, and blanks the call's secrets in it.
+func (c *Call) ReadError(status int, body []byte) *translate.Error {
+	return translate.ReadError(status, body, c.secrets...)
+}
+
+// Name is the upstream's.
+func (c *Call) Name() string { return c.backend.Name }
+
+func (c *Call) withAdvice(f *fault.Failure) *fault.Failure {
+	f.RetryAfter = cmp.Or(c.response.RetryAfter, f.Error.RetryAfter)
+	f.UpstreamStatus, f.Headers = c.response.Status, slices.Clone(c.response.Headers)
+	return f
+}

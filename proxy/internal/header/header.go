@@ -1,0 +1,109 @@
+// Package header holds HTTP headers in forms that cost no allocation. Names are
+// spelt as fasthttp and net/http normalise them.
+package header
+
+import (
+	"bytes"
+	"iter"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+)
+
+// Content types.
+const (
+	JSON   = "application/json"
+	Stream = "text/event-stream"
+	Text   = "text/plain; charset=utf-8"
+)
+
+// A Field is one header.
+type Field struct{ Name, Value string }
+
+// Fields are the headers that a client sent, in order.
+type Fields []Field
+
+// Get returns the last value under a name, and whether there is one.
+func (f Fields) Get(name string) (string, bool) {
+	for i := len(f) - 1; i >= 0; i-- {
+		if f[i].Name == name {
+			return f[i].Value, true
+		}
+	}
+	return "", false
+}
+
+// Value returns the last value under a name, or "".
+func (f Fields) Value(name string) string {
+	value, _ := f.Get(name)
+	return value
+}
+
+// Lines are headers as they go on the wire.
+type Lines []byte
+
+// Add appends a header. The value must be fit for one.
+func (l Lines) Add(name, value string) Lines {
+	return append(append(append(append(l, name...), ": "...), value...), "\r\n"...)
+}
+
+// AddInt appends a header whose value is a number.
+func (l Lines) AddInt(name string, n int) Lines {
+	return append(strconv.AppendInt(append(append(l, name...), ": "...), int64(n), 10), "\r\n"...)
+}
+
+// All yields each name and value. They borrow l.
+func (l Lines) All() iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for line := range bytes.Lines(l) {
+			name, value, _ := strings.Cut(buffer.View(line), ":")
+			if !yield(name, strings.TrimSpace(value)) {
+				return
+			}
+		}
+	}
+}
+
+// Has reports whether there is a header of this name.
+func (l Lines) Has(name string) bool {
+	for present := range l.All() {
+		if strings.EqualFold(present, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasPrefix reports whether a name starts with any of the prefixes.
+func HasPrefix(name string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// HasMediaType reports whether a Content-Type is the given one, in any case and with any parameters.
+func HasMediaType(contentType, want string) bool {
+	mediaType, _, _ := strings.Cut(contentType, ";")
+	return strings.EqualFold(strings.TrimSpace(mediaType), want)
+}
+
+// ParseRetryAfter reads seconds or a date. It returns zero for anything else.
+func ParseRetryAfter(value string) time.Duration {
+	if when, err := http.ParseTime(value); err == nil {
+		return max(time.Until(when), 0)
+	}
+	return ParseDelay(value, time.Second)
+}
+
+// ParseDelay returns zero for anything but a sane number.
+func ParseDelay(value string, unit time.Duration) time.Duration {
+	if n, err := strconv.ParseFloat(value, 64); err == nil && 0 < n && n < 1e9 {
+		return time.Duration(n * float64(unit))
+	}
+	return 0
+}
+
+// Seconds rounds a delay up for Retry-After. It is at least 1.
+func Seconds(d time.Duration) int { return max(1, int((d+time.Second-1)/time.Second)) }

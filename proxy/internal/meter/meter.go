@@ -1,0 +1,148 @@
+// Package meter holds a request to its key's rate and balance. It reserves the
+// most that an attempt should cost, and settles once, for what the request did cost.
+package meter
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/triglot-proxy/triglot/proxy/config"
+	"github.com/triglot-proxy/triglot/proxy/internal/auth"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/proxy/store"
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+// unknownOutput is reserved where the upstream takes no output limit and its ceiling is not known.
+const unknownOutput = 32_000
+
+// A Meter is one request's dealings with the ledger. With no Key it allows everything and records nothing.
+type Meter struct {
+	Ledger    *store.Ledger
+	Key       *store.Key
+	RequestID string
+
+	reservation store.Reservation // spans all attempts
+	rate        store.RateStatus
+	model       string
+	price       *config.Price
+}
+
+// Rate is where the key stood when the request was admitted or refused. Its Limit is zero if there is none.
+func (m *Meter) Rate() store.RateStatus { return m.rate }
+
+// Admit counts a request that costs nothing against the key's rate.
+func (m *Meter) Admit() *fault.Failure {
+	if m.Key == nil {
+		return nil
+	}
+	var err error
+	m.rate, err = m.Ledger.Admit(m.Key)
+	return Refusal(err, m.rate)
+}
+
+// Reserve sets aside the most that an attempt should cost. The first also counts the request against the key's rate.
+func (m *Meter) Reserve(model *config.Model, request *translate.Request, next relay.Prepared) *fault.Failure {
+	if m.Key == nil {
+		return nil
+	}
+	// Such a reply is generated after the request has ended, and fetched later with no charge.
+	background := next.Route.Backend.Protocol.BackgroundField
+	if m.Key.Limited && background != "" && gjson.GetBytes(next.Body, background).Bool() {
+		f := fault.Forbidden("a background response cannot be priced, so a key with a balance cannot ask for one")
+		f.Param = background
+		return f
+	}
+	limit, choices := cmp.Or(next.OutputLimit, unknownOutput), request.Choices()
+	budget := translate.Usage{Input: request.EstimateTokens(), Output: min(limit, math.MaxInt/choices) * choices}
+
+	first := !m.reservation.Open()
+	err := m.Ledger.Reserve(&m.reservation, m.Key, store.Cost(model.Price, budget))
+	if first {
+		m.rate = m.reservation.Rate
+	}
+	if short, ok := errors.AsType[*store.QuotaError](err); ok {
+		return quotaExceeded(short, budget)
+	}
+	if err == nil {
+		m.model, m.price = cmp.Or(model.ID, next.Route.Model), model.Price
+	}
+	return Refusal(err, m.reservation.Rate)
+}
+
+// Settle charges for the outcome, if anything was reserved and has not been settled.
+func (m *Meter) Settle(o *relay.Outcome) *fault.Failure {
+	if !m.reservation.Open() {
+		return nil
+	}
+	charge := store.Charge{RequestID: m.RequestID, Model: m.model, Outcome: store.Failed}
+	cancelled := o.Failure.Is(fault.Client)
+	switch {
+	case o.Failure == nil:
+		charge.Outcome = store.Completed
+	case cancelled:
+		charge.Outcome = store.Cancelled
+	}
+	if billable(o) {
+		charge.Usage, charge.Cost = o.Usage, store.Cost(m.price, o.Usage)
+	}
+	owedAnyway := o.Started || cancelled
+	if err := m.Ledger.Settle(&m.reservation, charge, owedAnyway); err != nil {
+		return fault.StoreDown(err)
+	}
+	return nil
+}
+
+// billable reports whether the caller pays: for a reply, for the part of a stream that
+// they get before a failure, and for whatever the upstream was doing when they hung up.
+func billable(o *relay.Outcome) bool {
+	if o.Failure == nil {
+		return true
+	}
+	if len(o.Attempts) == 0 {
+		return false
+	}
+	last := &o.Attempts[len(o.Attempts)-1]
+	if o.Failure.Is(fault.Client) {
+		return last.Generated || last.Abandoned
+	}
+	return last.Generated && (o.Started || o.Pending)
+}
+
+// Refusal words an error of the ledger's. It returns nil for nil.
+func Refusal(err error, rate store.RateStatus) *fault.Failure {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, store.ErrNotFound):
+		return auth.InvalidKey()
+	case errors.Is(err, store.ErrRateLimited):
+		// Codex reads the delay from these words.
+		f := fault.Refuse(http.StatusTooManyRequests,
+			"Rate limit reached: this key can send %d requests a minute. Please try again in %ds.",
+			rate.Limit, header.Seconds(rate.RetryAfter))
+		f.Type, f.Code, f.RetryAfter = "rate_limit_error", "rate_limit_exceeded", rate.RetryAfter
+		return f
+	}
+	return fault.StoreDown(err)
+}
+
+func quotaExceeded(short *store.QuotaError, budget translate.Usage) *fault.Failure {
+	var held string
+	if short.Held > 0 {
+		held = fmt.Sprintf(" beside %v that its open requests hold", short.Held)
+	}
+	f := fault.Refuse(http.StatusTooManyRequests,
+		"Quota exceeded: this request needs %v, for about %d input tokens and up to %d output tokens, "+
+			"and the key has %v left%s. Lower the output limit, or have the key topped up.",
+		short.Needed, budget.Input, budget.Output, short.Left, held)
+	f.Type, f.Code = "rate_limit_error", "insufficient_quota"
+	return f
+}

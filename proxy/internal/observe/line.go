@@ -1,0 +1,112 @@
+package observe
+
+import (
+	"strings"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/clock"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+// A line gathers log fields, and leaves out those that are empty. It gives zap
+// only strings that own their memory, since a core may keep them.
+type line struct{ fields []zap.Field }
+
+var lines = sync.Pool{New: func() any { return new(line) }}
+
+func (l *line) release() {
+	clear(l.fields)
+	l.fields = l.fields[:0]
+	lines.Put(l)
+}
+
+// request adds what was asked for, and where it went.
+func (l *line) request(r *Request, o *relay.Outcome) {
+	l.text("id", r.ID)
+	switch {
+	case r.Translated && o.Backend != nil:
+		l.text("route", routeNames[r.Format][o.Backend.Format])
+		if r.Operation != translate.Generate {
+			l.text("endpoint", r.Endpoint)
+		}
+	case r.UnknownPath != "":
+		l.text("path", fault.Clip(r.UnknownPath))
+	default:
+		l.text("endpoint", r.Endpoint)
+	}
+	l.text("key_name", r.KeyName)
+	if r.Model != nil {
+		l.text("model", r.Model.ID)
+	}
+	if o.Backend != nil {
+		l.text("upstream", o.Backend.Name)
+	}
+	if o.Route != nil {
+		l.text("upstream_model", o.Route.Model)
+	}
+}
+
+// result adds what came of it.
+func (l *line) result(r *Request, o *relay.Outcome, usage translate.Usage, now clock.Instant) {
+	l.count("status", r.Status)
+	l.flag("stream", r.Stream)
+	l.count("input_tokens", usage.Input)
+	l.count("cached_tokens", usage.CacheRead)
+	l.count("output_tokens", usage.Output)
+	l.flag("estimated", usage.Estimated)
+	l.milliseconds("ttfb_ms", r.Start, r.FirstByte)
+	l.milliseconds("total_ms", r.Start, now)
+	l.text("dropped", o.Losses.Dropped)
+	l.text("changed", o.Losses.Changed)
+	l.count("retries", max(len(o.Attempts)-1, 0))
+	if o.Failure != nil {
+		l.text("error", string(o.Failure.Fault))
+		l.text("cause", o.Failure.Cause)
+	}
+	l.text("trace_id", traceID(r.Traceparent))
+}
+
+func (l *line) text(key, value string) {
+	if value != "" {
+		l.fields = append(l.fields, zap.String(key, value))
+	}
+}
+
+func (l *line) count(key string, n int) {
+	if n != 0 {
+		l.fields = append(l.fields, zap.Int(key, n))
+	}
+}
+
+func (l *line) flag(key string, on bool) {
+	if on {
+		l.fields = append(l.fields, zap.Bool(key, true))
+	}
+}
+
+func (l *line) milliseconds(key string, from, to clock.Instant) {
+	l.fields = append(l.fields, zap.Int64(key, to.Sub(from).Milliseconds()))
+}
+
+var routeNames = func() (names [len(translate.Formats)][len(translate.Formats)]string) {
+	for _, client := range translate.Formats {
+		for _, upstream := range translate.Formats {
+			names[client][upstream] = client.String() + "->" + upstream.String()
+		}
+	}
+	return names
+}()
+
+// traceID returns a copy of the id in a W3C traceparent, or "" if it holds none.
+func traceID(traceparent string) string {
+	_, rest, _ := strings.Cut(traceparent, "-")
+	id, _, _ := strings.Cut(rest, "-")
+	if len(id) != 32 || strings.Trim(id, "0123456789abcdef") != "" {
+		return ""
+	}
+	return strings.Clone(id)
+}

@@ -1,0 +1,48 @@
+package relay
+
+import (
+	"cmp"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/backend"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/route"
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+// An Attempt is one call to an upstream that has ended.
+type Attempt struct {
+	Route     *route.Route
+	Failure   *fault.Failure // nil if it answered
+	Usage     translate.Usage
+	Generated bool // the upstream produced output
+	Abandoned bool // we hung up while the upstream may still have been working
+}
+
+// An Outcome is what came of a request. Its slices and its Turn are valid until the Relay's Release.
+type Outcome struct {
+	Failure  *fault.Failure // nil if it was answered
+	Attempts []Attempt
+	Backend  *backend.Backend // that had the last word, if any
+	Route    *route.Route     // likewise; nil for a request that is not translated
+
+	Started bool // the client has had the head of a stream
+	Pending bool // bytes of the upstream's answer wait for Finish
+
+	Usage   translate.Usage
+	Losses  Losses
+	Turn    *translate.Turn // the response, if it is ours to store
+	HeldIDs []string        // its ids, if the upstream stores it
+}
+
+// Overrule withholds the pending bytes because of f, unless f is nil. An earlier failure stays the one that is told.
+func (o *Outcome) Overrule(f *fault.Failure) {
+	if f != nil {
+		o.Failure, o.Pending = cmp.Or(o.Failure, f), false
+	}
+}
+
+// Losses name what translation dropped, and what it carried in another form.
+type Losses struct {
+	Dropped, Changed           string
+	DroppedCount, ChangedCount int
+}

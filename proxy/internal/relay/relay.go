@@ -1,0 +1,217 @@
+package relay
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/route"
+	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/translate/profile"
+)
+
+// A Relay serves one Job: Run, Finish, Release. It can then serve another.
+type Relay struct {
+	link   *Link
+	job    Job
+	out    output
+	healer healer
+
+	attempts []Attempt
+	route    *route.Route        // the latest to be called or to be estimated for
+	exchange *translate.Exchange // of the latest attempt
+	turn     translate.Turn
+}
+
+// A candidate is the request, translated for a route.
+type candidate struct {
+	route    *route.Route
+	exchange *translate.Exchange
+	body     *buffer.Message
+}
+
+func (c candidate) release() {
+	c.exchange.Release()
+	c.body.Release()
+}
+
+// Run sends the client all of the reply but its last bytes. Those wait for
+// Finish, so that a client that has seen a reply end can rely on what was recorded in between.
+func (r *Relay) Run(link *Link, job Job) Outcome {
+	r.link, r.job = link, job
+	r.out = output{link: link, stream: job.Request.Stream()}
+	if r.out.stream {
+		link.timer.keepAlive(&r.out)
+	}
+	failure := r.tryRoutes()
+	r.job.Request = nil
+
+	o := Outcome{Failure: failure, Attempts: r.attempts, Started: r.out.started, Pending: r.out.last != nil}
+	if r.route != nil {
+		o.Route, o.Backend = r.route, r.route.Backend
+	}
+	if r.exchange != nil {
+		o.Usage, o.Losses, o.HeldIDs = r.out.reply.Usage(), LossesOf(r.out.reply), r.out.reply.Held()
+		if turn, ok := r.out.reply.Turn(); ok {
+			r.turn, o.Turn = turn, &r.turn
+		}
+	}
+	return o
+}
+
+// Finish ends the reply as the outcome now stands. If it failed before the client
+// had anything, nothing is sent: the caller can still answer with the failure's status.
+func (r *Relay) Finish(o *Outcome) { r.out.finish(o) }
+
+// Release frees what the reply holds.
+func (r *Relay) Release() {
+	if r.exchange != nil {
+		r.exchange.Release()
+	}
+	r.out.last.Release()
+	clear(r.attempts)
+	*r = Relay{attempts: r.attempts[:0]}
+}
+
+// tryRoutes goes through the plan, until a route has answered or has failed in a way that no other could mend.
+func (r *Relay) tryRoutes() *fault.Failure {
+	var failure *fault.Failure
+	for _, next := range r.job.Plan.Routes {
+		if r.estimates(next) {
+			r.estimate(next)
+			return nil
+		}
+		first := len(r.attempts) == 0
+		c, refusal := r.translate(next, r.healer.begin(next))
+		if refusal != nil && first && next != r.job.Plan.Primary {
+			failure = cmp.Or(failure, refusal) // the primary is only cooling down, and may take it
+			continue
+		}
+		if refusal == nil {
+			refusal = r.admit(c)
+		}
+		if refusal != nil && first {
+			return refusal
+		}
+		if refusal != nil {
+			continue // a fallback's refusal says less than why it was needed
+		}
+		failure = r.tryRoute(c)
+		if !r.failsOver(next, failure) {
+			return failure
+		}
+	}
+	if len(r.attempts) == 0 {
+		return cmp.Or(r.awaitPause(), failure)
+	}
+	return failure
+}
+
+// tryRoute sends a candidate, and then other forms of the request for as long as the healer has one.
+func (r *Relay) tryRoute(c candidate) *fault.Failure {
+	for {
+		failure := r.attempt(c)
+		if failure == nil || r.out.committed() {
+			r.healer.accepted()
+			return failure
+		}
+		if r.job.Operation == translate.CountTokens && lacksEndpoint(failure) {
+			r.estimate(c.route)
+			return nil
+		}
+		healed := r.healer.retry(c.exchange, failure)
+		if healed == nil {
+			return failure
+		}
+		var refusal *fault.Failure
+		c, refusal = r.translate(c.route, healed)
+		if refusal == nil {
+			refusal = r.admit(c)
+		}
+		if refusal != nil { // such as a change that strict mode forbids
+			return failure
+		}
+	}
+}
+
+// translate fits the request to a route, taking the profile as the truth about it.
+func (r *Relay) translate(to *route.Route, p *profile.Profile) (candidate, *fault.Failure) {
+	target := &r.job.Target
+	to.Describe(target)
+	target.Profile, target.Secrets = p, r.link.call.Begin(to.Backend, r.link.Client)
+	body := buffer.NewMessage(r.job.Size + min(r.job.Size/8, 1<<20))
+	translated, x, err := r.job.Request.Translate(body.B, target)
+	if err != nil {
+		body.Release()
+		return candidate{}, fault.Refusal(err)
+	}
+	body.B = translated
+	return candidate{to, x, body}, nil
+}
+
+// admit asks the job's owner, and releases a candidate that is refused.
+func (r *Relay) admit(c candidate) *fault.Failure {
+	limit := cmp.Or(c.exchange.OutputLimit(), r.job.Target.Profile.MaxOutput)
+	refusal := r.job.Hooks.Admit(Prepared{Route: c.route, Body: c.body.Body(), OutputLimit: limit})
+	if refusal != nil {
+		c.release()
+	}
+	return refusal
+}
+
+// attempt takes over a candidate, calls its upstream, and records what came of that.
+func (r *Relay) attempt(c candidate) *fault.Failure {
+	if r.exchange != nil {
+		r.job.Hooks.Retrying(&r.attempts[len(r.attempts)-1], c.route)
+		r.exchange.Release()
+	}
+	r.route, r.exchange, r.out.reply = c.route, c.exchange, c.exchange
+	if r.out.started {
+		r.out.keepAlive() // none can be sent while a connection is being made
+	}
+	t := transfer{link: r.link, job: &r.job, out: &r.out, candidate: c}
+	attempt := t.run()
+	r.attempts = append(r.attempts, attempt)
+	return attempt.Failure
+}
+
+// failsOver tells the plan how a route did, and reports whether to try the next.
+func (r *Relay) failsOver(tried *route.Route, failure *fault.Failure) bool {
+	plan, committed := r.job.Plan, r.out.committed()
+	if failure == nil || committed && failure.Is(fault.Upstream) { // an error inside an answer is about that answer
+		plan.Answered(tried)
+		return false
+	}
+	return plan.Failed(tried, failure, r.link.Client.PassesKey(tried.Backend)) && !committed
+}
+
+// awaitPause returns the wait for the first paused route that can take the request, or nil if none can.
+func (r *Relay) awaitPause() *fault.Failure {
+	for _, pause := range r.job.Plan.Paused {
+		if len(r.job.Plan.Routes) == 0 || r.estimates(pause.Route) {
+			return r.job.Plan.Wait(pause)
+		}
+		if c, refusal := r.translate(pause.Route, pause.Route.Profile()); refusal == nil {
+			c.release()
+			return r.job.Plan.Wait(pause)
+		}
+	}
+	return nil
+}
+
+// estimates reports whether the request is a count of tokens that the route cannot give.
+func (r *Relay) estimates(on *route.Route) bool {
+	return r.job.Operation == translate.CountTokens && !on.CountsTokens()
+}
+
+func (r *Relay) estimate(on *route.Route) {
+	m := buffer.NewMessage(0)
+	m.B = translate.AppendTokenCount(m.B, r.job.Format, r.job.Request.EstimateTokens())
+	r.route, r.out.last = on, m
+}
+
+func lacksEndpoint(f *fault.Failure) bool {
+	return f.Is(fault.Upstream) && (f.Status == http.StatusNotFound ||
+		f.Status == http.StatusMethodNotAllowed || f.Status == http.StatusNotImplemented)
+}

@@ -1,0 +1,135 @@
+package relay
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/backend"
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
+)
+
+// A transfer is one attempt while it runs: it sends a candidate, and feeds the upstream's answer to the client.
+type transfer struct {
+	candidate
+	link *Link
+	job  *Job
+	out  *output
+
+	claimed, committed bool // Hooks.Held and Hooks.Committed have been called
+}
+
+// run leaves the call closed, or its connection pooled.
+func (t *transfer) run() Attempt {
+	failure := t.call()
+	abandoned := t.link.call.Open()
+	t.link.call.Close()
+	return Attempt{
+		Route: t.route, Failure: failure,
+		Usage: t.exchange.Usage(), Generated: t.exchange.Generated(), Abandoned: abandoned,
+	}
+}
+
+func (t *transfer) call() *fault.Failure {
+	x := t.exchange
+	response, failure := t.link.roundTrip(backend.Request{
+		Method: http.MethodPost, Path: x.UpstreamPath(), ContentType: header.JSON, Body: t.body,
+		KeyHeader: t.job.Target.Profile.KeyHeader,
+		Native:    t.job.Format == t.route.Backend.Format, Verbatim: x.Passthrough(),
+	})
+	if failure != nil {
+		return failure
+	}
+	if !response.OK() {
+		return t.link.readError(x.ReadError)
+	}
+	t.link.timer.accepted = true
+	data, err := t.link.next()
+	if isEventStream(data, header.HasMediaType(response.ContentType(), header.Stream)) {
+		return t.stream(data, err)
+	}
+	return t.whole(data, err)
+}
+
+// streamStarts are what the first line of an event stream can begin with.
+var streamStarts = []string{"data:", "event:", "id:", "retry:", ":"}
+
+// isEventStream goes by a body's first bytes where they tell, since servers mislabel both kinds.
+func isEventStream(start []byte, labelled bool) bool {
+	text := strings.TrimLeft(strings.TrimPrefix(buffer.View(start), "\uFEFF"), "\r\n ")
+	isJSON := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
+	return !isJSON && (labelled || header.HasPrefix(text, streamStarts))
+}
+
+// stream translates each batch of bytes as it arrives. It reads again only after
+// the client has taken the last, so a slow client slows the upstream.
+func (t *transfer) stream(data []byte, err error) *fault.Failure {
+	for x := t.exchange; ; data, err = t.link.next() {
+		m := buffer.NewMessage(2 * len(data))
+		m.B = x.Feed(m.B, data)
+		if errors.Is(err, io.EOF) && !x.Done() {
+			m.B = x.End(m.B)
+		}
+		if x.Done() || x.Err() != nil {
+			return t.end(m)
+		}
+		if failure := t.claim(); failure != nil {
+			m.Release()
+			return failure
+		}
+		t.out.send(m)
+		if !t.committed && t.out.committed() {
+			t.committed = true
+			t.job.Hooks.Committed()
+		}
+		if err != nil {
+			return t.link.call.Broken("lost the stream of", err)
+		}
+	}
+}
+
+// claim lets a response that the upstream stores be cancelled or retrieved while it runs, and by its owner alone.
+func (t *transfer) claim() *fault.Failure {
+	if t.claimed {
+		return nil
+	}
+	ids := t.out.reply.Held()
+	if len(ids) == 0 {
+		return nil
+	}
+	t.claimed = true
+	return t.job.Hooks.Held(t.route.Backend, ids)
+}
+
+func (t *transfer) whole(data []byte, err error) *fault.Failure {
+	g, failure := t.link.readWhole(data, err)
+	defer g.release()
+	if failure != nil {
+		return failure
+	}
+	m := buffer.NewMessage(len(g.body) + len(g.body)/8)
+	m.B = t.exchange.FeedWhole(m.B, g.body)
+	return t.end(m)
+}
+
+// end takes over the exchange's last bytes, and keeps them for Finish if they are part of the answer.
+func (t *transfer) end(m *buffer.Message) *fault.Failure {
+	reported := t.exchange.Err()
+	if reported != nil || t.exchange.Cut() {
+		t.link.call.Close()
+	} else {
+		t.link.call.Keep()
+	}
+	if reported == nil || t.out.committed() {
+		t.out.last = m
+	} else {
+		t.out.send(m)
+	}
+	if reported == nil {
+		return nil
+	}
+	return t.link.call.Reported(reported)
+}

@@ -1,0 +1,108 @@
+package route
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/triglot-proxy/triglot/proxy/config"
+	"github.com/triglot-proxy/triglot/proxy/internal/clock"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
+)
+
+// maxPause bounds what one Retry-After can do to a route.
+const maxPause = 10 * time.Minute
+
+// A cooldown is a time during which a route that failed is tried only after the others.
+type cooldown struct {
+	until  clock.Instant
+	paused bool // the upstream asked for it with Retry-After, so the route is not tried at all
+}
+
+// A Pause is a route that has asked to be left alone.
+type Pause struct {
+	Route *Route
+	Left  time.Duration
+}
+
+// A Plan is the routes of one request. With only Routes set, nothing fails over or cools down.
+type Plan struct {
+	Routes  []*Route // to try, in order: those that are ready, then those that are cooling down
+	Paused  []Pause  // the soonest to end first
+	Primary *Route   // the first in the configured order, wherever its health has put it
+
+	model    *config.Model
+	cooldown time.Duration
+}
+
+// Make orders the candidates, which are some of m's routes in the configured order.
+// One that fails cools down for the given time, unless its upstream names another.
+func (p *Plan) Make(m *config.Model, candidates []*Route, cooldown time.Duration, now clock.Instant) {
+	p.Reset()
+	p.model, p.cooldown, p.Primary = m, cooldown, candidates[0]
+	ready := 0
+	for _, r := range candidates {
+		switch c := r.cooldown.Load(); {
+		case c == nil || c.until <= now:
+			p.Routes = slices.Insert(p.Routes, ready, r)
+			ready++
+		case c.paused:
+			p.Paused = append(p.Paused, Pause{r, c.until.Sub(now)})
+		default:
+			p.Routes = append(p.Routes, r)
+		}
+	}
+	if len(p.Paused) > 1 {
+		slices.SortFunc(p.Paused, func(a, b Pause) int { return cmp.Compare(a.Left, b.Left) })
+	}
+}
+
+// Reset empties the plan, but keeps its memory.
+func (p *Plan) Reset() {
+	clear(p.Routes)
+	clear(p.Paused)
+	*p = Plan{Routes: p.Routes[:0], Paused: p.Paused[:0]}
+}
+
+// Wait is the failure of a request that only paused routes can serve.
+func (p *Plan) Wait(pause Pause) *fault.Failure {
+	f := fault.New(fault.Upstream, http.StatusTooManyRequests,
+		"every upstream of %s has asked for a pause; try again in %ds", p.model.ID, header.Seconds(pause.Left))
+	f.RetryAfter = pause.Left
+	return f
+}
+
+// Answered notes that r is well, which ends a cooldown that its upstream did not ask for.
+func (p *Plan) Answered(r *Route) {
+	if c := r.cooldown.Load(); c != nil && !c.paused {
+		r.cooldown.Store(nil)
+	}
+}
+
+// Failed notes how r failed, and reports whether another route could do better.
+// OwnKey says that the upstream was sent the client's own key.
+func (p *Plan) Failed(r *Route, f *fault.Failure, ownKey bool) (failOver bool) {
+	if p.model == nil || len(p.model.Targets) == 1 { // the SDKs retry already
+		return false
+	}
+	limited := f.Status == http.StatusTooManyRequests || f.Quota()
+	upstreams := f.Is(fault.Upstream) || f.Is(fault.Connection) || f.Is(fault.Timeout)
+	switch {
+	case !upstreams || !limited && f.Status < http.StatusInternalServerError:
+		return false
+	case limited && ownKey: // a limit on one client's key is no reason to turn the others away
+	case blamesRequest(f.UpstreamStatus): // only its words say otherwise, and those can be one client's own
+	case f.RetryAfter > 0:
+		r.cooldown.Store(&cooldown{until: clock.Now().Add(min(f.RetryAfter, maxPause)), paused: true})
+	default:
+		r.cooldown.Store(&cooldown{until: clock.Now().Add(p.cooldown)})
+	}
+	return true
+}
+
+func blamesRequest(status int) bool {
+	return status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge ||
+		status == http.StatusUnprocessableEntity
+}

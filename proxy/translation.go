@@ -1,0 +1,197 @@
+package proxy
+
+import (
+	"errors"
+	"net/http"
+
+	"go.uber.org/zap"
+
+	"github.com/triglot-proxy/triglot/proxy/config"
+	"github.com/triglot-proxy/triglot/proxy/internal/backend"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/history"
+	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/proxy/internal/route"
+	"github.com/triglot-proxy/triglot/proxy/store"
+	"github.com/triglot-proxy/triglot/translate"
+)
+
+const maxModelName = 2048 // the longest ARN that Bedrock allows
+
+// A translation is a request in one of the formats. It is the relay's Hooks.
+type translation struct {
+	request *request
+
+	// These point into the body, and go with it.
+	parsed   *translate.Request
+	recalled history.Recalled
+
+	model     *config.Model
+	reasoning store.Reasoning
+	plan      route.Plan
+	relay     relay.Relay
+}
+
+// serveTranslated is the path of a request in one of the formats.
+func serveTranslated(r *request) *fault.Failure {
+	t := &r.translation
+
+	// Admit: read the body, find its model, check the key, and fetch the history that it names.
+	if f := t.read(r); f != nil {
+		return f
+	}
+
+	// Route: order the model's targets by their health.
+	if f := t.route(); f != nil {
+		return f
+	}
+
+	// Attempt and relay: call them in turn, and send the client all but the last bytes.
+	r.outcome = t.relay.Run(&r.link, relay.Job{
+		Request: t.parsed, Size: len(r.in.body.Bytes()) + t.recalled.Size,
+		Format: r.in.format, Operation: r.in.endpoint.operation,
+		Plan: &t.plan, Target: t.target(), Hooks: t,
+	})
+
+	// Settle: store the response and charge the key. Only then does the reply end.
+	r.outcome.Overrule(t.remember(&r.outcome))
+	r.outcome.Overrule(r.meter.Settle(&r.outcome))
+	t.relay.Finish(&r.outcome)
+	return r.outcome.Failure
+}
+
+func (t *translation) read(r *request) *fault.Failure {
+	t.request = r
+	if f := t.parse(); f != nil {
+		return f
+	}
+	name := t.parsed.Model()
+	if len(name) <= maxModelName {
+		t.model = r.setup.Model(name)
+	}
+	if t.model == nil {
+		return fault.UnknownModel(http.StatusBadRequest, name)
+	}
+	r.record.Model = t.model
+	if f := r.client.Caller.CheckModel(t.model, name); f != nil {
+		return f
+	}
+	// A request that is charged meets the key's rate in Admit, in the same commit as its reservation.
+	if t.free() {
+		if f := checkRate(r); f != nil {
+			return f
+		}
+	}
+	return t.recall()
+}
+
+func (t *translation) parse() *fault.Failure {
+	in := &t.request.in
+	if !header.HasMediaType(in.contentType(), header.JSON) {
+		return fault.Refuse(http.StatusUnsupportedMediaType,
+			"the request needs the header Content-Type: application/json")
+	}
+	if f := in.readBody(); f != nil {
+		return f
+	}
+	if f := in.body.ReserveOutline(); f != nil {
+		return f
+	}
+	options := translate.ParseOptions{Operation: in.endpoint.operation, MaxDepth: t.request.setup.Limits.Depth}
+	var err error
+	t.parsed, err = translate.ParseRequest(in.format, in.body.Bytes(), options)
+	return fault.Refusal(err)
+}
+
+func (t *translation) recall() *fault.Failure {
+	var f *fault.Failure
+	t.recalled, f = t.request.owner().Recall(t.parsed)
+	if f != nil || !t.recalled.Stored() {
+		return f
+	}
+	if f := t.request.in.body.Reserve(t.recalled.Size); f != nil {
+		return f
+	}
+	return t.recalled.Resume(t.parsed)
+}
+
+func (t *translation) route() *fault.Failure {
+	r := t.request
+	var room [4]*route.Route
+	routes := r.setup.routes.AppendRoutes(room[:0], t.model, t.parsed.Model())
+	routes, f := r.owner().Holders(&t.recalled, routes)
+	if f != nil {
+		return f
+	}
+	t.plan.Make(t.model, routes, r.setup.Timeouts.Rest, r.record.Start)
+	return nil
+}
+
+// target returns what is the same for every route.
+func (t *translation) target() translate.Target {
+	r := t.request
+	t.reasoning = store.Reasoning{State: r.server.state, Scope: r.client.Caller.Scope}
+	return translate.Target{
+		PublishedModel: t.model.ID, Reasoning: &t.reasoning, RequireLimit: r.client.Caller.HasBalance(),
+		Strict: r.setup.Strict, MaxFrame: r.setup.Limits.Reply,
+	}
+}
+
+func (t *translation) free() bool { return t.request.in.endpoint.operation == translate.CountTokens }
+
+// Admit implements relay.Hooks.
+func (t *translation) Admit(next relay.Prepared) *fault.Failure {
+	if t.free() {
+		return nil
+	}
+	r := t.request
+	f := r.meter.Reserve(t.model, t.parsed, next)
+	r.reply.setRate(r.meter.Rate())
+	return f
+}
+
+// Retrying implements relay.Hooks.
+func (t *translation) Retrying(failed *relay.Attempt, next *route.Route) {
+	t.request.server.observer.Retrying(&t.request.record, failed, next)
+}
+
+// Held implements relay.Hooks.
+func (t *translation) Held(b *backend.Backend, ids []string) *fault.Failure {
+	if err := t.request.owner().Claim(b, ids); err != nil {
+		return fault.StoreDown(err)
+	}
+	return nil
+}
+
+// Committed implements relay.Hooks. A stream can last for minutes, and does not hold its request that long.
+func (t *translation) Committed() {
+	t.releaseParsed()
+	t.request.in.body.Release()
+}
+
+func (t *translation) remember(outcome *relay.Outcome) *fault.Failure {
+	r := t.request
+	switch err := r.owner().Remember(outcome); {
+	case errors.Is(err, store.ErrTooLarge):
+		const advice = "a response is too large to store; raise limits.stored_responses"
+		r.server.observer.Log.Warn(advice, zap.String("id", r.in.id))
+	case err != nil:
+		return fault.StoreDown(err)
+	}
+	return nil
+}
+
+func (t *translation) releaseParsed() {
+	if t.parsed != nil {
+		t.parsed.Release()
+	}
+	t.parsed, t.recalled = nil, history.Recalled{}
+}
+
+func (t *translation) release() {
+	t.releaseParsed()
+	t.relay.Release()
+	t.plan.Reset()
+	t.request, t.model, t.reasoning = nil, nil, store.Reasoning{}
+}
