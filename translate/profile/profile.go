@@ -12,9 +12,8 @@ import "slices"
 type Profile struct {
 	// Dialect is empty for an unknown server.
 	Dialect string `yaml:"-"`
-	// Wary marks an unknown server that has refused something from a client of
-	// its own format.
-	Wary bool `yaml:"-"`
+	// Confirmed is what an unknown server's refusals have borne out.
+	Confirmed Facts `yaml:"-"`
 
 	KeyHeader       string `yaml:"key_header"`
 	PassThrough     bool   `yaml:"pass_through"`
@@ -72,9 +71,24 @@ type Profile struct {
 	ReplayReasoning     bool             `yaml:"replay_reasoning"`
 }
 
-// Known reports whether the profile is to be believed about what the server
-// lacks. Until then, it is trusted to take whatever a client of its own format sends.
-func (p *Profile) Known() bool { return p.Dialect != "" || p.Wary }
+// Facts is a set of the things that a profile only assumes of an unknown server.
+type Facts uint8
+
+// What is assumed, by the fields that say it.
+const (
+	FactDeveloperRole Facts = 1 << iota
+	FactLateSystem
+	FactAgentTools
+	FactThinking
+	FactSampling
+)
+
+// Known reports whether the server's dialect is.
+func (p *Profile) Known() bool { return p.Dialect != "" }
+
+// Sure reports whether the profile is to be believed about a fact. Until then,
+// the server is trusted to take whatever a client of its own format sends.
+func (p *Profile) Sure(fact Facts) bool { return p.Known() || p.Confirmed&fact != 0 }
 
 // Omits reports whether the parameter must not be sent. A nested one is
 // written with dots, as "reasoning.summary".

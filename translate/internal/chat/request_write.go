@@ -68,7 +68,8 @@ func appendOutput(dst jsonbuf.Buf, out *model.Output) jsonbuf.Buf {
 	case model.OutputJSON:
 		return dst.RawMember("response_format", `{"type":"json_object"}`)
 	case model.OutputSchema:
-		return openai.AppendSchema(dst.Key("response_format").Add(`{"type":"json_schema","json_schema":{`), out).Add("}}")
+		dst = dst.Key("response_format").Add(`{"type":"json_schema","json_schema":{`)
+		return openai.AppendSchema(dst, out).Add("}}")
 	}
 	return dst
 }
@@ -80,7 +81,8 @@ func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
 	dst = dst.Key("tools").Add("[")
 	for i := range tools {
 		tool := &tools[i]
-		dst = dst.Comma().Add(`{"type":"function","function":{"name":"`, tool.Name, `"`).Member("description", tool.Description)
+		dst = dst.Comma().Add(`{"type":"function","function":{"name":"`, tool.Name, `"`)
+		dst = dst.Member("description", tool.Description)
 		if tool.Strict == model.Strict {
 			dst = dst.Key("strict").Bool(true)
 		}
@@ -111,11 +113,13 @@ func appendMessage(dst jsonbuf.Buf, role jsonbuf.Escaped, blocks []model.Block) 
 	for i := range blocks {
 		switch b := &blocks[i]; {
 		case b.Kind == model.Image:
-			dst = openai.AppendURL(dst.Comma().Add(`{"type":"image_url","image_url":{"url":`), b).Member("detail", b.Detail()).Add("}}")
+			dst = openai.AppendURL(dst.Comma().Add(`{"type":"image_url","image_url":{"url":`), b)
+			dst = dst.Member("detail", b.Detail()).Add("}}")
 		case b.Kind == model.File:
 			dst = openai.AppendFile(dst.Comma().Add(`{"type":"file","file":{`), b).Add("}}")
 		case b.Kind == model.Audio:
-			dst = dst.Comma().Add(`{"type":"input_audio","input_audio":{"data":"`, b.Text, `","format":"`, b.MediaType(), `"}}`)
+			dst = dst.Comma().Add(`{"type":"input_audio","input_audio":{"data":"`, b.Text)
+			dst = dst.Add(`","format":"`, b.MediaType(), `"}}`)
 		case b.Text != "":
 			dst = dst.Comma().Add(`{"type":"text","text":"`, b.Text, `"}`)
 		}
@@ -200,8 +204,9 @@ func appendCalls(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf
 	dst = dst.Key("tool_calls").Add("[")
 	for i := range blocks {
 		if b := &blocks[i]; b.Kind == model.Call {
-			dst = dst.Comma().Add(`{"id":"`, b.ID, `","type":"function","function":{"name":"`, b.Name, `","arguments":"`)
-			if dst = b.AppendArguments(dst).Add(`"}`); signature != "" {
+			dst = dst.Comma().Add(`{"id":"`, b.ID, `","type":"function","function":{"name":"`, b.Name)
+			dst = b.AppendArguments(dst.Add(`","arguments":"`)).Add(`"}`)
+			if signature != "" {
 				dst, signature = dst.Add(`,"extra_content":{"google":{"thought_signature":"`, signature, `"}}`), ""
 			}
 			dst = dst.Add("}")

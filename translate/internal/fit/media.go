@@ -2,6 +2,7 @@ package fit
 
 import (
 	"encoding/base64"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,18 +12,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
 
-func (f *Fitter) stageMedia(b model.Block) {
-	fault := f.fitMedia(&b)
-	if fault == "" && b.Role != model.User {
-		fault = "can only be in a user's turn or a tool result"
-	}
-	if fault != "" {
-		f.refuse(f.label(mediaRule(b.Kind)), fault)
-	}
-	f.staged = append(f.staged, b)
-}
-
-func mediaRule(kind model.Kind) *loss.Feature {
+func mediaFeature(kind model.Kind) *loss.Feature {
 	switch kind {
 	case model.Image:
 		return loss.Image
@@ -32,50 +22,134 @@ func mediaRule(kind model.Kind) *loss.Feature {
 	return loss.File
 }
 
-// fitMedia labels a block as the target needs, and says why it cannot be taken, if so.
-func (f *Fitter) fitMedia(b *model.Block) (fault string) {
-	// OpenAI goes by the bytes, so its clients call every image a JPEG. Anthropic checks.
-	if f.Upstream.ImageTypes != nil && !b.Remote {
-		if found := sniff(b); found != "" && found != jsonbuf.Decoded(b.Extra) {
-			b.Extra = jsonbuf.Encoded(found)
-			f.change(mediaRule(b.Kind))
+// eachMedia yields the history's media, and whether each is in a tool result.
+func eachMedia(blocks []model.Block) iter.Seq2[*model.Block, bool] {
+	return func(yield func(*model.Block, bool) bool) {
+		for i := range blocks {
+			b := &blocks[i]
+			if b.IsMedia() && !yield(b, false) {
+				return
+			}
+			for j := range b.Parts {
+				if b.Parts[j].IsMedia() && !yield(&b.Parts[j], true) {
+					return
+				}
+			}
 		}
 	}
-	if b.Kind == model.Image && b.Name == "original" && f.Upstream.VendorFields && !f.Profile.OpenAIFields {
-		b.Name = "high"
-		f.change(loss.Detail)
+}
+
+func labelMedia(d *draft) {
+	for b := range eachMedia(d.blocks) {
+		// OpenAI goes by the bytes, so its clients call every image a JPEG. Anthropic checks.
+		if d.Upstream.ImageTypes != nil && !b.Remote {
+			if found := sniff(b); found != "" && found != jsonbuf.Decoded(b.MediaType()) {
+				b.SetMediaType(jsonbuf.Encoded(found))
+				d.change(mediaFeature(b.Kind))
+			}
+		}
+		if b.Kind == model.Image && b.Detail() == "original" && !takesVendorFields(d) {
+			b.SetDetail("high")
+			d.change(loss.Detail)
+		}
 	}
-	return f.mediaFault(b)
 }
 
 // sniff returns the type that an image's or a PDF's first bytes show, or "".
 func sniff(b *model.Block) string {
 	head, _ := base64.StdEncoding.DecodeString(jsonbuf.Decoded(b.Text[:min(len(b.Text), 48)])) // as far as it goes
 	found := http.DetectContentType(head)
-	if b.Kind == model.Image && strings.HasPrefix(found, "image/") || b.Kind == model.File && found == "application/pdf" {
+	if b.Kind == model.Image && strings.HasPrefix(found, "image/") || b.Kind == model.File && found == pdfType {
 		return found
 	}
 	return ""
 }
 
-func (f *Fitter) lacksMedia(kind model.Kind) bool {
-	return kind == model.Image && !f.Profile.Images || kind == model.File && !f.Profile.Files
+const (
+	pdfType = "application/pdf"
+
+	faultUnreadable = "is media that this model cannot take"
+	faultRemote     = "is given by URL, which this upstream cannot fetch: send the data inline"
+)
+
+// serverFault says why this server cannot take some media, if so.
+func serverFault(d *draft, b *model.Block) string {
+	switch p := d.Profile; {
+	case b.Kind == model.Image && !p.Images, b.Kind == model.File && !p.Files:
+		return faultUnreadable
+	case b.Remote && !p.RemoteMedia:
+		return faultRemote
+	}
+	return ""
 }
 
-func (f *Fitter) mediaFault(b *model.Block) string {
-	mediaType := jsonbuf.Decoded(b.Extra)
+// formatFault says why no server of the target's format can take some media, if so.
+func formatFault(d *draft, b *model.Block) string {
+	rules, mediaType := d.Upstream, jsonbuf.Decoded(b.MediaType())
 	switch {
 	case b.Text == "":
 		return "is an upload that only its own endpoint can resolve, or is empty"
-	case f.lacksMedia(b.Kind), b.Kind == model.Audio && loss.Audio.Toward(f.Format) != loss.Carry:
-		return "is media that this model cannot take"
-	case b.Remote && (!f.Profile.RemoteMedia || b.Kind == model.File && !f.Upstream.RemoteFiles):
-		return "is given by URL, which this upstream cannot fetch: send the data inline"
+	case b.Kind == model.Audio && loss.Audio.Toward(d.Format) != loss.Carry:
+		return faultUnreadable
+	case b.Remote && b.Kind == model.File && !rules.RemoteFiles:
+		return faultRemote
 	case b.Remote:
-		return ""
-	case b.Kind == model.Image && f.Upstream.ImageTypes != nil && !slices.Contains(f.Upstream.ImageTypes, mediaType),
-		b.Kind == model.File && f.Upstream.OnlyPDFs && mediaType != "application/pdf":
-		return "has the media type " + strings.ToValidUTF8(mediaType[:min(len(mediaType), 100)], "?") + ", which this upstream cannot take"
+	case b.Kind == model.Image && rules.ImageTypes != nil && !slices.Contains(rules.ImageTypes, mediaType),
+		b.Kind == model.File && rules.OnlyPDFs && mediaType != pdfType:
+		shown := strings.ToValidUTF8(mediaType[:min(len(mediaType), 100)], "?")
+		return "has the media type " + shown + ", which this upstream cannot take"
+	}
+	if b.Role != model.User {
+		return "can only be in a user's turn or a tool result"
 	}
 	return ""
+}
+
+func lacksMedia(d *draft) bool {
+	if p := d.Profile; p.Images && p.Files && p.RemoteMedia {
+		return false
+	}
+	for b, inResult := range eachMedia(d.history()) {
+		if (inResult || !d.passing) && serverFault(d, b) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func dropLackedMedia(d *draft)        { dropMedia(d, serverFault) }
+func dropInexpressibleMedia(d *draft) { dropMedia(d, formatFault) }
+
+// dropMedia puts a note in place of each piece of media that has a fault.
+func dropMedia(d *draft, faultOf func(*draft, *model.Block) string) {
+	for b, inResult := range eachMedia(d.blocks) {
+		switch fault := faultOf(d, b); {
+		case fault == "":
+		case inResult:
+			d.drop(mediaFeature(b.Kind))
+			*b = model.Block{Role: b.Role, Text: wordsMediaLost, Cache: b.Cache}
+		default:
+			d.refuse(d.label(mediaFeature(b.Kind)), fault)
+		}
+	}
+}
+
+func needsTextResults(d *draft) bool {
+	return !d.passing && !d.Upstream.MediaInResults &&
+		slices.ContainsFunc(d.history(), func(b model.Block) bool { return model.HasMedia(b.Parts) })
+}
+
+// moveResultMedia takes the media out of each run of results, and puts it after them.
+func moveResultMedia(d *draft) {
+	for rest := d.takeHistory(); len(rest) > 0; {
+		run := rest[:max(1, countWhile(rest, isResult))]
+		d.blocks, rest = append(d.blocks, run...), rest[len(run):]
+		for b, inResult := range eachMedia(run) {
+			if inResult {
+				d.change(mediaFeature(b.Kind))
+				d.blocks = append(d.blocks, *b)
+				*b = model.Block{Text: wordsMediaMoved}
+			}
+		}
+	}
 }

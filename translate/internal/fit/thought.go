@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
@@ -25,68 +26,84 @@ func effortOf(budget int) profile.Effort {
 	return profile.EffortHigh
 }
 
+// reasons reports whether the model will reason on this request.
+func reasons(d *draft) bool {
+	thought := d.prompt.Thought
+	return thought.On() || d.Profile.Reasons && thought.Effort != profile.EffortNone
+}
+
+func thinksByBudget(d *draft) bool {
+	return d.Upstream.Budgets && d.Profile.Thinking == profile.ThinkingBudget
+}
+
+func canStop(d *draft) bool { return slices.Contains(d.Profile.Efforts, profile.EffortNone) }
+
+func toolsBarReasoning(d *draft) bool {
+	return d.Upstream.MayBarTools && !d.Profile.ToolsWithReasoning && len(d.tools()) > 0
+}
+
 // fitThought settles the reasoning controls. It invents none that were not asked for.
-func (f *Fitter) fitThought() {
-	asked, t := f.Request.Thought, &f.prompt.Thought
-	t.Hidden = asked.Hidden
+func fitThought(d *draft) {
+	asked, t := d.Request.Thought, &d.prompt.Thought
+	*t = model.Thought{Hidden: asked.Hidden}
 	switch {
-	case len(f.Profile.Efforts) == 0 || f.Profile.Omits(loss.Effort.NameIn(f.Format).Text):
+	case len(d.Profile.Efforts) == 0 || d.omits(loss.Effort):
 		if asked.On() {
-			f.drop(loss.Effort)
+			d.drop(loss.Effort)
 		}
-	case f.Upstream.VendorFields && !f.Profile.ToolsWithReasoning && len(f.prompt.Tools) > 0:
-		if f.canStop() && (asked.On() || f.Profile.Reasons || asked.Effort != 0) {
-			t.Effort = profile.EffortNone
-		}
-		if asked.On() {
-			f.drop(loss.Effort)
-		} else if t.Effort != asked.Effort && f.canStop() {
-			f.change(loss.Effort) // the model would have reasoned unasked
-		}
-	case asked.Effort == profile.EffortNone && f.canStop():
+	case toolsBarReasoning(d):
+		stopReasoning(d, asked)
+	case asked.Effort == profile.EffortNone && canStop(d):
 		t.Effort = profile.EffortNone
 	case asked.Effort == 0 && !asked.On():
 		// A model that reasons unasked still shows none of it unasked.
-		t.Wanted = asked.Shown && f.Profile.Reasons && f.Upstream.SealedReasoning && !f.thinksByBudget()
-	case f.thinksByBudget():
-		f.fitBudget(asked)
+		t.Wanted = asked.Shown && d.Profile.Reasons && d.Upstream.SealedReasoning && !thinksByBudget(d)
+	case thinksByBudget(d):
+		fitBudget(d, asked)
 	default:
-		f.fitEffort(asked)
+		fitEffort(d, asked)
 	}
 }
 
-func (f *Fitter) thinksByBudget() bool {
-	return f.Upstream.Budgets && f.Profile.Thinking == profile.ThinkingBudget
+func stopReasoning(d *draft, asked model.Thought) {
+	t := &d.prompt.Thought
+	if canStop(d) && (asked.On() || d.Profile.Reasons || asked.Effort != 0) {
+		t.Effort = profile.EffortNone
+	}
+	if asked.On() {
+		d.drop(loss.Effort)
+	} else if t.Effort != asked.Effort && canStop(d) {
+		d.change(loss.Effort) // the model would have reasoned unasked
+	}
 }
 
-func (f *Fitter) canStop() bool { return slices.Contains(f.Profile.Efforts, profile.EffortNone) }
-
-func (f *Fitter) fitEffort(asked model.Thought) {
-	t := &f.prompt.Thought
+func fitEffort(d *draft, asked model.Thought) {
+	t := &d.prompt.Thought
 	t.Wanted = true
 	wanted := asked.Effort
 	switch {
 	case wanted != 0:
 	case asked.Budget > 0:
 		wanted = effortOf(asked.Budget)
-		f.change(loss.Effort)
-	case f.Profile.Reasons || f.Upstream.Budgets:
+		d.change(loss.Effort)
+	case d.Profile.Reasons || d.Upstream.DefaultEffort:
 		return // at the model's own level
 	default:
 		wanted = profile.EffortMedium
 	}
-	if t.Effort = f.nearestEffort(wanted); t.Effort != wanted {
-		f.change(loss.Effort)
+	t.Effort = nearestEffort(d, wanted)
+	if t.Effort != wanted {
+		d.change(loss.Effort)
 	}
 }
 
-// nearestEffort settles a tie toward high, which every model has.
-func (f *Fitter) nearestEffort(wanted profile.Effort) (nearest profile.Effort) {
+// nearestEffort settles a tie toward high, which nearly every model has.
+func nearestEffort(d *draft, wanted profile.Effort) (nearest profile.Effort) {
 	distance := func(e profile.Effort) int {
 		return 10*abs(int(e)-int(wanted)) + abs(int(e)-int(profile.EffortHigh))
 	}
-	for _, e := range f.Profile.Efforts {
-		tooHigh := e > f.Upstream.MaxEffort && f.Profile.ReasoningControl == profile.ControlEffort
+	for _, e := range d.Profile.Efforts {
+		tooHigh := e > d.Upstream.MaxEffort && d.Profile.ReasoningControl == profile.ControlEffort
 		if e != profile.EffortNone && !tooHigh && (nearest == 0 || distance(e) < distance(nearest)) {
 			nearest = e
 		}
@@ -97,24 +114,32 @@ func (f *Fitter) nearestEffort(wanted profile.Effort) (nearest profile.Effort) {
 func abs(n int) int { return max(n, -n) }
 
 // fitBudget leaves thinking off wherever a budget would be refused.
-func (f *Fitter) fitBudget(asked model.Thought) {
-	budget := asked.Budget
-	if budget == 0 {
-		budget = budgetOf[profile.EffortMedium]
-		if asked.Effort != 0 {
-			budget = budgetOf[asked.Effort]
-		}
-	}
-	budget = max(budget, minBudget)
-	limit := f.prompt.Limit
-	forced := f.Request.Choice.Forced() && len(f.prompt.Tools) > 0
-	if limit != model.NoLimit && limit <= minBudget || forced || f.Request.Prefill || f.loopLacksReasoning(f.staged) {
-		f.drop(loss.Effort)
+func fitBudget(d *draft, asked model.Thought) {
+	p := &d.prompt
+	cramped := p.Limit != model.NoLimit && p.Limit <= minBudget
+	forced := d.Request.Choice.Forced() && len(p.Tools) > 0
+	if cramped || forced || d.Request.Prefill || loopLacksReasoning(d) {
+		d.drop(loss.Effort)
 		return
 	}
-	if limit != model.NoLimit && budget >= limit {
-		budget = max(minBudget, limit/2) // the answer needs room too
-		f.change(loss.Effort)
-	}
-	f.prompt.Thought.Budget = budget
+	p.Thought.Budget = max(minBudget, cmp.Or(asked.Budget, budgetOf[cmp.Or(asked.Effort, profile.EffortMedium)]))
+}
+
+// lacksThinkingKind reports whether thinking is asked for in a way that this model does not have.
+func lacksThinkingKind(d *draft) bool {
+	asked := d.Request.Thought
+	return asked.Wanted && asked.Budget == 0 && thinksByBudget(d) && d.believes(profile.FactThinking)
+}
+
+// budgetFillsLimit: a client's own budget may be above its own limit, as interleaved thinking allows.
+func budgetFillsLimit(d *draft) bool {
+	p := &d.prompt
+	return d.Upstream.Budgets && p.Limit != model.NoLimit && p.Thought.Budget >= p.Limit &&
+		(!d.passing || p.Limit < d.Request.Limit)
+}
+
+// halveBudget leaves room for the answer.
+func halveBudget(d *draft) {
+	d.prompt.Thought.Budget = max(minBudget, d.prompt.Limit/2)
+	d.change(loss.Effort)
 }

@@ -21,8 +21,9 @@ const (
 	wordsFreeform = `\n\nPut the tool's whole raw input in the string \"input\".`
 	wordsGrammar  = " It must follow this "
 
-	wordsSummarize = "This is a context checkpoint. Write a summary of the conversation so far, for a model that will " +
-		"carry on the work with nothing else to go by. Give the user's requests and constraints, the decisions made, " +
-		"what is done, what remains, and every name, path and value that is still needed. Call no tool."
+	wordsSummarize = "This is a context checkpoint. Write a summary of the conversation so far, for a model that " +
+		"will carry on the work with nothing else to go by. Give the user's requests and constraints, the " +
+		"decisions made, what is done, what remains, and every name, path and value that is still needed. " +
+		"Call no tool."
 	wordsSummary = `The earlier part of this conversation was replaced by this summary:\n\n`
 )

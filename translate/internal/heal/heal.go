@@ -115,7 +115,7 @@ func (l *lesson) avoidsFeature() bool {
 
 // distrust stops passing on what an unknown server's profile says that it lacks.
 func (l *lesson) distrust(changed bool) bool {
-	return l.Passthrough && !l.next.Known() && set(&l.next.Wary, true) || changed
+	return l.Passthrough && !l.next.Known() && set(&l.next.Confirmed, ^profile.Facts(0)) || changed
 }
 
 // rebuild follows a change that only a rebuilt request can show. The next

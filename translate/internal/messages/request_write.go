@@ -47,7 +47,8 @@ func appendConfig(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	if !effort && p.Output.Kind != model.OutputSchema {
 		return dst
 	}
-	if dst = dst.Key("output_config").Add("{"); effort {
+	dst = dst.Key("output_config").Add("{")
+	if effort {
 		dst = dst.Member("effort", jsonbuf.Encoded(p.Thought.Effort.String()))
 	}
 	if p.Output.Kind == model.OutputSchema {
@@ -77,7 +78,8 @@ func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
 	dst = dst.Key("tools").Add("[")
 	for i := range tools {
 		tool := &tools[i]
-		if dst = dst.Comma().Add(`{"name":"`, tool.Name, `"`); tool.Kind == model.WebSearch {
+		dst = dst.Comma().Add(`{"name":"`, tool.Name, `"`)
+		if tool.Kind == model.WebSearch {
 			dst = tool.AppendLocation(dst.Member("type", "web_search_20250305"))
 			if !tool.Domains.Empty() {
 				dst = dst.RawMember("allowed_domains", tool.Domains.Raw())
@@ -86,7 +88,8 @@ func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
 		if tool.Strict == model.Strict {
 			dst = dst.Key("strict").Bool(true)
 		}
-		dst = dst.Member("description", tool.Description).RawMember("input_schema", tool.RawSchema).RawMember("cache_control", tool.Cache).Add("}")
+		dst = dst.Member("description", tool.Description).RawMember("input_schema", tool.RawSchema)
+		dst = dst.RawMember("cache_control", tool.Cache).Add("}")
 	}
 	return dst.Add("]")
 }
@@ -105,7 +108,8 @@ func appendBlock(dst jsonbuf.Buf, p *model.Prompt, b *model.Block) jsonbuf.Buf {
 	case b.Kind == model.Text:
 		return dst.Add(`{"type":"text","text":"`, b.Text, `"`)
 	case b.Kind == model.Call:
-		if dst = dst.Add(`{"type":"tool_use","id":"`, b.ID, `","name":"`, b.Name, `","input":`); b.Input != "" {
+		dst = dst.Add(`{"type":"tool_use","id":"`, b.ID, `","name":"`, b.Name, `","input":`)
+		if b.Input != "" {
 			return dst.Raw(b.Input)
 		}
 		return model.AppendObject(dst, b.Text, &p.Scratch)
@@ -124,7 +128,8 @@ func appendBlock(dst jsonbuf.Buf, p *model.Prompt, b *model.Block) jsonbuf.Buf {
 }
 
 func appendResult(dst jsonbuf.Buf, p *model.Prompt, b *model.Block) jsonbuf.Buf {
-	if dst = dst.Add(`{"type":"tool_result","tool_use_id":"`, b.ID, `"`); b.Failed {
+	dst = dst.Add(`{"type":"tool_result","tool_use_id":"`, b.ID, `"`)
+	if b.Failed {
 		dst = dst.Key("is_error").Bool(true)
 	}
 	switch {

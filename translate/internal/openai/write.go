@@ -22,7 +22,9 @@ func AppendSettings(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	return dst.Member("tool_choice", choiceWords[p.Choice.Mode])
 }
 
-var choiceWords = [...]jsonbuf.Escaped{model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "required", model.ChoiceNamed: ""}
+var choiceWords = [...]jsonbuf.Escaped{
+	model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "required", model.ChoiceNamed: "",
+}
 
 // AppendSchema appends the members that describe an output schema.
 func AppendSchema(dst jsonbuf.Buf, out *model.Output) jsonbuf.Buf {

@@ -26,7 +26,8 @@ func AppendRequest(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	if len(p.System) > 0 && !inInput {
 		dst = model.AppendText(dst.Key("instructions").Add(`"`), p.System).Add(`"`)
 	}
-	if dst = dst.Key("input").Add("["); len(p.System) > 0 && inInput {
+	dst = dst.Key("input").Add("[")
+	if len(p.System) > 0 && inInput {
 		dst = appendMessage(dst, instructingRole(p), p.System)
 	}
 	for _, turn := range p.Turns {
@@ -72,7 +73,8 @@ func appendReasoningConfig(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	if t.Effort == 0 && !shown {
 		return dst
 	}
-	if dst = dst.Key("reasoning").Add("{").Member("effort", jsonbuf.Encoded(t.Effort.String())); shown {
+	dst = dst.Key("reasoning").Add("{").Member("effort", jsonbuf.Encoded(t.Effort.String()))
+	if shown {
 		dst = dst.Member("summary", "auto")
 	}
 	return dst.Add("}")
@@ -82,7 +84,8 @@ func appendTextConfig(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	if p.Output.Kind == model.OutputText && p.Verbosity == "" {
 		return dst
 	}
-	switch dst = dst.Key("text").Add("{").Member("verbosity", p.Verbosity); p.Output.Kind {
+	dst = dst.Key("text").Add("{").Member("verbosity", p.Verbosity)
+	switch p.Output.Kind {
 	case model.OutputJSON:
 		dst = dst.RawMember("format", `{"type":"json_object"}`)
 	case model.OutputSchema:
@@ -91,10 +94,13 @@ func appendTextConfig(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	return dst.Add("}")
 }
 
-var toolTypes = [...]jsonbuf.Escaped{model.Function: "function", model.Freeform: "custom", model.WebSearch: "web_search"}
+var toolTypes = [...]jsonbuf.Escaped{
+	model.Function: "function", model.Freeform: "custom", model.WebSearch: "web_search",
+}
 
 func openTool(dst jsonbuf.Buf, kind model.ToolKind, name jsonbuf.Escaped) jsonbuf.Buf {
-	if dst = dst.Add(`{"type":"`, toolTypes[kind], `"`); kind == model.WebSearch {
+	dst = dst.Add(`{"type":"`, toolTypes[kind], `"`)
+	if kind == model.WebSearch {
 		return dst
 	}
 	return dst.Member("name", name)
@@ -161,7 +167,8 @@ func appendParts(dst jsonbuf.Buf, blocks []model.Block) jsonbuf.Buf {
 	for i := range blocks {
 		switch b := &blocks[i]; {
 		case b.Kind == model.Image:
-			dst = openai.AppendURL(dst.Comma().Add(`{"type":"input_image","image_url":`), b).Member("detail", cmp.Or(b.Detail(), "auto")).Add("}")
+			dst = openai.AppendURL(dst.Comma().Add(`{"type":"input_image","image_url":`), b)
+			dst = dst.Member("detail", cmp.Or(b.Detail(), "auto")).Add("}")
 		case b.Kind == model.File && b.Remote:
 			dst = dst.Comma().Add(`{"type":"input_file","file_url":"`, b.Text, `"}`)
 		case b.Kind == model.File:
@@ -174,8 +181,12 @@ func appendParts(dst jsonbuf.Buf, blocks []model.Block) jsonbuf.Buf {
 }
 
 var (
-	callTypes = [...]jsonbuf.Escaped{model.Function: "function_call", model.Freeform: "custom_tool_call", model.ToolSearch: "tool_search_call"}
-	callTexts = [...]jsonbuf.Escaped{model.Function: "arguments", model.Freeform: "input", model.ToolSearch: "arguments"}
+	callTypes = [...]jsonbuf.Escaped{
+		model.Function: "function_call", model.Freeform: "custom_tool_call", model.ToolSearch: "tool_search_call",
+	}
+	callTexts = [...]jsonbuf.Escaped{
+		model.Function: "arguments", model.Freeform: "input", model.ToolSearch: "arguments",
+	}
 )
 
 func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf.Buf {
@@ -187,8 +198,8 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jso
 	for i := 0; i < len(blocks); i++ {
 		switch b := &blocks[i]; b.Kind {
 		case model.Call:
-			dst = dst.Comma().Add(`{"type":"`, callTypes[b.Tool], `","call_id":"`, b.ID, `","name":"`, b.Name, `","`, callTexts[b.Tool], `":"`)
-			dst = b.AppendArguments(dst).Add(`"}`)
+			dst = dst.Comma().Add(`{"type":"`, callTypes[b.Tool], `","call_id":"`, b.ID, `","name":"`, b.Name, `"`)
+			dst = b.AppendArguments(dst.Key(callTexts[b.Tool]).Add(`"`)).Add(`"}`)
 		case model.Reasoning:
 			dst = appendPastReasoning(dst.Comma(), b)
 		default:
@@ -196,7 +207,8 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jso
 			for i+1 < len(blocks) && blocks[i+1].Kind == model.Text {
 				i++
 			}
-			dst = dst.Comma().Add(`{"type":"message","role":"assistant"`).Member("phase", phase).Add(`,"content":[{"type":"output_text","text":"`)
+			dst = dst.Comma().Add(`{"type":"message","role":"assistant"`).Member("phase", phase)
+			dst = dst.Add(`,"content":[{"type":"output_text","text":"`)
 			dst = model.AppendText(dst, blocks[first:i+1]).Add(`"}]}`)
 		}
 	}

@@ -1,0 +1,57 @@
+package fit
+
+import (
+	"slices"
+
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+)
+
+// threadIsLost: SDKs leave their history to the server unasked, and one that
+// ignored that would answer each turn as if it were the first.
+func threadIsLost(d *draft) bool { return (!d.passing || !d.Profile.Threads) && d.uses(loss.Thread) }
+
+func refuseThread(d *draft) {
+	d.refuse("thread", "cannot be held by this upstream: send the whole history instead")
+	d.refusal.Code = model.NoThreadsCode
+}
+
+func refuseInvalid(d *draft) { d.refusal = d.Request.Invalid }
+
+// canRebuild reports whether the shared model can hold the request. If not, its
+// server is the better judge of it.
+func canRebuild(d *draft) bool {
+	notes := &d.Request.Notes
+	return d.Request.Invalid == nil && notes.Refused == "" && !slices.ContainsFunc(notes.Used, func(use loss.Use) bool {
+		return use.Name.Feature.Toward(d.Format) == loss.Refuse && !use.Neutral()
+	})
+}
+
+// applyTable reports the verdicts that depend on nothing but the target's format.
+func applyTable(d *draft) {
+	notes := &d.Request.Notes
+	if notes.Refused != "" {
+		d.refuse(notes.Refused, "is not known, so it cannot be translated to "+d.Format.String())
+	}
+	for _, use := range notes.Used {
+		verdict := use.Name.Feature.Toward(d.Format)
+		switch {
+		case verdict < loss.Emulate || use.Neutral():
+		case verdict == loss.Emulate:
+			d.Report.Changed.Add(use.Name.Text)
+		case verdict == loss.Drop:
+			d.Report.Dropped.Add(use.Name.Text)
+		default:
+			d.refuse(use.Name.Text, "cannot be carried to this upstream, which speaks "+d.Format.String())
+		}
+	}
+	for _, label := range notes.Unknown {
+		d.Report.Dropped.Add(label)
+	}
+}
+
+func editModel(d *draft) {
+	if d.Model != d.Request.Model {
+		d.patch.SetText(d.Request.Root, "model", d.Model)
+	}
+}

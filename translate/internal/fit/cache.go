@@ -1,0 +1,41 @@
+package fit
+
+import (
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+)
+
+const automaticMark = `{"type":"ephemeral"}`
+
+// markCache adds breakpoints for an upstream that caches only when asked. The
+// top-level one moves with the history by itself, so no old turn is rewritten.
+func markCache(d *draft) {
+	p := &d.prompt
+	switch {
+	case !d.Upstream.CacheMarks:
+		if d.Profile.CachesOnRequest && d.Profile.AutoCache && !d.omits(loss.CacheMark) {
+			p.Cache = automaticMark
+		}
+	case d.uses(loss.CacheMark) || !d.Profile.AutoCache:
+		p.Cache = d.Request.Cache
+	default:
+		markEnd(d)
+		markOpening(p)
+	}
+}
+
+func markEnd(d *draft) {
+	if !d.omits(loss.CacheMark) {
+		d.prompt.Cache = automaticMark
+	} else if last := &d.blocks[len(d.blocks)-1]; last.Kind != model.Reasoning {
+		last.Cache = automaticMark
+	}
+}
+
+func markOpening(p *model.Prompt) {
+	if n := len(p.System); n > 0 {
+		p.System[n-1].Cache = automaticMark
+	} else if n := len(p.Tools); n > 0 {
+		p.Tools[n-1].Cache = automaticMark
+	}
+}

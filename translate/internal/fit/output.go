@@ -1,0 +1,51 @@
+package fit
+
+import (
+	"cmp"
+
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/schema"
+)
+
+const defaultSchemaName = "output"
+
+func takesJSON(d *draft) bool { return d.Profile.JSONWithTools || len(d.tools()) == 0 }
+
+// fitOutput falls back from a schema to any JSON, and from that to an instruction.
+func fitOutput(d *draft) {
+	out := d.Request.Output
+	jsonMode := takesJSON(d) && d.Upstream.JSONMode
+	switch {
+	case out.Kind == model.OutputText || d.Plan.Summarize:
+	case out.Kind == model.OutputJSON && jsonMode:
+		d.prompt.Output.Kind = model.OutputJSON
+	case out.Kind == model.OutputSchema && takesSchema(d, out.Schema):
+		out.RawSchema = enforceable(d, out.Schema, loss.Output).Raw()
+		out.Strict, out.Name = strictness(d, out.Strict, out.Schema, loss.Output), cmp.Or(out.Name, defaultSchemaName)
+		d.prompt.Output = out
+	default:
+		if jsonMode {
+			d.prompt.Output.Kind = model.OutputJSON
+		}
+		askForJSON(d, &out)
+	}
+}
+
+func takesSchema(d *draft, root outline.Value) bool {
+	return d.Profile.JSONSchema && takesJSON(d) && (!narrows(d) || !schema.HasDictionary(root))
+}
+
+func askForJSON(d *draft, out *model.Output) {
+	words := d.arena.Buf.Add(wordsJSON)
+	if out.Kind == model.OutputSchema {
+		words = words.Add(wordsSchema).EscapeRaw(out.Schema.Raw())
+	}
+	if out.Description != "" {
+		d.drop(loss.OutputAbout)
+	}
+	d.instruct(d.arena.Keep(words))
+	d.Plan.JSONByInstruction = true
+	d.change(loss.Output)
+}

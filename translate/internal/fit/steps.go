@@ -1,0 +1,90 @@
+package fit
+
+// A step is one thing that may have to be done to a request.
+//
+// Most are what the target's format asks of any rebuilt request. A client of
+// that format is trusted to have done those itself. The others get round
+// something that this server lacks, and have a condition, needed. That one
+// condition says both when to act and when the client's bytes will not do.
+type step struct {
+	name   string
+	needed func(*draft) bool
+
+	// rebuild changes the shared model. It is nil where any rebuilt request is right.
+	rebuild func(*draft)
+	// edit does the same to the client's bytes, where that is simple.
+	edit func(*draft)
+
+	// vital: without it the server would give a wrong answer rather than refuse.
+	// So if the request cannot be rebuilt, it is not passed on either.
+	vital bool
+}
+
+func (s *step) appliesTo(d *draft) bool { return s.needed == nil || s.needed(d) }
+
+// steps are in the order in which they run.
+var steps = []step{
+	// What cannot be carried at all. A thread is refused ahead of anything else,
+	// since its client may then send a request that passes.
+	{name: "thread", needed: threadIsLost, rebuild: refuseThread, vital: true},
+	{name: "validity", rebuild: refuseInvalid},
+	{name: "loss table", rebuild: applyTable},
+	{name: "model", edit: editModel},
+	{name: "compaction", needed: needsSummary, rebuild: planSummary, vital: true},
+
+	// Tools come before the history, so that a declared tool has first claim on its name.
+	{name: "declared tools", rebuild: selectTools},
+	{name: "web search", needed: lacksSearch, rebuild: dropSearch},
+	{name: "tool names", rebuild: nameTools},
+	{name: "agent tools", needed: lacksAgentTools, rebuild: wrapFreeformTools},
+	{name: "tool schemas", rebuild: fitToolSchemas},
+
+	// The history, block by block. Reasoning is trimmed while blank turns still
+	// separate the assistant's, and failures are marked once media has become notes.
+	{name: "history", rebuild: copyHistory, edit: hashForMemos},
+	{name: "own reasoning", needed: holdsOwnEnvelope, vital: true},
+	{name: "refused reasoning", needed: refusesReasoning, vital: true},
+	{name: "foreign reasoning", rebuild: dropForeignReasoning, edit: cutForeignReasoning},
+	{name: "idle reasoning", rebuild: trimReasoning},
+	{name: "missing reasoning", needed: callLacksReasoning},
+	{name: "blank text", rebuild: dropBlankText, edit: cutBlankText},
+	{name: "past calls", rebuild: fitCalls},
+	{name: "results", rebuild: tidyResults},
+	{name: "media labels", rebuild: labelMedia},
+	{name: "media of the server", needed: lacksMedia, rebuild: dropLackedMedia},
+	{name: "media of the format", rebuild: dropInexpressibleMedia},
+	{name: "failed results", rebuild: markFailures},
+	{name: "summaries", rebuild: fitSummaries},
+
+	// Settings. A thinking budget depends on the limit, the history and a forced
+	// call; forcing a call and sampling depend on whether the model then reasons.
+	{name: "output limit", rebuild: sendLimit, edit: editLimit},
+	{name: "stream", rebuild: chooseStream, edit: editStream},
+	{name: "reasoning controls", rebuild: fitThought},
+	{name: "kind of thinking", needed: lacksThinkingKind},
+	{name: "budget", needed: budgetFillsLimit, rebuild: halveBudget, vital: true},
+	{name: "tool choice", rebuild: fitChoice},
+	{name: "forced call", needed: cannotForce, rebuild: askForCall},
+	{name: "named call", needed: cannotName, rebuild: offerOnlyChosen},
+	{name: "no tool choice", needed: omitsChoice, rebuild: withholdChoice, vital: true},
+	{name: "output format", rebuild: fitOutput},
+	{name: "parameters", rebuild: copyParams, edit: editParams},
+	{name: "stop sequences", rebuild: sendStops},
+	{name: "no stop sequences", needed: omitsStops, rebuild: watchAllStops, vital: true},
+	{name: "identifiers", rebuild: sendIdentifiers},
+
+	// The order of turns, now that every instruction has been added. Pairing, a late
+	// instruction and moved media can each put a user's block straight after a result.
+	{name: "call ids", needed: refusesCallID},
+	{name: "pairing", rebuild: pairCalls},
+	{name: "late system", needed: hasMisplacedSystem, rebuild: tagMisplacedSystem},
+	{name: "media in results", needed: needsTextResults, rebuild: moveResultMedia},
+	{name: "user after tool", needed: userFollowsResult, rebuild: bridgeResults},
+	{name: "first turn", rebuild: openWithUser},
+	{name: "developer role", needed: lacksDeveloperRole, rebuild: renameDeveloper, edit: editDeveloper},
+	{name: "last turn", rebuild: fitLastTurn},
+
+	// Marks go on whichever blocks have ended up last.
+	{name: "turns", rebuild: groupTurns},
+	{name: "cache marks", rebuild: markCache},
+}
