@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -90,13 +89,11 @@ func (c *conversion) setDialect(name string) error {
 	return nil
 }
 
-var eventStreamStart = regexp.MustCompile(`^(data|event|id|retry)?:`)
-
 func (c *conversion) convert(source io.Reader) error {
 	// PowerShell redirects into UTF-16, behind a byte-order mark.
 	in := bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
 	blank := skipBlank(in) // kept, so that an error's position is the file's
-	if start, _ := in.Peek(len("event:")); eventStreamStart.Match(start) {
+	if start, _ := in.Peek(len("event:")); translate.EventStream.IsStream(start, "") {
 		return c.stream(in)
 	}
 	body, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(blank), in), maxPayload+1))
@@ -173,13 +170,12 @@ func (c *conversion) request(body []byte) error {
 func (c *conversion) stream(in io.Reader) error {
 	x := translate.NewExchange(c.to, c.from, true)
 	defer x.Release()
-	// A saved stream has often lost the blank line that ends its last frame.
-	in = io.MultiReader(in, strings.NewReader("\n\n"))
 	var frames []byte
-	for chunk, ended := make([]byte, 32<<10), false; !ended && !x.Done() && x.Err() == nil; {
+	for chunk, ended := make([]byte, 32<<10), false; !ended && !x.Done(); {
 		n, err := in.Read(chunk)
 		frames = x.Feed(frames[:0], chunk[:n])
-		if ended = errors.Is(err, io.EOF); ended {
+		ended = errors.Is(err, io.EOF)
+		if ended {
 			frames = x.End(frames)
 		} else if err != nil {
 			return err
@@ -193,7 +189,7 @@ func (c *conversion) stream(in io.Reader) error {
 
 // finish writes a JSON result, if there is one, and then the losses.
 func (c *conversion) finish(x *translate.Exchange, result []byte) error {
-	if e := x.Err(); e != nil && !x.Opened() {
+	if e := x.Failure(); e != nil && !x.Opened() {
 		result = e.AppendBody(nil, c.to)
 	}
 	if len(result) > 0 {
@@ -210,8 +206,5 @@ func (c *conversion) finish(x *translate.Exchange, result []byte) error {
 	if changed := x.Changed(); changed != "" {
 		fmt.Fprintln(c.notes, "changed:", changed)
 	}
-	if e := x.Err(); e != nil {
-		return e
-	}
-	return nil
+	return x.Err()
 }

@@ -35,7 +35,7 @@ func (r *rig) replays(s sample) {
 	recorded, want, failure := direct.viaSDK(direct.hi())
 
 	got, read, err := r.viaSDK(r.hi())
-	rewritten := r.translates() || r.stream != direct.stream
+	rewritten := r.translates() || r.stream != direct.stream || misread(want)
 	if rewritten {
 		r.check(got.fold(r.client))
 	}
@@ -63,6 +63,11 @@ func (r *rig) replays(s sample) {
 	equal(r, "calls", read.Calls, want.Calls)
 	equal(r, "stop", read.Stop, cmp.Or(want.Stop, read.Stop)) // a finish reason is supplied where there was none
 	equal(r, "usage", read.Usage, want.Usage)
+}
+
+// misread reports whether a format's own SDK made nonsense of a reply, which must then not be passed on as it is.
+func misread(f wirecheck.Folded) bool {
+	return strings.HasPrefix(f.Text, `[{"type":`) || slices.ContainsFunc(f.Calls, func(c wirecheck.Call) bool { return c.ID == "" })
 }
 
 // allowForRepairs accepts what the proxy must supply where the upstream gave nothing usable.

@@ -103,6 +103,6 @@ func servePreview(r *request) *fault.Failure {
 	}
 	defer x.Release()
 	r.reply.addHeader("X-Triglot-Upstream-Format", target.Format.String())
-	r.reply.respondJSON(relay.Head{Losses: relay.LossesOf(x)}, body)
+	r.reply.respondJSON(relay.Head{Losses: relay.Losses{Dropped: x.Dropped(), Changed: x.Changed()}}, body)
 	return nil
 }

@@ -60,6 +60,12 @@ func (s *Splitter) Feed(chunk []byte) {
 	s.nextLF, s.nextCR = len(chunk)+1, len(chunk)+1
 }
 
+// End says that the stream has ended, so that Next finds a last frame that
+// lacks its blank line. The standard would discard it, but servers send such frames.
+func (s *Splitter) End() { s.Feed(blankLine) }
+
+var blankLine = []byte("\n\n")
+
 // Next advances to the next complete frame. It returns false when it needs more
 // input, or after an error.
 func (s *Splitter) Next() bool {

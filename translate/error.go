@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"errors"
 	"time"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -30,10 +31,26 @@ type Cause = model.Cause
 
 func (e *Error) Error() string { return e.Message }
 
+// orNil keeps a nil *Error from becoming an error that is not nil.
+func (e *Error) orNil() error {
+	if e == nil {
+		return nil
+	}
+	return e
+}
+
+// asModelError takes an error of any other type for an upstream that has broken off.
+func asModelError(err error) *model.Error {
+	if e, ok := errors.AsType[*Error](err); ok || err == nil {
+		return (*model.Error)(e)
+	}
+	return model.Interrupted(err.Error())
+}
+
 // AppendBody appends the error in the client's envelope. A context overflow is
 // restated in the words, or with the code, that make that format's agents compact.
 func (e *Error) AppendBody(dst []byte, client Format) []byte {
-	return codecs[client].appendError(dst, (*model.Error)(e))
+	return codecs[client].Client.AppendError(dst, (*model.Error)(e))
 }
 
 // Quota reports whether the account is out of money or allowance, which no retry mends.

@@ -2,27 +2,43 @@ package translate
 
 import "github.com/triglot-proxy/triglot/translate/internal/wire"
 
-// Format is a wire format. It has the methods String, UnmarshalText and
-// Path(Operation), which gives an endpoint's path below the base URL, or "" if
-// the format has no such endpoint.
-type Format = wire.Format
+// Format is a wire format. In JSON, YAML and flags it is written by its name.
+type Format wire.Format
 
 // The wire formats.
 const (
-	Chat      = wire.Chat      // OpenAI Chat Completions
-	Messages  = wire.Messages  // Anthropic Messages
-	Responses = wire.Responses // OpenAI Responses
+	Chat      = Format(wire.Chat)      // OpenAI Chat Completions
+	Messages  = Format(wire.Messages)  // Anthropic Messages
+	Responses = Format(wire.Responses) // OpenAI Responses
 )
 
-// Formats lists every Format.
-var Formats = [wire.FormatCount]Format{Chat, Messages, Responses}
+// Formats lists the formats that both clients and upstreams can speak.
+var Formats = [...]Format{Chat, Messages, Responses}
 
-// ParseFormat returns the Format named "chat", "messages" or "responses".
+// ParseFormat returns the Format of that name, in any letter case.
 func ParseFormat(name string) (Format, error) {
 	var f Format
 	err := f.UnmarshalText([]byte(name))
 	return f, err
 }
+
+// String is the format's name, such as "chat".
+func (f Format) String() string { return wire.Format(f).String() }
+
+// MarshalText writes the format's name.
+func (f Format) MarshalText() ([]byte, error) { return []byte(f.String()), nil }
+
+// UnmarshalText reads a format's name, in any letter case.
+func (f *Format) UnmarshalText(text []byte) error { return (*wire.Format)(f).UnmarshalText(text) }
+
+// Path is an endpoint's path below a base URL, or "" if the format has no such endpoint.
+func (f Format) Path(op Operation) string { return codecs[f].Paths[op] }
+
+// HasClient reports whether requests can be read, and replies written, in the format.
+func (f Format) HasClient() bool { return codecs[f].Client != nil }
+
+// HasUpstream reports whether requests can be written, and replies read, in the format.
+func (f Format) HasUpstream() bool { return codecs[f].Upstream != nil }
 
 // Operation is what a request asks for.
 type Operation = wire.Operation

@@ -2,7 +2,6 @@ package translate
 
 import (
 	"github.com/triglot-proxy/triglot/translate/internal/heal"
-	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
@@ -10,12 +9,13 @@ import (
 // same request may succeed with its meaning intact, or nil if there is none.
 // Translate again with it, a bounded number of times. Lasting says that the
 // lesson holds for this upstream and model, and not for this request alone.
-func (x *Exchange) Heal(e *Error) (p *profile.Profile, lasting bool) {
+func (x *Exchange) Heal(err error) (p *profile.Profile, lasting bool) {
+	e, sent := asModelError(err), &x.call.sent
 	if e == nil {
 		return nil, false
 	}
 	return heal.Heal(heal.Refusal{
-		Error: (*model.Error)(e), Profile: x.profile, Rules: codecs[x.upstream].upstreamRules,
-		Limit: x.OutputLimit(), Effort: x.effort, Passthrough: x.passthrough, Reasoned: x.reasoned,
+		Error: e, Profile: sent.profile, Rules: codecs[x.call.upstream].Upstream.Rules,
+		Limit: x.OutputLimit(), Effort: sent.effort, Passthrough: sent.passed, Reasoned: sent.reasoned,
 	})
 }

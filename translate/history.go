@@ -33,22 +33,30 @@ func (t *Turn) AppendResponse(dst []byte) []byte {
 func stored(turns []Turn) []responses.Stored {
 	views := make([]responses.Stored, len(turns))
 	for i, turn := range turns {
-		views[i] = responses.Stored{ID: turn.ID, Input: jsonbuf.Buf(turn.Input).AsRaw(), Response: jsonbuf.Buf(turn.Response).AsRaw()}
+		input, response := jsonbuf.Buf(turn.Input).AsRaw(), jsonbuf.Buf(turn.Response).AsRaw()
+		views[i] = responses.Stored{ID: turn.ID, Input: input, Response: response}
 	}
 	return views
 }
 
-// PreviousResponseID is the response that the request continues, or "". It borrows the body.
-func (r *Request) PreviousResponseID() string { return r.read.PreviousID }
+// PreviousResponseID is the response that the request continues, or "".
+func (r *Request) PreviousResponseID() string { return strings.Clone(r.state.read.PreviousID) }
 
-// ItemReferences are the ids of the stored items that the request names. They borrow the body.
-func (r *Request) ItemReferences() []string { return r.read.References }
+// ItemReferences are the ids of the stored items that the request names.
+func (r *Request) ItemReferences() (ids []string) {
+	for _, id := range r.state.read.References {
+		ids = append(ids, strings.Clone(id))
+	}
+	return ids
+}
 
 // Resume supplies the history that the request refers to: the chain of turns
 // that ends in its previous response, oldest first, and the turns that hold the
 // items it names. A request that refers to any has to be resumed before it is
 // translated, unless the upstream stores responses itself.
-func (r *Request) Resume(chain, referenced []Turn) error {
+func (r *Request) Resume(chain, referenced []Turn) error { return r.state.resume(chain, referenced) }
+
+func (r *request) resume(chain, referenced []Turn) error {
 	if id := r.read.PreviousID; id != "" && len(chain) == 0 {
 		return PreviousResponseNotFound(id)
 	}
@@ -64,7 +72,7 @@ func (r *Request) Resume(chain, referenced []Turn) error {
 		return (*Error)(err)
 	}
 	body := history.AppendResumed(nil, r.read.Root, stored(chain), own.AsRaw())
-	client, op := r.read.Source, r.read.Operation
+	client, op := r.format(), r.read.Operation
 	r.read.Reset()
 	if err := r.parse(client, op, jsonbuf.View(body)); err != nil {
 		return (*Error)(err)
@@ -74,7 +82,7 @@ func (r *Request) Resume(chain, referenced []Turn) error {
 }
 
 // checkResumed keeps a model from answering as if there had been no history.
-func (r *Request) checkResumed(upstreamHolds bool) *model.Error {
+func (r *request) checkResumed(upstreamHolds bool) *model.Error {
 	switch {
 	case upstreamHolds:
 		return nil
@@ -94,42 +102,45 @@ func PreviousResponseNotFound(id string) *Error {
 	}
 }
 
+// storage is what a reply needs in order to be stored.
+type storage struct {
+	held       bool // by the upstream
+	previousID string
+	input      jsonbuf.Buf // empty unless we store the reply
+}
+
+// recorder is the writer of a format whose replies are stored.
+type recorder interface{ Record() *responses.Record }
+
+func (s *storage) reset() { *s = storage{input: s.input.Emptied()} }
+
 // keepInput copies what a Turn needs of the request.
-func (x *Exchange) keepInput(r *Request) {
-	x.previousID, x.input = strings.Clone(r.read.PreviousID), append(x.input, r.ownInput...)
+func (s *storage) keepInput(r *request) {
+	if len(s.input) > 0 {
+		return
+	}
+	s.previousID, s.input = strings.Clone(r.read.PreviousID), append(s.input, r.ownInput...)
 	if !r.resumed {
-		x.input, _ = responses.AppendInput(x.input, r.read.Root.Get("input"), nil) // only a reference can fail
+		s.input, _ = responses.AppendInput(s.input, r.read.Root.Get("input"), nil) // only a reference can fail
 	}
 }
 
-// ResponseID is the id that a Responses client knows the reply by. It is known
-// once the reply is Opened or Done.
-func (x *Exchange) ResponseID() string {
-	return strings.Clone(jsonbuf.Decoded(responses.ID(&x.hub.Reply)))
-}
-
-// Turn returns what to store once the reply is Done. It reports false if the
-// reply failed, if the client asked that nothing be stored, or if the upstream
-// stores it. The Turn's byte slices are valid until Release.
-func (x *Exchange) Turn() (Turn, bool) {
-	h := &x.hub
-	if !h.Store || !h.Done || h.Err != nil || len(h.Stored) == 0 {
+func (s *storage) turn(writer model.ReplyWriter) (Turn, bool) {
+	w, records := writer.(recorder)
+	if !records || s.held || len(s.input) == 0 {
 		return Turn{}, false
 	}
-	turn := Turn{PreviousID: x.previousID, Input: x.input, Response: h.Stored, Settings: h.StoredSettings}
-	if h.Passing {
-		turn.ID, turn.ItemIDs = x.ResponseID(), h.PassedItems
-	} else {
-		turn.ID, turn.ItemIDs = responses.MintedIDs(&h.Reply)
+	r := w.Record()
+	turn := Turn{
+		ID: r.ID, PreviousID: s.previousID, ItemIDs: r.ItemIDs,
+		Input: s.input, Response: r.Response, Settings: r.Settings,
 	}
-	return turn, true
+	return turn, len(r.Response) > 0
 }
 
-// Held lists the ids of the response and its items, as far as they are known,
-// if it is the upstream that stores them.
-func (x *Exchange) Held() []string {
-	if h := &x.hub; h.Held && h.Reply.PassedID != "" {
-		return append([]string{x.ResponseID()}, h.PassedItems...)
+func (s *storage) heldIDs(writer model.ReplyWriter) []string {
+	if w, records := writer.(recorder); records && s.held && w.Record().ID != "" {
+		return append([]string{w.Record().ID}, w.Record().ItemIDs...)
 	}
 	return nil
 }

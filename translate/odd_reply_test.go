@@ -69,7 +69,7 @@ func TestOddStreamsReadAsTheyWereMeant(t *testing.T) {
 
 func TestAFailedGenerationIsNoSuccess(t *testing.T) {
 	_, x := translated(t, messages, greeting(messages, ""), to(chat))
-	if feed(x, streamOf(chatFinish("function_call_filter: MALFORMED_FUNCTION_CALL")), 64); x.Err() == nil || x.Err().Status != 502 {
+	if feed(x, streamOf(chatFinish("function_call_filter: MALFORMED_FUNCTION_CALL")), 64); x.Err() == nil || x.Failure().Status != 502 {
 		t.Errorf("the error is %v", x.Err())
 	}
 }
@@ -79,7 +79,7 @@ func TestAnErrorOutsideTheDataFieldIsNotMissed(t *testing.T) {
 	for _, frame := range []string{"error: " + failure, "event: error\ndata: " + failure} {
 		for _, size := range []int{1, 4096} {
 			_, x := translated(t, messages, greeting(messages, ""), to(chat))
-			if feed(x, []byte("data: "+chatDelta(`"content":"x"`)+"\n\n"+frame+"\n\ndata: [DONE]\n\n"), size); x.Err() == nil || !x.Err().Overflow() {
+			if feed(x, []byte("data: "+chatDelta(`"content":"x"`)+"\n\n"+frame+"\n\ndata: [DONE]\n\n"), size); x.Err() == nil || !x.Failure().Overflow() {
 				t.Errorf("%s gave the error %v", frame, x.Err())
 			}
 		}

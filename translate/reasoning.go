@@ -13,8 +13,8 @@ type ReasoningCache interface {
 	Remember(key ReasoningKey, state []byte)
 }
 
-// memos presents an Exchange's cache in the internal packages' terms.
-type memos Exchange
+// memos presents a cache in the internal packages' terms.
+type memos struct{ cache ReasoningCache }
 
 func (m *memos) Recall(keys [][16]byte) [][]byte {
 	named := make([]ReasoningKey, len(keys))

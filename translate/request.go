@@ -10,11 +10,14 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
 )
 
 // Request is a client's request, read and checked. It borrows the body that it
 // was parsed from, and never changes it.
-type Request struct {
+type Request struct{ state *request }
+
+type request struct {
 	doc    outline.Doc
 	read   model.Request
 	fitter fit.Fitter
@@ -22,7 +25,12 @@ type Request struct {
 	resumed  bool
 	ownInput []byte // once resumed: the input without its history
 	estimate int
+
+	model   string // a copy of the last name, which the next request is likely to share
+	handles handles[Request]
 }
+
+func (r *request) format() Format { return Format(r.read.Source) }
 
 // ParseOptions are the settings of ParseRequest. The zero value is a request to
 // generate, nested at most 512 levels deep.
@@ -31,23 +39,28 @@ type ParseOptions struct {
 	MaxDepth  int
 }
 
-var requests = sync.Pool{New: func() any { return new(Request) }} // sync.Pool deals in any
+var requests = sync.Pool{New: func() any { return new(request) }} // sync.Pool deals in any
 
 const byteOrderMark = "\ufeff"
 
 // ParseRequest reads a request in the client's format. The body must stay
 // unchanged until Release.
 func ParseRequest(client Format, body []byte, o ParseOptions) (*Request, error) {
-	r := requests.Get().(*Request)
+	if !client.HasClient() {
+		return nil, &Error{Status: http.StatusBadRequest, Message: "requests cannot be read in the " + client.String() + " format"}
+	}
+	r := requests.Get().(*request)
 	r.doc.MaxDepth = o.MaxDepth
 	if err := r.parse(client, o.Operation, strings.TrimPrefix(jsonbuf.View(body), byteOrderMark)); err != nil {
-		r.Release()
+		r.release()
 		return nil, (*Error)(err)
 	}
-	return r, nil
+	handle := r.handles.next()
+	handle.state = r
+	return handle, nil
 }
 
-func (r *Request) parse(client Format, op Operation, text string) *model.Error {
+func (r *request) parse(client Format, op Operation, text string) *model.Error {
 	if !utf8.ValidString(text) {
 		return invalidJSON(outline.ErrorAt(text, firstInvalidByte(text), "the text is not UTF-8"))
 	}
@@ -58,11 +71,11 @@ func (r *Request) parse(client Format, op Operation, text string) *model.Error {
 		}
 		return invalidJSON(invalid)
 	}
-	r.read.Source, r.read.Operation, r.read.Root, r.read.Limit = client, op, root, model.NoLimit
+	r.read.Source, r.read.Operation, r.read.Root, r.read.Limit = wire.Format(client), op, root, model.NoLimit
 	if err := r.read.CheckFields(); err != nil {
 		return err
 	}
-	return codecs[client].readRequest(&r.read)
+	return codecs[client].Client.ReadRequest(&r.read)
 }
 
 func invalidJSON(cause error) *model.Error {
@@ -78,22 +91,40 @@ func firstInvalidByte(text string) int {
 	return len(text)
 }
 
-// Release gives the Request's memory back for reuse. Its Exchanges stay valid.
+// Release gives the Request's memory back for reuse. Its Reply and its Exchanges
+// stay valid. A second call does nothing.
 func (r *Request) Release() {
+	if state := r.state; state != nil {
+		r.state = nil
+		state.release()
+	}
+}
+
+func (r *request) release() {
 	r.doc.Reset()
 	r.read.Reset()
 	r.resumed, r.ownInput, r.estimate = false, nil, 0
 	requests.Put(r)
 }
 
-// Model is the model that the client asked for, or "". It borrows the body.
-func (r *Request) Model() string { return jsonbuf.Decoded(r.read.Model) }
+// Model is the model that the client asked for, or "".
+func (r *Request) Model() string {
+	const longestKept = 256
+	name := jsonbuf.Decoded(r.state.read.Model)
+	if len(name) > longestKept {
+		return strings.Clone(name)
+	}
+	if name != r.state.model {
+		r.state.model = strings.Clone(name)
+	}
+	return r.state.model
+}
 
 // Stream reports whether the client wants an event stream.
-func (r *Request) Stream() bool { return r.read.Stream && r.read.Operation == Generate }
+func (r *Request) Stream() bool { return r.state.read.Stream && r.state.read.Operation == Generate }
 
 // Choices is how many replies the client asked for: at least one.
-func (r *Request) Choices() int { return max(1, r.read.Choices) }
+func (r *Request) Choices() int { return max(1, r.state.read.Choices) }
 
 // How much of a prompt's text an estimate looks at.
 const (
@@ -103,7 +134,9 @@ const (
 
 // EstimateTokens estimates the size of the input, with no tokenizer. For a
 // request to count tokens it reads the text; otherwise it samples it.
-func (r *Request) EstimateTokens() int {
+func (r *Request) EstimateTokens() int { return r.state.estimateTokens() }
+
+func (r *request) estimateTokens() int {
 	if r.estimate == 0 {
 		sample := quickSample
 		if r.read.Operation == CountTokens {

@@ -12,6 +12,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
 )
 
 // uses holds, for each name that is more than a plain value at its own path,
@@ -90,8 +91,8 @@ func useOf(client translate.Format, name *loss.Name) (path, value string) {
 func TestEveryVerdictInTheTableHolds(t *testing.T) {
 	eachRoute(t, func(t *testing.T, client, upstream translate.Format) {
 		for _, feature := range loss.Features() {
-			for _, name := range feature.Names(client) {
-				if client != upstream && feature.Toward(upstream) != loss.Carry {
+			for _, name := range feature.Names(wire.Format(client)) {
+				if client != upstream && feature.Toward(wire.Format(upstream)) != loss.Carry {
 					checkVerdict(t, client, upstream, name)
 				}
 			}
@@ -107,12 +108,12 @@ func checkVerdict(t *testing.T, client, upstream translate.Format, name *loss.Na
 	sent, x, refusal := attempt(t, client, body, target)
 	named := func(list string) bool { return slices.Contains(strings.Split(list, ", "), name.Text) }
 
-	verdict, held := name.Feature.Toward(upstream), false
+	verdict, held := name.Feature.Toward(wire.Format(upstream)), false
 	switch {
 	case refusal != nil:
 		held = verdict == loss.Refuse && refusal.Status == 400 && strings.Contains(refusal.Message, name.Text)
 	case verdict == loss.Copy:
-		held = gjson.Get(sent, name.Feature.NameIn(upstream).Text).Exists() && x.Dropped() == ""
+		held = gjson.Get(sent, name.Feature.NameIn(wire.Format(upstream)).Text).Exists() && x.Dropped() == ""
 	case verdict == loss.Emulate:
 		held = named(x.Changed())
 	case verdict == loss.Drop:
@@ -155,13 +156,13 @@ func TestRoutesPageMatchesTheTable(t *testing.T) {
 		}
 		for _, client := range translate.Formats {
 			page = append(page, '|')
-			for _, name := range feature.Names(client) {
+			for _, name := range feature.Names(wire.Format(client)) {
 				page = fmt.Appendf(page, " `%s`", name.Text)
 			}
 			page = append(page, ' ')
 		}
 		for _, target := range translate.Formats {
-			page = fmt.Appendf(page, "| %s ", strings.Replace(feature.Toward(target).String(), "copy", "carry", 1))
+			page = fmt.Appendf(page, "| %s ", strings.Replace(feature.Toward(wire.Format(target)).String(), "copy", "carry", 1))
 		}
 		page = fmt.Appendf(page, "| %s |\n", feature.Note)
 	}

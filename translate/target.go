@@ -9,18 +9,19 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
-	"github.com/zeebo/xxh3"
 
 	"github.com/triglot-proxy/triglot/translate/internal/fit"
-	"github.com/triglot-proxy/triglot/translate/internal/hub"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 // Target is where a request is going. Only Format is needed.
 type Target struct {
 	Format  Format
+	Framing Framing          // of its streams; nil is EventStream
 	Profile *profile.Profile // nil is an unknown model on an unknown server
 
 	Model          string // sent upstream; "" keeps the client's
@@ -55,75 +56,110 @@ var unknownServer = sync.OnceValue(func() *profile.Profile {
 })
 
 // Translate appends the body to send to the target, and returns the Exchange
-// that will read its reply. It can be called again, for a retry or for another target.
+// that will read its reply. It can be called again, for a retry or for another
+// target, and each Exchange then makes a reply of its own.
 func (r *Request) Translate(dst []byte, t *Target) ([]byte, *Exchange, error) {
-	x := newExchange(r.read.Source, t.Format)
-	body, err := r.translate(dst, t, x)
-	r.fitter.Reset()
+	own := newReply(r.state.format(), &r.state.read)
+	body, c, err := r.state.translate(dst, t, own)
 	if err != nil {
-		x.Release()
+		own.release()
 		return dst, nil, (*Error)(err)
 	}
-	return body, x, nil
+	return body, c.alone(), nil
 }
 
-func (r *Request) translate(dst jsonbuf.Buf, t *Target, x *Exchange) (jsonbuf.Buf, *model.Error) {
-	h, start := &x.hub, len(dst)
-	if x.profile = t.Profile; x.profile == nil {
-		x.profile = unknownServer()
+// TranslateFor is Translate for an Exchange that is to feed reply, after or in place of others.
+func (r *Request) TranslateFor(reply *Reply, dst []byte, t *Target) ([]byte, *Exchange, error) {
+	body, c, err := r.state.translate(dst, t, reply.state)
+	if err != nil {
+		return dst, nil, (*Error)(err)
 	}
-	x.cache = t.Reasoning
+	return body, c.handle(), nil
+}
+
+func (r *request) translate(dst jsonbuf.Buf, t *Target, to *reply) (jsonbuf.Buf, *call, *model.Error) {
+	if !t.Format.HasUpstream() {
+		return nil, nil, &model.Error{
+			Status: http.StatusInternalServerError, Message: "no upstream can be called in the " + t.Format.String() + " format",
+		}
+	}
+	c, sentModel := newCall(to, t), cmp.Or(jsonbuf.Encoded(t.Model), r.read.Model)
+	body, err := r.write(dst, t, c, sentModel)
+	r.fitter.Reset()
+	if err == nil && t.Strict {
+		err = refuseLosses(&c.report)
+	}
+	if err == nil {
+		body, err = applyOverrides(body, len(dst), t.Overrides, c.sent.operation)
+	}
+	if err != nil {
+		c.release()
+		return nil, nil, err
+	}
+	c.source.Model = c.names.Join(cmp.Or(jsonbuf.Encoded(t.PublishedModel), sentModel))
+	r.prepareReply(c)
+	return body, c, nil
+}
+
+// write appends the client's own bytes if they will do, and otherwise a request rebuilt from the shared model.
+func (r *request) write(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escaped) (jsonbuf.Buf, *model.Error) {
+	upstream, sent := codecs[t.Format].Upstream, &c.sent
 	job := fit.Job{
-		Request: &r.read, Client: codecs[x.client].rules, Upstream: codecs[t.Format].upstreamRules,
-		Format: t.Format, Profile: x.profile, Model: cmp.Or(jsonbuf.Encoded(t.Model), r.read.Model),
-		Origin: x.setOrigin(t.Origin), RequireLimit: t.RequireLimit, Plan: &h.Plan, Report: &h.Report,
+		Request: &r.read, Client: c.reply.rules, Upstream: upstream.Rules, Format: wire.Format(t.Format),
+		Profile: sent.profile, Model: name, Origin: c.source.Origin, RequireLimit: t.RequireLimit,
+		Plan: &c.plan, Report: &c.report,
 	}
 	if t.Reasoning != nil {
-		job.Memos = (*memos)(x)
+		job.Memos = &c.memos
 	}
 	r.fitter.Start(job)
-
-	setup := hub.Setup{Passing: r.fitter.Passes()}
-	held := setup.Passing && x.profile.StoresResponses
-	if err := r.checkResumed(held); err != nil {
+	sent.passed = r.fitter.Passes()
+	holds := sent.passed && sent.profile.StoresResponses
+	if err := r.checkResumed(holds); err != nil {
 		return nil, err
 	}
-	if setup.Passing {
-		var passed fit.Passed
-		dst, passed = r.fitter.Pass(dst)
-		x.operation, x.limit, setup.AskedUsage = r.read.Operation, passed.Limit, passed.AskedUsage
-		x.effort = r.read.Thought.Effort
-	} else {
-		prompt, err := r.fitter.Rebuild()
-		if err != nil {
-			return nil, err
-		}
-		dst = codecs[t.Format].appendRequest(slices.Grow(dst, grownSize(len(r.read.Root.Raw()))), prompt)
-		x.operation, x.limit, x.effort = prompt.Operation, prompt.Limit, prompt.Thought.Effort
+	sent.held = holds && r.read.Store
+	if sent.passed {
+		body, passed := r.fitter.Pass(dst)
+		sent.operation, sent.limit, sent.effort = r.read.Operation, passed.Limit, r.read.Thought.Effort
+		c.passing.AskedUsage = passed.AskedUsage
+		c.plan.OfferTools(r.read.Tools, r.read.Choice)
+		return body, nil
 	}
-	if dropped := &h.Report.Dropped; t.Strict && dropped.Len() > 0 {
-		return nil, &model.Error{
-			Status: http.StatusBadRequest, Param: dropped.First(),
-			Message: "Strict mode refuses this request, because the upstream cannot be given: " + dropped.String(),
-		}
+	prompt, err := r.fitter.Rebuild()
+	if err != nil {
+		return nil, err
 	}
-	setup.Store, setup.Held = r.read.Store && !held, r.read.Store && held
-	r.prepareReply(x, t, setup, job.Model)
-	return applyOverrides(dst, start, t.Overrides, x.operation)
+	sent.operation, sent.limit, sent.effort = prompt.Operation, prompt.Limit, prompt.Thought.Effort
+	c.plan.OfferTools(prompt.Tools, r.read.Choice)
+	return upstream.AppendRequest(slices.Grow(dst, grownSize(len(r.read.Root.Raw()))), prompt), nil
 }
 
 // grownSize allows for the escapes and wrappers that a translation adds.
 func grownSize(size int) int { return size + min(size/8, 256<<10) + 256 }
 
-func (r *Request) prepareReply(x *Exchange, t *Target, setup hub.Setup, sentModel jsonbuf.Escaped) {
-	setup.Stream, setup.Published, setup.Secrets = r.Stream(), t.PublishedModel != "", t.Secrets
-	setup.MaxBytes, setup.InputEstimate = t.MaxFrame, r.EstimateTokens()
-	setup.UsageOmitsReasoning = x.profile.UsageOmitsReasoning
-	x.start(setup, cmp.Or(jsonbuf.Encoded(t.PublishedModel), sentModel), &r.read)
-	x.passthrough = setup.Passing
-	x.reasoned = model.Has(r.read.Blocks, model.Reasoning) || x.hub.Plan.Remember
-	if setup.Store {
-		x.keepInput(r)
+func refuseLosses(report *loss.Report) *model.Error {
+	if report.Dropped.Len() == 0 {
+		return nil
+	}
+	return &model.Error{
+		Status: http.StatusBadRequest, Param: report.Dropped.First(),
+		Message: "Strict mode refuses this request, because the upstream cannot be given: " + report.Dropped.String(),
+	}
+}
+
+// prepareReply gives a call all that it will need of the request.
+func (r *request) prepareReply(c *call) {
+	c.sent.reasoned = model.Has(r.read.Blocks, model.Reasoning) || c.plan.Remember
+	c.pipeline.Status.Usage.InputEstimate = r.estimateTokens()
+	// Events hold only one choice, and a response that the upstream stores has to stay as it is.
+	c.mendable = c.sent.operation == Generate && r.read.Choices <= 1 && !c.sent.held
+	if c.source.Published {
+		c.passing.Model = c.source.Model
+	}
+	c.passing.Store = r.read.Store && !c.sent.held
+	if c.passing.Store {
+		c.reply.storage.keepInput(r)
 	}
 }
 
@@ -141,17 +177,9 @@ func applyOverrides(dst jsonbuf.Buf, start int, overrides []Override, op Operati
 			body, err = sjson.SetRawBytes(body, o.Path, o.JSON)
 		}
 		if err != nil {
-			return nil, &model.Error{Status: http.StatusInternalServerError, Message: fmt.Sprintf("the override %q cannot be applied: %v", o.Path, err)}
+			message := fmt.Sprintf("the override %q cannot be applied: %v", o.Path, err)
+			return nil, &model.Error{Status: http.StatusInternalServerError, Message: message}
 		}
 	}
 	return append(dst[:start], body...), nil
-}
-
-// setOrigin returns the short tag under which an origin appears in envelopes.
-// Clients store it, so the way it is made may not change.
-func (x *Exchange) setOrigin(name string) jsonbuf.Escaped {
-	const hashDigits = 8
-	tag := jsonbuf.Buf(x.originSpace[:0]).Escape(x.upstream.String()[:1]).Hex(xxh3.HashString(name))
-	x.origin = tag[:1+hashDigits].AsEscaped()
-	return x.origin
 }

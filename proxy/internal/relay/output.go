@@ -11,7 +11,7 @@ import (
 // An output is the client's reply on its way to the Sink. It outlasts the attempts that feed it.
 type output struct {
 	link   *Link
-	reply  *translate.Exchange
+	reply  *translate.Reply
 	stream bool // the client asked for one
 
 	started bool            // the head has been sent
@@ -20,7 +20,7 @@ type output struct {
 }
 
 // committed reports whether a stream holds part of an answer, so that no other attempt can take its place.
-func (o *output) committed() bool { return o.reply != nil && o.reply.Opened() }
+func (o *output) committed() bool { return o.reply.Committed() }
 
 // send sends frames of a stream, if there are any, and takes over m.
 func (o *output) send(m *buffer.Message) {
@@ -29,7 +29,7 @@ func (o *output) send(m *buffer.Message) {
 		return
 	}
 	if !o.started {
-		o.start(LossesOf(o.reply))
+		o.start(lossesOf(o.reply))
 	}
 	o.wrote = true
 	o.link.Sink.Send(m, false)
@@ -63,7 +63,7 @@ func (o *output) finish(outcome *Outcome) {
 		m = buffer.NewMessage(0)
 	}
 	if outcome.Failure != nil {
-		m.B = o.reply.Retract(m.B, outcome.Failure.Error)
+		m.B = o.reply.Fail(m.B, outcome.Failure.Error)
 	}
 	if !o.started {
 		o.start(outcome.Losses)
@@ -71,8 +71,8 @@ func (o *output) finish(outcome *Outcome) {
 	o.link.Sink.Send(m, true)
 }
 
-// LossesOf returns what a reply has lost so far.
-func LossesOf(reply *translate.Exchange) Losses {
+// lossesOf returns what a reply has lost so far.
+func lossesOf(reply *translate.Reply) Losses {
 	l := Losses{Dropped: reply.Dropped(), Changed: reply.Changed()}
 	l.DroppedCount, l.ChangedCount = reply.Losses()
 	return l

@@ -40,7 +40,7 @@ func (c candidate) release() {
 // Finish, so that a client that has seen a reply end can rely on what was recorded in between.
 func (r *Relay) Run(link *Link, job Job) Outcome {
 	r.link, r.job = link, job
-	r.out = output{link: link, stream: job.Request.Stream()}
+	r.out = output{link: link, reply: job.Request.NewReply(), stream: job.Request.Stream()}
 	if r.out.stream {
 		link.timer.keepAlive(&r.out)
 	}
@@ -52,7 +52,7 @@ func (r *Relay) Run(link *Link, job Job) Outcome {
 		o.Route, o.Backend = r.route, r.route.Backend
 	}
 	if r.exchange != nil {
-		o.Usage, o.Losses, o.HeldIDs = r.out.reply.Usage(), LossesOf(r.out.reply), r.out.reply.Held()
+		o.Usage, o.Losses, o.HeldIDs = r.out.reply.Usage(), lossesOf(r.out.reply), r.out.reply.HeldIDs()
 		if turn, ok := r.out.reply.Turn(); ok {
 			r.turn, o.Turn = turn, &r.turn
 		}
@@ -68,6 +68,9 @@ func (r *Relay) Finish(o *Outcome) { r.out.finish(o) }
 func (r *Relay) Release() {
 	if r.exchange != nil {
 		r.exchange.Release()
+	}
+	if r.out.reply != nil {
+		r.out.reply.Release()
 	}
 	r.out.last.Release()
 	clear(r.attempts)
@@ -141,7 +144,7 @@ func (r *Relay) translate(to *route.Route, p *profile.Profile) (candidate, *faul
 	to.Describe(target)
 	target.Profile, target.Secrets = p, r.link.call.Begin(to.Backend, r.link.Client)
 	body := buffer.NewMessage(r.job.Size + min(r.job.Size/8, 1<<20))
-	translated, x, err := r.job.Request.Translate(body.B, target)
+	translated, x, err := r.job.Request.TranslateFor(r.out.reply, body.B, target)
 	if err != nil {
 		body.Release()
 		return candidate{}, fault.Refusal(err)
@@ -166,7 +169,8 @@ func (r *Relay) attempt(c candidate) *fault.Failure {
 		r.job.Hooks.Retrying(&r.attempts[len(r.attempts)-1], c.route)
 		r.exchange.Release()
 	}
-	r.route, r.exchange, r.out.reply = c.route, c.exchange, c.exchange
+	r.route, r.exchange = c.route, c.exchange
+	c.exchange.Attach()
 	if r.out.started {
 		r.out.keepAlive() // none can be sent while a connection is being made
 	}

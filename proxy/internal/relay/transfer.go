@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
@@ -48,20 +47,10 @@ func (t *transfer) call() *fault.Failure {
 	}
 	t.link.timer.accepted = true
 	data, err := t.link.next()
-	if isEventStream(data, header.HasMediaType(response.ContentType(), header.Stream)) {
+	if x.IsStream(data, response.ContentType()) {
 		return t.stream(data, err)
 	}
 	return t.whole(data, err)
-}
-
-// streamStarts are what the first line of an event stream can begin with.
-var streamStarts = []string{"data:", "event:", "id:", "retry:", ":"}
-
-// isEventStream goes by a body's first bytes where they tell, since servers mislabel both kinds.
-func isEventStream(start []byte, labelled bool) bool {
-	text := strings.TrimLeft(strings.TrimPrefix(buffer.View(start), "\uFEFF"), "\r\n ")
-	isJSON := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
-	return !isJSON && (labelled || header.HasPrefix(text, streamStarts))
 }
 
 // stream translates each batch of bytes as it arrives. It reads again only after
@@ -73,7 +62,7 @@ func (t *transfer) stream(data []byte, err error) *fault.Failure {
 		if errors.Is(err, io.EOF) && !x.Done() {
 			m.B = x.End(m.B)
 		}
-		if x.Done() || x.Err() != nil {
+		if x.Done() {
 			return t.end(m)
 		}
 		if failure := t.claim(); failure != nil {
@@ -96,7 +85,7 @@ func (t *transfer) claim() *fault.Failure {
 	if t.claimed {
 		return nil
 	}
-	ids := t.out.reply.Held()
+	ids := t.out.reply.HeldIDs()
 	if len(ids) == 0 {
 		return nil
 	}
@@ -117,7 +106,7 @@ func (t *transfer) whole(data []byte, err error) *fault.Failure {
 
 // end takes over the exchange's last bytes, and keeps them for Finish if they are part of the answer.
 func (t *transfer) end(m *buffer.Message) *fault.Failure {
-	reported := t.exchange.Err()
+	reported := t.exchange.Failure()
 	if reported != nil || t.exchange.Cut() {
 		t.link.call.Close()
 	} else {

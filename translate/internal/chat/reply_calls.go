@@ -3,7 +3,7 @@ package chat
 import (
 	"github.com/zeebo/xxh3"
 
-	"github.com/triglot-proxy/triglot/translate/internal/hub"
+	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -13,27 +13,24 @@ import (
 // the index or the id, reuse an index, repeat the name on every fragment, or
 // send a finished call again.
 type callTracker struct {
+	out    *event.Emitter
+	status *event.Status
+
 	calls   []trackedCall
 	byIndex map[int]int // places in calls
 }
 
 type trackedCall struct {
-	handle    int
-	id, name  uint64 // hashes, or zero for none
-	arguments digest
+	event.Call
+	id, name uint64 // hashes, or zero for none
 }
 
-// digest is a running hash of arguments. It skips spaces, since a server that
-// repeats them may have encoded them afresh.
-type digest uint64
-
-func (d digest) with(text jsonbuf.Escaped) digest {
-	for _, c := range []byte(text) {
-		if c != ' ' {
-			d = (d ^ digest(c)) * 0x100000001b3 // FNV's prime
-		}
-	}
-	return d
+// fragment is one element of tool_calls.
+type fragment struct {
+	tool             model.ToolKind
+	id, name         jsonbuf.Escaped
+	index, arguments outline.Value
+	legacy           bool
 }
 
 func hashOf(word jsonbuf.Escaped) uint64 {
@@ -43,54 +40,59 @@ func hashOf(word jsonbuf.Escaped) uint64 {
 	return xxh3.HashString(string(word))
 }
 
-func (t *callTracker) reset() {
+func (t *callTracker) start(out *event.Emitter, status *event.Status) {
 	clear(t.byIndex)
-	t.calls = jsonbuf.Recycled(t.calls)
+	t.out, t.status, t.calls = out, status, jsonbuf.Recycled(t.calls)
 }
 
-func (t *callTracker) read(h *hub.Hub, call outline.Value) {
+func (t *callTracker) read(call outline.Value) {
 	tool, body, textName := model.Function, call.Get("function"), "arguments"
 	if custom := call.Get("custom"); custom.Given() && (!body.Given() || call.Get("type").Text() == "custom") {
 		tool, body, textName = model.Freeform, custom, "input"
 	}
-	sealThought(h, call.Get("extra_content"))
-	t.add(h, tool, call.Get("index"), call.Get("id").Text(), body.Get("name").Text(), body.Get(textName))
+	sealThought(t.out, call.Get("extra_content"))
+	t.add(fragment{
+		tool: tool, index: call.Get("index"), id: call.Get("id").Text(),
+		name: body.Get("name").Text(), arguments: body.Get(textName),
+	})
 }
 
-func (t *callTracker) readLegacy(h *hub.Hub, call outline.Value) {
-	t.add(h, model.Function, outline.Value{}, "", call.Get("name").Text(), call.Get("arguments"))
+func (t *callTracker) readLegacy(call outline.Value) {
+	t.add(fragment{name: call.Get("name").Text(), arguments: call.Get("arguments"), legacy: true})
 }
 
-func (t *callTracker) add(h *hub.Hub, tool model.ToolKind, index outline.Value, id, name jsonbuf.Escaped, arguments outline.Value) {
-	if id == "" && name == "" && arguments.Empty() {
+func (t *callTracker) add(f fragment) {
+	if f.id == "" && f.name == "" && f.arguments.Empty() {
 		return
 	}
-	text := arguments.Text()
-	if arguments.Kind() == outline.Object {
-		text = jsonbuf.Encoded(arguments.Raw())
+	text := f.arguments.Text()
+	if f.arguments.Kind() == outline.Object {
+		text, t.status.Mended = jsonbuf.Encoded(f.arguments.Raw()), true
 	}
-	call := t.find(index)
-	another := call == nil || !h.Streamed
+	call := t.find(f.index)
+	if call == nil || !t.status.Streamed || call.isFollowedBy(f, text) {
+		// A client goes by the index alone, and would join two calls that share one.
+		unplaced := t.status.Streamed && !f.legacy && (!f.index.Given() || f.index.Int() != len(t.calls))
+		t.status.Mended = t.status.Mended || unplaced
+		call = t.open(f)
+	} else if f.name != "" {
+		t.status.Mended = t.status.Mended || call.Named() // clients would add it to the name
+		call.Name(f.name)
+	}
+	call.Arguments(text)
+}
+
+// isFollowedBy reports whether a fragment at this call's index begins another.
+func (c *trackedCall) isFollowedBy(f fragment, text jsonbuf.Escaped) bool {
 	switch {
-	case another:
-	case name != "" && id != "" && call.id != 0 && hashOf(id) != call.id && h.Named(call.handle):
-		another = true
-	case !text.HasPrefix("{") || !h.Complete(call.handle): // the usual case: more of the same call
-	case name != "" && (id == "" || hashOf(name) != call.name):
-		another = true
-	case digest(0).with(text) == call.arguments: // sent again
-		return
-	case digest(0).with("{}") == call.arguments: // which only stood in for these
-		call.arguments = 0
-	default:
-		another = name != ""
+	case f.name == "": // the usual case
+		return false
+	case f.id != "" && c.id != 0 && hashOf(f.id) != c.id && c.Named():
+		return true
+	case !text.HasPrefix("{") || !c.Complete():
+		return false
 	}
-	if another {
-		call = t.open(index, trackedCall{handle: h.OpenCall(tool, id, "", name), id: hashOf(id), name: hashOf(name)})
-	}
-	call.arguments = call.arguments.with(text)
-	h.NameCall(call.handle, name)
-	h.Arguments(call.handle, text)
+	return f.id == "" || hashOf(f.name) != c.name || !c.RestatedBy(text)
 }
 
 // find returns the call at an index, or with no index the latest.
@@ -105,10 +107,11 @@ func (t *callTracker) find(index outline.Value) *trackedCall {
 	return &t.calls[place]
 }
 
-func (t *callTracker) open(index outline.Value, call trackedCall) *trackedCall {
+func (t *callTracker) open(f fragment) *trackedCall {
 	if t.byIndex == nil {
 		t.byIndex = map[int]int{}
 	}
-	t.byIndex[index.Int()], t.calls = len(t.calls), append(t.calls, call)
+	t.byIndex[f.index.Int()] = len(t.calls)
+	t.calls = append(t.calls, trackedCall{t.out.OpenCall(f.tool, f.id, "", f.name), hashOf(f.id), hashOf(f.name)})
 	return &t.calls[len(t.calls)-1]
 }

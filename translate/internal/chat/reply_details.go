@@ -3,7 +3,7 @@ package chat
 import (
 	"slices"
 
-	"github.com/triglot-proxy/triglot/translate/internal/hub"
+	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -11,7 +11,10 @@ import (
 
 // detailMerger gathers OpenRouter's reasoning_details, which stream in
 // fragments and have to go back whole.
-type detailMerger struct{ merged []detail }
+type detailMerger struct {
+	merged []detail
+	size   int
+}
 
 type detail struct {
 	kind     jsonbuf.Escaped
@@ -25,22 +28,21 @@ type detail struct {
 const maxDetailMembers = 32
 
 // add takes an array of fragments. Their text is shown if nothing else shows it.
-func (m *detailMerger) add(h *hub.Hub, fragments outline.Value, show bool) {
+func (m *detailMerger) add(out *event.Emitter, fragments outline.Value, show bool) {
 	for fragment := range fragments.Elements() {
 		text := fragment.Get("text").Or(fragment.Get("summary"))
 		if show {
-			h.Prose(model.Reasoning, text.Text())
+			out.Prose(model.Reasoning, text.Text())
 		}
-		if !h.Passing {
-			m.detailFor(fragment).merge(fragment)
-			h.Hold(len(text.Text()) + len(fragment.Get("data").Text()))
-		}
+		m.detailFor(fragment).merge(fragment)
+		m.size += len(text.Text()) + len(fragment.Get("data").Text())
 	}
 }
 
 func (m *detailMerger) detailFor(fragment outline.Value) *detail {
 	kind, index := fragment.Get("type").Text(), fragment.Get("index").Int()
-	if n := len(m.merged); n == 0 || m.merged[n-1].kind != kind || m.merged[n-1].index != index || fragment.Get("data").Given() {
+	n := len(m.merged)
+	if n == 0 || m.merged[n-1].kind != kind || m.merged[n-1].index != index || fragment.Get("data").Given() {
 		m.merged = append(m.merged, detail{kind: kind.Clone(), index: index})
 	}
 	return &m.merged[len(m.merged)-1]
@@ -56,15 +58,16 @@ func (d *detail) merge(fragment outline.Value) {
 			d.textName, d.text = "summary", d.text.Add(v.Text())
 		case v.Empty(), known < 0 && len(d.others) == maxDetailMembers:
 		case known < 0:
-			d.others = append(d.others, model.Param{Name: v.Key().Text().Clone(), Raw: v.Raw().Clone()})
+			member := model.Param{Name: v.Key().Text().Clone(), Raw: v.Raw().Clone()}
+			d.others = append(d.others, member)
 		case d.others[known].Raw != v.Raw():
 			d.others[known].Raw = v.Raw().Clone()
 		}
 	}
 }
 
-// seal hands what has been gathered to the Hub, as the reasoning's state.
-func (m *detailMerger) seal(h *hub.Hub) {
+// seal hands what has been gathered on, as the reasoning's state.
+func (m *detailMerger) seal(out *event.Emitter) {
 	if len(m.merged) == 0 {
 		return
 	}
@@ -80,5 +83,5 @@ func (m *detailMerger) seal(h *hub.Hub) {
 		array = array.Add("}")
 	}
 	m.merged = nil
-	h.Seal(model.SealDetails, "", jsonbuf.Encoded(jsonbuf.View(array.Add("]"))))
+	out.Seal(model.SealDetails, "", jsonbuf.Encoded(array.Add("]").AsRaw()))
 }

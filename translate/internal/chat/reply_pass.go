@@ -4,44 +4,112 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/triglot-proxy/triglot/sse"
-	"github.com/triglot-proxy/triglot/translate/internal/hub"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/pass"
 )
 
-// passer passes a stream on. Where we asked for usage and the client did not,
-// it moves the usage into the finish chunk: such clients tend to fail on a
-// chunk that has no choices.
-type passer struct {
-	first jsonbuf.Buf // a chunk to take the id from, should we have to write one
-	usage jsonbuf.Buf
+// editor passes a reply on. Where we asked for usage and the client did not, it
+// moves the usage into the finish chunk: such clients tend to fail on a chunk
+// that has no choices.
+type editor struct {
+	writer  *Writer
+	options pass.Options
+	edits   pass.Edits
+
+	first    jsonbuf.Buf // a chunk to take the id from, should we have to write one
+	finished bool
+	// finish is kept back until another chunk follows, so that a stream that
+	// then breaks has not claimed to end well.
+	finish jsonbuf.Buf
+	usage  jsonbuf.Buf
+	calls  int
 }
 
-func (p *passer) pass(h *hub.Hub, data jsonbuf.Raw, c chunk) {
-	if len(p.first) == 0 && !c.choices.Empty() {
-		p.first = p.first.Raw(data)
-	}
-	switch {
-	case h.AskedUsage && c.choices.Empty() && c.usage.Given():
-		p.usage = p.usage[:0].Raw(c.usage.Raw())
-	case c.finishes:
-		h.Withhold("", data)
-	case h.AskedUsage && c.choices.Empty():
-		h.Out = sse.AppendFrame(h.Out, "", jsonbuf.Bytes(data)) // the finish chunk still waits for its usage
-	default:
-		h.PassFrame("", data)
+func (e *editor) Start(o pass.Options) {
+	e.edits.Reset()
+	*e = editor{
+		writer: e.writer, options: o, edits: e.edits,
+		first: e.first.Emptied(), finish: e.finish.Emptied(), usage: e.usage.Emptied(),
 	}
 }
 
-// end supplies the finish chunk if the upstream sent none, without which
+func (e *editor) Waits(string, outline.Value) bool { return false }
+
+func (e *editor) Whole(dst jsonbuf.Buf, root outline.Value) jsonbuf.Buf {
+	return dst.Raw(e.edited(root))
+}
+
+func (e *editor) edited(root outline.Value) jsonbuf.Raw {
+	e.edits.Rename(root, e.options.Model)
+	return e.edits.Result(root)
+}
+
+func (e *editor) Frame(dst jsonbuf.Buf, _ string, root outline.Value) jsonbuf.Buf {
+	choices, data := root.Get("choices"), e.edited(root)
+	if choices.Empty() && e.options.AskedUsage {
+		if usage := usageOf(root); usage.Given() {
+			e.usage = e.usage[:0].Raw(usage.Raw())
+			return dst
+		}
+		return sse.AppendFrame(dst, "", jsonbuf.Bytes(data)) // the finish chunk still waits for its usage
+	}
+	if len(e.first) == 0 && !choices.Empty() {
+		e.first = e.first.Raw(data)
+	}
+	dst = e.release(dst)
+	if e.follow(choices) {
+		e.finish, e.finished = e.finish.Raw(data), true
+		return dst
+	}
+	return sse.AppendFrame(dst, "", jsonbuf.Bytes(data))
+}
+
+// follow counts the calls that the client has seen, and reports whether a choice finishes.
+func (e *editor) follow(choices outline.Value) (finishes bool) {
+	for choice := range choices.Elements() {
+		finishes = finishes || choice.Get("finish_reason").Text() != ""
+		for call := range choice.Get("delta").Get("tool_calls").Elements() {
+			if !call.Get("function").Or(call.Get("custom")).Empty() {
+				e.calls = max(e.calls, call.Get("index").Int()+1)
+			}
+		}
+	}
+	return finishes
+}
+
+func (e *editor) release(dst jsonbuf.Buf) jsonbuf.Buf {
+	if len(e.finish) > 0 {
+		dst, e.finish = sse.AppendFrame(dst, "", e.finish), e.finish[:0]
+	}
+	return dst
+}
+
+// End supplies the finish chunk if the upstream sent none, without which
 // OpenCode repeats its request for ever. sjson fails only on a bad path.
-func (p *passer) end(h *hub.Hub, finished bool) {
-	if len(h.Withheld) == 0 && len(p.first) > 0 && (!finished || len(p.usage) > 0) {
-		choices := jsonbuf.Buf(`[{"index":0,"delta":{},"finish_reason":"`).Add(finishReason(&h.Reply), `"}]`)
-		last, _ := sjson.SetRawBytes(p.first, "choices", choices)
-		h.Withhold("", jsonbuf.Buf(last).AsRaw())
+func (e *editor) End(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
+	if len(e.finish) == 0 && len(e.first) > 0 && (!e.finished || len(e.usage) > 0) {
+		choices := jsonbuf.Buf(`[{"index":0,"delta":{},"finish_reason":"`).Add(e.writer.finishReason(r), `"}]`)
+		e.finish, _ = sjson.SetRawBytes(e.first, "choices", choices)
 	}
-	if len(h.Withheld) > 0 && len(p.usage) > 0 {
-		h.Withheld, _ = sjson.SetRawBytes(h.Withheld, "usage", p.usage)
+	if len(e.finish) > 0 && len(e.usage) > 0 {
+		e.finish, _ = sjson.SetRawBytes(e.finish, "usage", e.usage)
 	}
-	h.PassFrame("", "[DONE]")
+	return e.release(dst).Add("data: [DONE]\n\n")
+}
+
+func (e *editor) HandOver(dst jsonbuf.Buf, _ int) (_ jsonbuf.Buf, open bool) {
+	w := e.writer
+	if first, invalid := new(outline.Doc).Parse(jsonbuf.View(e.first)); invalid == nil {
+		head := appendHead(w.head.Add("data: "), first.Get("id").Text(), "", chunkObject)
+		w.head = appendModel(head, first.Get("created").Int(), first.Get("model").Text())
+	}
+	w.calls = e.calls
+	// The finish chunk can have the last of the content too.
+	if len(e.finish) > 0 {
+		content, _ := sjson.SetRawBytes(e.finish, "choices.0.finish_reason", []byte("null"))
+		dst = sse.AppendFrame(dst, "", content)
+	}
+	return dst, true
 }

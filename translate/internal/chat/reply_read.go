@@ -3,110 +3,98 @@ package chat
 import (
 	"strings"
 
-	"github.com/triglot-proxy/triglot/translate/internal/hub"
+	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
-// Reader reads a reply. A whole one is read as a stream of a single chunk.
-type Reader struct {
+// reader reads a reply. A whole one is read as a stream of a single chunk.
+type reader struct {
+	out    *event.Emitter
+	status *event.Status
+
 	calls    callTracker
 	details  detailMerger
+	stop     model.Stop
 	finished bool // a finish reason has come
-	passer   passer
 }
 
-func (r *Reader) Reset() {
-	r.calls.reset()
-	*r = Reader{calls: r.calls, passer: passer{r.passer.first.Emptied(), r.passer.usage.Emptied()}}
+func (r *reader) Start(out *event.Emitter, status *event.Status) {
+	r.calls.start(out, status)
+	*r = reader{out: out, status: status, calls: r.calls}
 }
 
-func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
-	c := r.read(h, root, "message")
-	if !c.choices.First().Given() {
-		h.Fail(model.BadGateway("the upstream's reply has no choices: it may not speak the chat format"))
+func (r *reader) Whole(root outline.Value) {
+	r.read(root, "message")
+	if !root.Get("choices").First().Given() {
+		r.status.Fail(model.BadGateway("the upstream's reply has no choices: it may not speak the chat format"))
 	}
-	r.finish(h)
-	if h.Passes() {
-		h.Out = h.Out.Raw(h.Edited(root, c.model))
-	}
+	r.finish()
 }
 
-func (r *Reader) Event(h *hub.Hub, name string, root outline.Value) {
+func (r *reader) Frame(name string, root outline.Value) {
 	if name == "error" {
-		h.FailWith(root)
+		r.status.FailWith(root)
 	}
-	if c := r.read(h, root, "delta"); h.Passes() {
-		r.passer.pass(h, h.Edited(root, c.model), c)
-	}
+	r.read(root, "delta")
 }
 
-func (r *Reader) End(h *hub.Hub, marked bool) {
+func (r *reader) End(marked bool) {
 	// Some servers leave out either the finish reason or the [DONE].
-	if r.finished || marked && h.Generated() && !h.Unfinished() {
-		if r.finish(h); h.Passes() {
-			r.passer.end(h, r.finished)
-		}
+	if r.finished || marked && r.out.Generated() && !r.out.CallUnfinished() {
+		r.finish()
 	}
 }
 
-func (r *Reader) finish(h *hub.Hub) {
-	r.details.seal(h)
-	h.Finish()
+func (r *reader) finish() {
+	r.details.seal(r.out)
+	r.out.Finish(event.Ending{Stop: r.stop})
 }
 
-// chunk is what passing a chunk on needs to know of it.
-type chunk struct {
-	model, choices, usage outline.Value
-	finishes              bool
-}
-
-func (r *Reader) read(h *hub.Hub, root outline.Value, contentName string) (c chunk) {
+func (r *reader) read(root outline.Value, contentName string) {
+	var choices outline.Value
+	suspect := false
 	for name, v := range root.Members() {
 		switch name {
 		case "model":
-			c.model = v
-			h.SetModel(v)
+			r.status.SetModel(v)
 		case "choices":
-			c.choices = v
-		case "usage":
-			c.usage = v.Or(c.usage)
-		case "x_groq":
-			c.usage = c.usage.Or(v.Get("usage"))
-		case "error":
-			if !v.Empty() {
-				h.FailWith(root)
-			}
-		case "object":
-			if v.Text() == "error" { // Mistral, older vLLM
-				h.FailWith(root)
-			}
+			choices = v
+		case "usage", "x_groq":
+			r.readUsage(usageOf(root))
+		case "error", "base_resp":
+			suspect = suspect || !v.Empty()
 		case "citations":
 			if !v.Empty() && !r.finished {
-				h.Lost(name)
+				r.status.Lose(name)
 			}
 		}
 	}
-	readUsage(h, c.usage)
-	for choice := range c.choices.Elements() {
-		c.finishes = r.readChoice(h, root, choice, contentName) || c.finishes
+	if (suspect || choices.Empty()) && model.IsErrorEnvelope(root) {
+		r.status.FailWith(root)
 	}
-	return c
+	for choice := range choices.Elements() {
+		r.readChoice(root, choice, contentName)
+	}
 }
 
-func readUsage(h *hub.Hub, v outline.Value) {
+func usageOf(chunk outline.Value) outline.Value {
+	return chunk.Get("usage").Or(chunk.Get("x_groq").Get("usage"))
+}
+
+func (r *reader) readUsage(v outline.Value) {
 	if !v.Given() {
 		return
 	}
 	u, total := openai.ReadUsage(v, inputTokens, outputTokens)
-	if hidden := total - u.Input - u.Output; h.UsageOmitsReasoning && hidden > 0 {
+	if hidden := total - u.Input - u.Output; r.status.Usage.HidesReasoning && hidden > 0 {
 		u.Output, u.Reasoning = u.Output+hidden, u.Reasoning+hidden
 	}
-	h.SetUsage(u)
+	r.status.Usage.Set(u)
 }
 
-func (r *Reader) readChoice(h *hub.Hub, root, choice outline.Value, contentName string) (finishes bool) {
+func (r *reader) readChoice(root, choice outline.Value, contentName string) {
 	var content, reason, logprobs outline.Value
 	first := true
 	for name, v := range choice.Members() {
@@ -120,48 +108,53 @@ func (r *Reader) readChoice(h *hub.Hub, root, choice outline.Value, contentName 
 		case "logprobs":
 			logprobs = v.Get("content")
 		case "usage": // Kimi
-			readUsage(h, v)
+			r.readUsage(v)
 		case "error": // OpenRouter
 			if !v.Empty() {
-				h.FailWith(root)
+				r.status.FailWith(root)
 			}
 		}
 	}
-	if content.Empty() && !h.Generated() { // some servers stream their whole reply as one chunk
+	if content.Empty() && !r.out.Generated() { // some servers stream their whole reply as one chunk
 		content = choice.Get("message")
+		r.status.Mended = r.status.Mended || !content.Empty()
 	}
 	if !first {
-		countChoice(h, content)
+		countChoice(&r.status.Usage, content)
 	} else if content.Given() {
-		r.readContent(h, content, logprobs)
+		r.readContent(content, logprobs)
 	}
-	if reason.Text() == "" {
-		return false
+	if reason.Text() != "" {
+		r.readFinishReason(reason.Name())
 	}
+}
+
+func (r *reader) readFinishReason(reason string) {
 	r.finished = true
-	switch word, _, _ := strings.Cut(strings.ToLower(reason.Name()), ":"); word { // Gemini adds a cause
+	word, _, _ := strings.Cut(strings.ToLower(reason), ":") // Gemini adds a cause
+	switch word {
 	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
-		h.Reply.Stop = model.StopLength
+		r.stop = model.StopLength
 	case "content_filter", "safety", "sensitive":
-		h.Reply.Stop = model.StopFiltered
-	case "error", "insufficient_system_resource", "network_error", "abort", "malformed_function_call", "function_call_filter":
-		h.Fail(model.BadGateway("the upstream ended its reply with the finish reason " + word))
+		r.stop = model.StopFiltered
+	case "error", "insufficient_system_resource", "network_error", "abort",
+		"malformed_function_call", "function_call_filter":
+		r.status.Fail(model.BadGateway("the upstream ended its reply with the finish reason " + word))
 	}
-	return true
 }
 
 // countChoice adds a choice after the first to the estimate of the output.
-func countChoice(h *hub.Hub, content outline.Value) {
-	h.Count(content.Get("content").Text())
-	h.Count(content.Get("reasoning_content").Or(content.Get("reasoning")).Text())
+func countChoice(usage *event.Meter, content outline.Value) {
+	usage.Count(content.Get("content").Text())
+	usage.Count(content.Get("reasoning_content").Or(content.Get("reasoning")).Text())
 	for call := range content.Get("tool_calls").Elements() {
-		h.Count(call.Get("function").Get("arguments").Text())
+		usage.Count(call.Get("function").Get("arguments").Text())
 	}
 }
 
 // readContent reads a delta or a message in the order in which a model writes,
 // whatever the order of its members.
-func (r *Reader) readContent(h *hub.Hub, content, logprobs outline.Value) {
+func (r *reader) readContent(content, logprobs outline.Value) {
 	var text, reasoning, details, refusal, calls, legacyCall, annotations, extra outline.Value
 	for name, v := range content.Members() {
 		switch name {
@@ -182,61 +175,72 @@ func (r *Reader) readContent(h *hub.Hub, content, logprobs outline.Value) {
 		case "extra_content":
 			extra = v
 		case "executed_tools", "images", "audio":
-			if h.Count(v.Get("transcript").Text()); !v.Empty() && (name != "audio" || !v.Get("data").Empty()) {
-				h.Lost(name)
-			}
+			r.readUncarried(name, v)
 		}
 	}
-	h.Prose(model.Reasoning, reasoning.Text())
-	if details.Given() {
-		r.details.add(h, details, reasoning.Text() == "")
-	}
-	if len(r.details.merged) > 0 && (!text.Empty() || !calls.Empty()) {
-		r.details.seal(h)
-	}
+	r.readReasoning(reasoning, details, !text.Empty() || !calls.Empty())
 	if logprobs.Kind() == outline.Array && !logprobs.Empty() && text.Text() != "" {
-		h.Logprobs(logprobs.Raw())
+		r.out.Annotate(event.Annotation{Logprobs: logprobs.Raw()})
 	}
-	readText(h, text)
-	h.Prose(model.Refusal, refusal.Text())
-	readAnnotations(h, annotations)
+	r.readText(text)
+	r.out.Prose(model.Refusal, refusal.Text())
+	r.readAnnotations(annotations)
 	if extra.Given() && (!calls.Empty() || len(r.calls.calls) > 0) {
-		sealThought(h, extra)
+		sealThought(r.out, extra)
 	}
 	for call := range calls.Elements() {
-		r.calls.read(h, call)
+		r.calls.read(call)
 	}
 	if legacyCall.Given() {
-		r.calls.readLegacy(h, legacyCall)
+		r.calls.readLegacy(legacyCall)
 	}
 }
 
-func readText(h *hub.Hub, content outline.Value) {
-	h.Prose(model.Text, content.Text())
+func (r *reader) readUncarried(name string, v outline.Value) {
+	r.status.Usage.Count(v.Get("transcript").Text())
+	if !v.Empty() && (name != "audio" || !v.Get("data").Empty()) {
+		r.status.Lose(name)
+	}
+}
+
+func (r *reader) readReasoning(text, details outline.Value, over bool) {
+	r.out.Prose(model.Reasoning, text.Text())
+	if details.Given() {
+		r.details.add(r.out, details, text.Text() == "")
+		r.status.Bound(r.details.size)
+	}
+	if over {
+		r.details.seal(r.out)
+	}
+}
+
+func (r *reader) readText(content outline.Value) {
+	r.out.Prose(model.Text, content.Text())
 	for part := range content.Elements() { // Mistral
 		switch kind := part.Get("type").Name(); kind {
 		case "text":
-			h.Prose(model.Text, part.Get(kind).Text())
+			r.out.Prose(model.Text, part.Get(kind).Text())
 		case "thinking":
-			h.Prose(model.Reasoning, appendThinking(nil, part.Get(kind)).AsEscaped())
+			r.out.Prose(model.Reasoning, appendThinking(nil, part.Get(kind)).AsEscaped())
 		default:
-			h.Lost(kind)
+			r.status.Lose(kind)
 		}
 	}
+	r.status.Mended = r.status.Mended || content.Kind() == outline.Array // clients expect a string
 }
 
-func readAnnotations(h *hub.Hub, annotations outline.Value) {
+func (r *reader) readAnnotations(annotations outline.Value) {
 	for annotation := range annotations.Elements() {
 		if c := annotation.Get("url_citation"); c.Given() {
-			h.Cite(c.Get("url").Text(), c.Get("title").Text(), c.Get("start_index").Int(), c.Get("end_index").Int())
+			r.out.Annotate(event.Annotation{Citation: openai.ReadCitation(c, 0)})
 		} else {
-			h.Lost("annotations")
+			r.status.Lose("annotations")
 		}
 	}
 }
 
-func sealThought(h *hub.Hub, extra outline.Value) {
+func sealThought(out *event.Emitter, extra outline.Value) {
 	if signature := thoughtSignature(extra); signature != "" {
-		h.Seal(model.SealThought, "", signature)
+		out.Seal(model.SealThought, "", signature)
 	}
 }

@@ -187,6 +187,10 @@ func appendDetails(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonb
 // foreignThought is the signature that Gemini takes for a call that it did not make.
 const foreignThought = "skip_thought_signature_validator"
 
+func appendThoughtSignature(dst jsonbuf.Buf, signature jsonbuf.Escaped) jsonbuf.Buf {
+	return dst.Add(`,"extra_content":{"google":{"thought_signature":"`, signature, `"}}`)
+}
+
 func appendCalls(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf.Buf {
 	if !model.Has(blocks, model.Call) {
 		return dst
@@ -207,7 +211,7 @@ func appendCalls(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf
 			dst = dst.Comma().Add(`{"id":"`, b.ID, `","type":"function","function":{"name":"`, b.Name)
 			dst = b.AppendArguments(dst.Add(`","arguments":"`)).Add(`"}`)
 			if signature != "" {
-				dst, signature = dst.Add(`,"extra_content":{"google":{"thought_signature":"`, signature, `"}}`), ""
+				dst, signature = appendThoughtSignature(dst, signature), ""
 			}
 			dst = dst.Add("}")
 		}

@@ -3,8 +3,6 @@ package fit
 import (
 	"math"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
@@ -31,7 +29,6 @@ func pairTurn(d *draft, turn, answers []model.Block) {
 	for i := range turn {
 		d.blocks = append(d.blocks, turn[i])
 		if b := &d.blocks[len(d.blocks)-1]; b.Kind == model.Call {
-			d.Plan.CallIDs = append(d.Plan.CallIDs, xxh3.HashString(string(b.ID)))
 			d.calls.open(b, &d.arena)
 		}
 	}

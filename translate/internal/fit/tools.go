@@ -61,7 +61,7 @@ func nameTools(d *draft) {
 	for i := range d.prompt.Tools {
 		tool := &d.prompt.Tools[i]
 		alias := model.Alias{Kind: tool.Kind, Name: tool.Name, Namespace: tool.Namespace}
-		tool.Name = toolName(d, tool.Namespace, tool.Name)
+		tool.Name, tool.Namespace = toolName(d, tool.Namespace, tool.Name), ""
 		if tool.Kind != model.WebSearch && alias != (model.Alias{Name: tool.Name}) {
 			alias.Name, alias.Namespace = plan.Arena.Join(alias.Name), plan.Arena.Join(alias.Namespace)
 			plan.Aliases[plan.Arena.Join(tool.Name)] = alias

@@ -113,6 +113,33 @@ func unicodeEscape(s string) (r rune, size int) {
 	return r, 6
 }
 
+// EscapeAt measures the escape that s begins with: zero if it is not a valid
+// one. Whole is false if s ends inside it, or between the halves of a surrogate pair.
+func EscapeAt(s string) (size int, whole bool) {
+	switch {
+	case s[0] != '\\':
+		return 0, true
+	case len(s) < 2:
+		return 0, false
+	case Unescaped[s[1]] != 0:
+		return 2, true
+	case s[1] != 'u':
+		return 0, true
+	case len(s) < 6:
+		return 0, strings.Contains(s, `"`)
+	}
+	r, valid := Hex4(s[2:])
+	switch {
+	case !valid:
+		return 0, true
+	case r < 0xd800 || r > 0xdbff:
+		return 6, true
+	case len(s) < 12 && (s[6:] == "" || s[6:] == `\` || strings.HasPrefix(s[6:], `\u`)):
+		return 6, false
+	}
+	return 6, true
+}
+
 var hexValue = func() (table [256]int8) {
 	for c := range table {
 		table[c] = int8(max(strings.IndexByte(hexDigits, byte(c)), strings.IndexByte("0123456789ABCDEF", byte(c))))

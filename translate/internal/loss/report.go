@@ -42,6 +42,19 @@ func (l *List) String() string {
 	return strings.Join(l.labels, ", ")
 }
 
+// Merge adds all that other holds.
+func (r *Report) Merge(other *Report) {
+	r.Dropped.merge(&other.Dropped)
+	r.Changed.merge(&other.Changed)
+}
+
+func (l *List) merge(other *List) {
+	for _, label := range other.labels {
+		l.Add(label)
+	}
+	l.more = l.more || other.more
+}
+
 // Reset readies r for another exchange.
 func (r *Report) Reset() {
 	*r = Report{List{labels: r.Dropped.labels[:0]}, List{labels: r.Changed.labels[:0]}}

@@ -25,8 +25,8 @@ func MemoKey(history uint64, callID jsonbuf.Escaped) [16]byte {
 }
 
 // AppendMemo adds a piece of reasoning to a memo.
-func AppendMemo(memo jsonbuf.Buf, p *Piece) jsonbuf.Buf {
-	return p.Seal.Append(memo).Add("\n", p.Text.AsEscaped(), "\n")
+func AppendMemo(memo jsonbuf.Buf, seal Envelope, text jsonbuf.Escaped) jsonbuf.Buf {
+	return seal.Append(memo).Add("\n", text, "\n")
 }
 
 // MemoBlocks yields the reasoning in a memo.

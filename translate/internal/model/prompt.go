@@ -59,11 +59,11 @@ type Plan struct {
 	Aliases   map[jsonbuf.Escaped]Alias // by the name that the upstream was given
 	Stops     []string                  // to cut the reply at
 	Echo      string                    // what the reply's text will repeat of the request
-	CallIDs   []uint64                  // hashes of the ids that the history has used
-	History   uint64                    // a hash of the conversation
-	Remember  bool                      // the reply's reasoning is to be cached under it
-	Summarize bool                      // the reply's text becomes a Compaction
-	MustCall  bool                      // a call was only asked for, not forced
+	Offer     Offer
+	History   uint64 // a hash of the conversation
+	Remember  bool   // the reply's reasoning is to be cached under it
+	Summarize bool   // the reply's text becomes a Compaction
+	MustCall  bool   // a call was only asked for, not forced
 
 	PromptedTools     bool // the tools were described in the prompt, so calls come back as text
 	JSONByInstruction bool // JSON output was only asked for in words
@@ -78,10 +78,18 @@ type Alias struct {
 	Name, Namespace jsonbuf.Escaped
 }
 
+// OfferTools notes the tools that the model may call.
+func (p *Plan) OfferTools(tools []Tool, choice Choice) {
+	if choice.Mode != ChoiceNone && !p.Summarize {
+		p.Offer.Add(tools)
+	}
+}
+
 // Reset readies p for another exchange.
 func (p *Plan) Reset() {
+	p.Offer.Reset()
 	*p = Plan{
-		Aliases: Emptied(p.Aliases), Stops: jsonbuf.Recycled(p.Stops), CallIDs: jsonbuf.Recycled(p.CallIDs),
+		Aliases: Emptied(p.Aliases), Stops: jsonbuf.Recycled(p.Stops), Offer: p.Offer,
 		Arena: jsonbuf.Arena{Buf: p.Arena.Buf.Emptied()},
 	}
 }

@@ -1,8 +1,9 @@
 package model
 
 import (
+	"bytes"
+
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
-	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
 // Stop is why a reply ended.
@@ -29,7 +30,18 @@ type Usage struct {
 	Estimated  bool
 }
 
-// Reply is a reply so far, in the client's terms. It owns its strings.
+// Plus returns the sum of two calls' usage.
+func (u Usage) Plus(other Usage) Usage {
+	u.Input += other.Input
+	u.CacheRead += other.CacheRead
+	u.CacheWrite += other.CacheWrite
+	u.Output += other.Output
+	u.Reasoning += other.Reasoning
+	u.Estimated = u.Estimated || other.Estimated
+	return u
+}
+
+// Reply is a reply so far, in the client's terms. It owns its text.
 type Reply struct {
 	ID      jsonbuf.Escaped // 32 hex digits
 	Created int
@@ -39,22 +51,6 @@ type Reply struct {
 	Stop         Stop
 	StopSequence jsonbuf.Escaped
 	Usage        Usage
-
-	// What the request asked of the reply.
-	IncludeUsage bool
-	LegacyCalls  bool
-	CompactOnly  bool        // the reply of the compaction endpoint
-	Echo         jsonbuf.Buf // whatever the client's format repeats from the request
-	EchoBrief    int         // how much of Echo is worth repeating before the end
-
-	// The upstream's own id, when its bytes are passed on.
-	PassedID jsonbuf.Escaped
-
-	// For the writer.
-	Sequence   int
-	Written    int
-	KeepAlives int // by which the upstream's own sequence numbers are moved on
-	Scratch    outline.Doc
 }
 
 // Piece is one block of a reply.
@@ -62,21 +58,16 @@ type Piece struct {
 	Kind Kind
 	Tool ToolKind
 
-	ID, Name, Namespace jsonbuf.Escaped
-	// Text is complete only if the writer keeps text, or the piece is a call.
+	ID, Name, Namespace jsonbuf.Escaped // a Search's Name is its query
+	// Text is complete only in a whole reply, or if the format's streams repeat it.
 	Text jsonbuf.Buf
-	// Start and Length place a Text piece in all of the reply's text, in characters.
-	Start, Length int
+	// Offset places a Text piece in all of the reply's text, in characters.
+	Offset int
 
-	Seal      Envelope
+	Seal      Envelope // of Reasoning; a Compaction has only its State
 	Citations []Citation
 	Logprobs  jsonbuf.Buf // the elements of an array
 	CutShort  bool
-
-	// For the writer.
-	Number       int
-	LogprobsSent int
-	PartOpen     bool
 }
 
 // Citation is a web page that some text rests on, or that a Search found. Start
@@ -86,13 +77,9 @@ type Citation struct {
 	Start, End int
 }
 
-// NewLogprobs returns the log probabilities that have not been written yet.
-func (p *Piece) NewLogprobs() jsonbuf.Raw {
-	fresh := p.Logprobs[p.LogprobsSent:].AsRaw()
-	if p.LogprobsSent = len(p.Logprobs); fresh != "" && fresh[0] == ',' {
-		return fresh[1:]
-	}
-	return fresh
+// LogprobsAfter returns the elements of Logprobs that follow its first size bytes.
+func (p *Piece) LogprobsAfter(size int) jsonbuf.Raw {
+	return jsonbuf.Buf(bytes.TrimPrefix(p.Logprobs[size:], []byte{','})).AsRaw()
 }
 
 // Has reports whether any piece is of that kind.
@@ -105,20 +92,30 @@ func (r *Reply) Has(kind Kind) bool {
 	return false
 }
 
-// ReplyWriter spells a reply in one format. For a stream it is called with
+// ReplyRules say what a format's replies can hold, and what its clients make of them.
+type ReplyRules struct {
+	RepeatsText     bool // a stream gives all of its text again at the end
+	ObjectArguments bool // a call's arguments are an object, so a client cannot see that they were malformed
+	FreeformCalls   bool
+	WebSearch       bool
+	Compactions     bool
+}
+
+// ReplyWriter spells one reply in one format. For a stream it is called with
 // Begin, then Open, Delta and Close for one piece after another, then Finish or
 // Fail. For a whole reply only Whole is called.
 type ReplyWriter interface {
-	// KeepsText reports whether a stream repeats its text at the end.
-	KeepsText() bool
+	// Start copies what the reply needs of its request, whose Root may be missing.
+	Start(request *Request)
+	Reset()
 
 	Begin(dst jsonbuf.Buf, r *Reply) jsonbuf.Buf
 	Open(dst jsonbuf.Buf, r *Reply, p *Piece) jsonbuf.Buf
 	Delta(dst jsonbuf.Buf, r *Reply, p *Piece, text jsonbuf.Escaped) jsonbuf.Buf
 	Close(dst jsonbuf.Buf, r *Reply, p *Piece) jsonbuf.Buf
 	Finish(dst jsonbuf.Buf, r *Reply) jsonbuf.Buf
-	Fail(dst jsonbuf.Buf, r *Reply, written []Piece, e *Error) jsonbuf.Buf
-	KeepAlive(dst jsonbuf.Buf, r *Reply, begun bool) jsonbuf.Buf
+	Fail(dst jsonbuf.Buf, r *Reply, closed []Piece, e *Error) jsonbuf.Buf
+	KeepAlive(dst jsonbuf.Buf, begun bool) jsonbuf.Buf
 
 	Whole(dst jsonbuf.Buf, r *Reply) jsonbuf.Buf
 }

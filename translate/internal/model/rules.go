@@ -9,15 +9,11 @@ import "github.com/triglot-proxy/triglot/translate/profile"
 // ClientRules say what a format's clients mean, and what they can be sent.
 type ClientRules struct {
 	CallIDRules
+	ReplyRules
 
 	DefaultLimit   int  // what a client that gives no limit, and wants no reasoning, is taken to mean
 	Prefills       bool // a final assistant turn is one to continue, and the reply does not repeat it
 	HoldsReasoning bool // they hand opaque state back
-
-	// What a reply can hold.
-	FreeformCalls bool
-	WebSearch     bool
-	Compactions   bool
 }
 
 // UpstreamRules say what a format's servers take.

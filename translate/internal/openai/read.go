@@ -184,23 +184,31 @@ func ReadUsage(v outline.Value, inputName, outputName string) (u model.Usage, to
 	for name, count := range v.Members() {
 		switch side, details := strings.CutSuffix(name, "_details"); {
 		case side == inputName && details:
-			u.CacheRead, u.CacheWrite = max(u.CacheRead, count.Get("cached_tokens").Int()), count.Get("cache_write_tokens").Int()
+			u.CacheRead, u.CacheWrite = max(u.CacheRead, count.Get("cached_tokens").Count()), count.Get("cache_write_tokens").Count()
 		case side == outputName && details:
-			u.Reasoning = count.Get("reasoning_tokens").Int()
+			u.Reasoning = count.Get("reasoning_tokens").Count()
 		case name == inputName:
-			u.Input = count.Int()
+			u.Input = count.Count()
 		case name == outputName:
-			u.Output = count.Int()
+			u.Output = count.Count()
 		case name == "total_tokens":
-			total = count.Int()
+			total = count.Count()
 		case name == "prompt_cache_hit_tokens", name == "num_cached_tokens", name == "cached_tokens": // DeepSeek, Mistral, Kimi
-			u.CacheRead = max(u.CacheRead, count.Int())
+			u.CacheRead = max(u.CacheRead, count.Count())
 		}
 	}
 	if u.Reasoning > 0 && total == u.Input+u.Output+u.Reasoning { // xAI counts reasoning beside the output
 		u.Output += u.Reasoning
 	}
 	return u, total
+}
+
+// ReadCitation reads a url_citation, moved on by offset.
+func ReadCitation(v outline.Value, offset int) model.Citation {
+	return model.Citation{
+		URL: v.Get("url").Text(), Title: v.Get("title").Text(),
+		Start: offset + v.Get("start_index").Int(), End: offset + v.Get("end_index").Int(),
+	}
 }
 
 // ReadCall completes a call with its arguments: a string, or as some clients

@@ -116,6 +116,15 @@ func (v Value) Int() int {
 	return int(max(-math.MaxInt32, min(v.Result().Num, math.MaxInt32)))
 }
 
+// Count is Int for a count that a server may have written as a string.
+func (v Value) Count() int {
+	if v.Kind() != String {
+		return v.Int()
+	}
+	n, _ := strconv.ParseInt(v.Name(), 10, 32) // zero for anything else
+	return int(n)
+}
+
 // Get returns the first member of that name.
 func (v Value) Get(name string) Value {
 	if v.Kind() != Object {

@@ -1,7 +1,8 @@
 package responses
 
 import (
-	"cmp"
+	"iter"
+	"slices"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
@@ -14,22 +15,65 @@ type echoed struct{ name, absent jsonbuf.Escaped }
 
 var (
 	briefEchoes = []echoed{
-		{"metadata", "{}"}, {"tool_choice", `"auto"`}, {"parallel_tool_calls", "true"}, {"temperature", "1"}, {"top_p", "1"},
-		{"max_output_tokens", "null"}, {"previous_response_id", "null"}, {"store", "true"}, {"reasoning", ""},
+		{"metadata", "{}"}, {"tool_choice", `"auto"`}, {"parallel_tool_calls", "true"}, {"temperature", "1"},
+		{"top_p", "1"}, {"max_output_tokens", "null"}, {"previous_response_id", "null"}, {"store", "true"},
+		{"reasoning", ""},
 	}
 	// An agent's are tens of kilobytes, so they are repeated only at the end.
 	bulkyEchoes = []echoed{{"instructions", "null"}, {"tools", "[]"}, {"text", ""}}
 )
 
-// Echo keeps what a response object repeats from its request, whose Root may be missing.
-func Echo(reply *model.Reply, request *model.Request) {
-	if reply.CompactOnly = request.Operation == wire.Compact; reply.CompactOnly {
-		reply.Echo = appendKeptMessages(reply.Echo, request.Root.Get("input"))
+// object writes the response object, and the items in it.
+type object struct {
+	compactOnly bool        // it is the reply of the compaction endpoint
+	echo        jsonbuf.Buf // what it repeats of the request
+	brief       int         // how much of that is worth repeating before the end
+
+	stores  bool
+	record  Record
+	passed  passedPart
+	scratch outline.Doc
+}
+
+// Record is a finished response, for whoever stores it.
+type Record struct {
+	ID      string
+	ItemIDs []string
+	// Response lacks Settings, the members that repeat the request's instructions and tools.
+	Response, Settings jsonbuf.Buf
+}
+
+// passedPart is what the client has had of a response in the upstream's own bytes.
+type passedPart struct {
+	id     jsonbuf.Buf
+	items  jsonbuf.Buf // the elements of its output
+	count  int         // how many those are
+	openID jsonbuf.Buf // of the item after them, if it has been announced
+	pieces int         // how many of the reply's pieces they stand for
+}
+
+func (o *object) start(request *model.Request) {
+	o.stores, o.compactOnly = request.Store, request.Operation == wire.Compact
+	if o.compactOnly {
+		o.echo = appendKeptMessages(o.echo, request.Root.Get("input"))
 		return
 	}
-	reply.Echo = appendEchoes(reply.Echo, briefEchoes, request.Root)
-	reply.EchoBrief = len(reply.Echo)
-	reply.Echo = appendEchoes(reply.Echo, bulkyEchoes, request.Root)
+	o.echo = appendEchoes(o.echo, briefEchoes, request.Root)
+	o.brief = len(o.echo)
+	o.echo = appendEchoes(o.echo, bulkyEchoes, request.Root)
+}
+
+func (o *object) reset() {
+	o.scratch.Reset()
+	o.forget()
+	*o = object{echo: o.echo.Emptied(), record: o.record, passed: o.passed, scratch: o.scratch}
+}
+
+// forget lets go of all that has come from an upstream.
+func (o *object) forget() {
+	p := &o.passed
+	*p = passedPart{id: p.id.Emptied(), items: p.items.Emptied(), openID: p.openID.Emptied()}
+	o.record = Record{Response: o.record.Response.Emptied()}
 }
 
 func appendEchoes(dst jsonbuf.Buf, fields []echoed, request outline.Value) jsonbuf.Buf {
@@ -54,22 +98,22 @@ func appendKeptMessages(dst jsonbuf.Buf, input outline.Value) jsonbuf.Buf {
 	return dst
 }
 
-// ID is the id that the client knows a reply by, escaped.
-func ID(r *model.Reply) jsonbuf.Escaped { return cmp.Or(r.PassedID, "resp_"+r.ID) }
-
-// openResponse leaves the response's output open.
-func openResponse(dst jsonbuf.Buf, r *model.Reply, status jsonbuf.Escaped) jsonbuf.Buf {
-	if dst = dst.Add(`{"id":"`); r.PassedID != "" {
-		dst = dst.Add(r.PassedID)
-	} else {
-		dst = dst.Add("resp_", r.ID)
+func (o *object) appendID(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
+	if len(o.passed.id) > 0 {
+		return append(dst, o.passed.id...)
 	}
-	return dst.Add(`","object":"response","created_at":`).Int(r.Created).Add(`,"status":"`, status, `","model":"`, r.Model, `","output":[`)
+	return dst.Add("resp_", r.ID)
+}
+
+// open leaves the response's output open.
+func (o *object) open(dst jsonbuf.Buf, r *model.Reply, status jsonbuf.Escaped) jsonbuf.Buf {
+	dst = o.appendID(dst.Add(`{"id":"`), r).Add(`","object":"response","created_at":`).Int(r.Created)
+	return dst.Add(`,"status":"`, status, `","model":"`, r.Model, `","output":[`)
 }
 
 // closeUnfinished ends a response that has no usage, after its error member.
-func closeUnfinished(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
-	dst = append(dst.Add(`,"incomplete_details":null,"usage":null`), r.Echo[:r.EchoBrief]...)
+func (o *object) closeUnfinished(dst jsonbuf.Buf) jsonbuf.Buf {
+	dst = append(dst.Add(`,"incomplete_details":null,"usage":null`), o.echo[:o.brief]...)
 	return appendEchoes(dst, bulkyEchoes, outline.Value{}).Add("}")
 }
 
@@ -85,110 +129,79 @@ var incompleteDetails = [...]jsonbuf.Escaped{
 	model.StopLength: `{"reason":"max_output_tokens"}`, model.StopFiltered: `{"reason":"content_filter"}`,
 }
 
-func (Writer) Whole(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
-	if r.CompactOnly {
-		dst = dst.Add(`{"id":"resp_`, r.ID, `","object":"response.compaction","created_at":`).Int(r.Created).Add(`,"output":`).Raw(r.Echo.AsRaw())
-		for i := range r.Pieces {
-			if p := &r.Pieces[i]; p.Kind == model.Compaction {
-				dst = appendItem(dst.Comma(), r, p, true)
-			}
-		}
-		return openai.AppendUsage(dst.Add(`],"usage":`), r.Usage, inputTokens, outputTokens).Add("}")
+func (o *object) appendFinished(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
+	if o.compactOnly {
+		return o.appendCompacted(dst, r)
 	}
-	dst = appendItems(openResponse(dst, r, statusOf(r.Stop.CutShort())), r, r.Pieces)
+	start := len(dst)
+	dst = o.appendItems(o.open(dst, r, statusOf(r.Stop.CutShort())), r, r.Pieces)
 	dst = dst.Add(`],"error":null,"incomplete_details":`, incompleteDetails[r.Stop], `,"usage":`)
-	return append(openai.AppendUsage(dst, r.Usage, inputTokens, outputTokens), r.Echo...).Add("}")
+	dst = append(openai.AppendUsage(dst, r.Usage, inputTokens, outputTokens), o.echo[:o.brief]...)
+	if o.stores {
+		o.record.Response, o.record.Settings = append(o.record.Response[:0], dst[start:]...).Add("}"), o.echo[o.brief:]
+		o.recordIDs(r)
+	}
+	return append(dst, o.echo[o.brief:]...).Add("}")
 }
 
-func appendItems(dst jsonbuf.Buf, r *model.Reply, pieces []model.Piece) jsonbuf.Buf {
-	for i := range pieces {
-		pieces[i].Number = i
-		dst = appendItem(dst.Comma(), r, &pieces[i], true)
+func (o *object) appendCompacted(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
+	dst = dst.Add(`{"id":"resp_`, r.ID, `","object":"response.compaction","created_at":`).Int(r.Created)
+	dst = dst.Add(`,"output":`).Raw(o.echo.AsRaw())
+	for i := range r.Pieces {
+		if p := &r.Pieces[i]; p.Kind == model.Compaction {
+			dst = o.appendItem(dst.Comma(), r, p, 0, true)
+		}
+	}
+	return openai.AppendUsage(dst.Add(`],"usage":`), r.Usage, inputTokens, outputTokens).Add("}")
+}
+
+// unpassed yields each piece that no passed item stands for, with its number in the output.
+func (o *object) unpassed(pieces []model.Piece) iter.Seq2[int, *model.Piece] {
+	return func(yield func(int, *model.Piece) bool) {
+		for i := o.passed.pieces; i < len(pieces) && yield(o.passed.count+i-o.passed.pieces, &pieces[i]); {
+			i++
+		}
+	}
+}
+
+func (o *object) appendItems(dst jsonbuf.Buf, r *model.Reply, pieces []model.Piece) jsonbuf.Buf {
+	dst = dst.Compact(o.passed.items.AsRaw())
+	for number, p := range o.unpassed(pieces) {
+		dst = o.appendItem(dst.Comma(), r, p, number, true)
 	}
 	return dst
 }
 
+func (o *object) recordIDs(r *model.Reply) {
+	const idSize = 40
+	arena := jsonbuf.Arena{Buf: make([]byte, 0, idSize*(1+len(r.Pieces)))}
+	o.record.ID = jsonbuf.Decoded(arena.Keep(o.appendID(arena.Buf, r)))
+	o.record.ItemIDs = slices.Grow(o.record.ItemIDs, len(r.Pieces))
+	for number, p := range o.unpassed(r.Pieces) {
+		id := arena.Keep(o.appendItemID(arena.Buf, r, p, number))
+		o.record.ItemIDs = append(o.record.ItemIDs, jsonbuf.Decoded(id))
+	}
+}
+
 var (
-	idPrefixes     = [...]jsonbuf.Escaped{model.Text: "msg_", model.Refusal: "msg_", model.Reasoning: "rs_", model.Compaction: "cmp_", model.Search: "ws_"}
+	idPrefixes = [...]jsonbuf.Escaped{
+		model.Text: "msg_", model.Refusal: "msg_", model.Reasoning: "rs_", model.Compaction: "cmp_", model.Search: "ws_",
+	}
 	callIDPrefixes = [...]jsonbuf.Escaped{model.Function: "fc_", model.Freeform: "ctc_", model.ToolSearch: "tsc_"}
 )
 
-func appendItemID(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.Buf {
-	prefix := idPrefixes[p.Kind]
-	if p.Kind == model.Call {
-		prefix = callIDPrefixes[p.Tool]
+func (o *object) appendItemID(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, number int) jsonbuf.Buf {
+	switch {
+	case len(o.passed.openID) > 0 && number == o.passed.count:
+		return append(dst, o.passed.openID...)
+	case p.Kind == model.Call:
+		return dst.Add(callIDPrefixes[p.Tool], r.ID).Int(number)
 	}
-	return dst.Add(prefix, r.ID).Int(p.Number)
-}
-
-// MintedIDs returns the ids under which a reply and its items were written.
-func MintedIDs(r *model.Reply) (id string, items []string) {
-	const idSize = 40
-	arena := jsonbuf.Arena{Buf: make([]byte, 0, idSize*(1+len(r.Pieces)))}
-	items = make([]string, len(r.Pieces))
-	for i := range r.Pieces {
-		items[i] = jsonbuf.Decoded(arena.Keep(appendItemID(arena.Buf, r, &r.Pieces[i])))
-	}
-	return jsonbuf.Decoded(arena.Join("resp_", r.ID)), items
+	return dst.Add(idPrefixes[p.Kind], r.ID).Int(number)
 }
 
 // appendItem appends a piece as an item: whole, or empty as it is announced.
-func appendItem(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, whole bool) jsonbuf.Buf {
-	var status, text jsonbuf.Escaped = "in_progress", ""
-	if whole {
-		status, text = statusOf(p.CutShort), p.Text.AsEscaped()
-	}
-	dst = appendItemID(dst.Add(`{"id":"`), r, p).Add(`","type":"`)
-	switch p.Kind {
-	case model.Call:
-		dst = dst.Add(callTypes[p.Tool], `","status":"`, status, `","call_id":"`, p.ID, `"`)
-		if p.Tool == model.ToolSearch {
-			start := len(dst)
-			dst = model.AppendObject(dst.Add(`,"execution":"client","arguments":`), text, &r.Scratch)
-			return dst[:start].Compact(dst[start:].AsRaw()).Add("}")
-		}
-		return dst.Member("namespace", p.Namespace).Add(`,"name":"`, p.Name, `","`, callTexts[p.Tool], `":"`, text, `"}`)
-	case model.Reasoning:
-		if dst = dst.Add(`reasoning","summary":[`); text != "" {
-			dst = appendPart(dst, p, true)
-		}
-		if dst = dst.Add("]"); whole {
-			dst = p.Seal.Append(dst.Add(`,"encrypted_content":"`)).Add(`"`)
-		}
-		return dst.Add("}")
-	case model.Compaction:
-		return dst.Add(`compaction","encrypted_content":"`, p.Seal.State, `"}`)
-	case model.Search:
-		dst = dst.Add(`web_search_call","status":"`, status, `","action":{"type":"search","query":"`, p.Name, `","sources":[`)
-		for _, page := range p.Citations {
-			dst = dst.Comma().Add(`{"type":"url","url":"`, page.URL, `"}`)
-		}
-		return dst.Add("]}}")
-	}
-	if dst = dst.Add(`message","status":"`, status, `","role":"assistant","content":[`); whole {
-		dst = appendPart(dst, p, true)
-	}
-	return dst.Add("]}")
-}
-
-func appendPart(dst jsonbuf.Buf, p *model.Piece, whole bool) jsonbuf.Buf {
-	if !whole {
-		p = &model.Piece{Kind: p.Kind}
-	}
-	text := p.Text.AsEscaped()
-	switch p.Kind {
-	case model.Reasoning:
-		return dst.Add(`{"type":"summary_text","text":"`, text, `"}`)
-	case model.Refusal:
-		return dst.Add(`{"type":"refusal","refusal":"`, text, `"}`)
-	}
-	dst = dst.Add(`{"type":"output_text","text":"`, text, `","logprobs":[`).Raw(p.Logprobs.AsRaw()).Add(`],"annotations":[`)
-	for _, c := range p.Citations {
-		dst = appendAnnotation(dst.Comma(), c)
-	}
-	return dst.Add("]}")
-}
-
-func appendAnnotation(dst jsonbuf.Buf, c model.Citation) jsonbuf.Buf {
-	return openai.AppendCitation(dst.Add(`{"type":"url_citation",`), c, 0).Add("}")
+func (o *object) appendItem(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, number int, whole bool) jsonbuf.Buf {
+	dst = o.appendItemID(dst.Add(`{"id":"`), r, p, number).Add(`","type":"`)
+	return appendItemBody(dst, p, whole, &o.scratch).Add("}")
 }

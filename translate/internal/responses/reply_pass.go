@@ -3,73 +3,146 @@ package responses
 import (
 	"strings"
 
-	"github.com/triglot-proxy/triglot/translate/internal/hub"
+	"github.com/triglot-proxy/triglot/sse"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/pass"
 )
 
-// passer passes a reply on, and keeps a copy of the response if it is to be stored.
-type passer struct{ items jsonbuf.Buf }
-
-func (p *passer) whole(h *hub.Hub, root outline.Value) {
-	if h.Out = h.Out.Raw(h.Edited(root, root.Get("model"))); h.Store {
-		p.store(h, root)
-	}
-	noteItems(h, root)
+// editor passes a reply on, and notes what it takes to store it or to go on with it.
+type editor struct {
+	writer  *Writer
+	options pass.Options
+	edits   pass.Edits
 }
 
-func noteItems(h *hub.Hub, response outline.Value) {
-	for item := range response.Get("output").Elements() {
-		noteItem(h, item)
+func (e *editor) Start(o pass.Options) {
+	e.options = o
+	e.edits.Reset()
+	e.writer.object.forget()
+}
+
+// Waits keeps back the start of a message, whose text may turn out to be something else.
+func (e *editor) Waits(name string, root outline.Value) bool {
+	switch eventName(name, root) {
+	case "response.output_item.added":
+		return classOf(root.Get("item")) == messageItem
+	case "response.content_part.added":
+		return true
+	}
+	return false
+}
+
+func (e *editor) Frame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf.Buf {
+	name = eventName(name, root)
+	e.renumber(root.Get("sequence_number"))
+	if strings.HasSuffix(name, ".delta") {
+		return sse.AppendFrame(dst, name, jsonbuf.Bytes(e.edits.Result(root)))
+	}
+	response := root.Get("response")
+	e.edits.Rename(response, e.options.Model)
+	dst = sse.AppendFrame(dst, name, jsonbuf.Bytes(e.edits.Result(root)))
+	e.noteID(response)
+
+	w, passed := e.writer, &e.writer.object.passed
+	switch name {
+	case "response.output_item.added":
+		passed.openID, w.partOpen = passed.openID[:0].Add(root.Get("item").Get("id").Text()), false
+	case "response.content_part.added", "response.reasoning_summary_part.added":
+		w.partOpen = true
+	case "response.output_item.done":
+		e.noteItem(root.Get("item"))
+	case "response.completed", "response.incomplete", "response.done":
+		e.record(response)
+	}
+	return dst
+}
+
+// renumber makes room for the keep-alives that have been sent.
+func (e *editor) renumber(sequence outline.Value) {
+	if !sequence.Given() {
+		return
+	}
+	number := sequence.Int() + e.writer.keepAlives
+	e.writer.sequence = number + 1
+	if e.writer.keepAlives > 0 {
+		var digits [20]byte
+		e.edits.Replace(sequence, jsonbuf.Buf(digits[:0]).Int(number).AsRaw())
 	}
 }
 
-func noteItem(h *hub.Hub, item outline.Value) {
-	if id := item.Get("id").Name(); (h.Held || h.Store) && id != "" {
-		h.PassedItems = append(h.PassedItems, strings.Clone(id))
-		h.Hold(len(id))
-	}
+func (e *editor) End(dst jsonbuf.Buf, _ *model.Reply) jsonbuf.Buf { return dst }
+
+func (e *editor) Whole(dst jsonbuf.Buf, root outline.Value) jsonbuf.Buf {
+	e.edits.Rename(root, e.options.Model)
+	dst = dst.Raw(e.edits.Result(root))
+	e.noteID(root)
+	e.record(root)
+	return dst
 }
 
-func (p *passer) event(h *hub.Hub, root outline.Value, e *event) {
-	if r := &h.Reply; e.ordinal.Given() {
-		number := e.ordinal.Int() + r.KeepAlives
-		if r.Sequence = number + 1; r.KeepAlives > 0 {
-			var digits [20]byte
-			h.Patch.Replace(e.ordinal, jsonbuf.Buf(digits[:0]).Int(number).AsRaw())
+func (e *editor) HandOver(dst jsonbuf.Buf, pieces int) (_ jsonbuf.Buf, open bool) {
+	w, passed := e.writer, &e.writer.object.passed
+	open = len(passed.openID) > 0 && pieces > 0
+	w.number, passed.pieces = passed.count, pieces
+	if open {
+		passed.pieces--
+	}
+	return dst, open
+}
+
+func (e *editor) noteID(response outline.Value) {
+	o := &e.writer.object
+	if id := response.Get("id"); len(o.passed.id) == 0 && id.Text() != "" {
+		o.passed.id = o.passed.id.Add(id.Text())
+		if o.stores {
+			o.record.ID = strings.Clone(id.Name())
 		}
 	}
-	h.PassFrame(e.kind, h.Edited(root, e.response.Get("model")))
-	if e.kind == "response.output_item.done" {
-		noteItem(h, e.item)
-	} else if h.Done && len(h.PassedItems) == 0 {
-		noteItems(h, e.response)
+}
+
+func (e *editor) noteItem(item outline.Value) {
+	passed := &e.writer.object.passed
+	if !item.Given() {
+		return
 	}
-	switch {
-	case !h.Store:
-	case e.kind == "response.output_item.done" && e.item.Given():
-		if len(p.items) == 0 {
-			p.items = p.items.Add("[")
-		}
-		p.items = p.items.Comma().Raw(e.item.Raw())
-		h.Hold(len(e.item.Raw()))
-	case h.Done && e.response.Kind() == outline.Object && !e.response.Empty():
-		p.store(h, e.response)
+	if passed.count > 0 {
+		passed.items = passed.items.Add(",")
+	}
+	passed.items, passed.count = passed.items.Raw(item.Raw()), passed.count+1
+	passed.openID, e.writer.partOpen = passed.openID[:0], false
+	e.options.Status.Bound(len(passed.items))
+	e.noteItemID(item)
+}
+
+func (e *editor) noteItemID(item outline.Value) {
+	if o, id := &e.writer.object, item.Get("id").Name(); o.stores && id != "" {
+		o.record.ItemIDs = append(o.record.ItemIDs, strings.Clone(id))
 	}
 }
 
-// store keeps a response, with the items that were streamed if it has none.
-func (p *passer) store(h *hub.Hub, response outline.Value) {
-	if output := response.Get("output"); output.Empty() && len(p.items) > 0 {
-		h.Patch.Set(response, "output", p.items.Add("]").AsRaw())
+// record keeps a finished response, with the items that were streamed if it has none.
+func (e *editor) record(response outline.Value) {
+	o, output := &e.writer.object, response.Get("output")
+	if len(o.record.ItemIDs) == 0 {
+		for item := range output.Elements() {
+			e.noteItemID(item)
+		}
 	}
-	echo := &h.Reply.Echo // whose own bulk is not needed once the upstream has finished
-	*echo = (*echo)[:h.Reply.EchoBrief]
+	if !e.options.Store || response.Kind() != outline.Object || response.Empty() {
+		return
+	}
+	if output.Empty() && o.passed.count > 0 {
+		e.edits.Set(response, "output", "["+o.passed.items.AsRaw()+"]")
+	}
+	o.echo = o.echo[:o.brief] // its own bulk is not needed once the upstream has finished
 	for _, field := range bulkyEchoes {
 		if v := response.Get(string(field.name)); !v.Empty() && response.Get("id").Given() {
-			*echo = echo.Add(`,"`, field.name, `":`).Raw(v.Raw())
-			h.Patch.RemoveMember(v)
+			o.echo = o.echo.Add(`,"`, field.name, `":`).Raw(v.Raw())
+			e.edits.RemoveMember(v)
 		}
 	}
-	h.Stored, h.StoredSettings = h.Stored.Raw(h.Edited(response, response.Get("model"))), (*echo)[h.Reply.EchoBrief:]
+	e.edits.Rename(response, e.options.Model)
+	o.record.Response, o.record.Settings = o.record.Response[:0].Raw(e.edits.Result(response)), o.echo[o.brief:]
 }

@@ -1,32 +1,34 @@
 package responses
 
 import (
+	"cmp"
 	"strings"
 
-	"github.com/triglot-proxy/triglot/translate/internal/hub"
+	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
-// Reader reads a reply. Items are known by their place in the output, since
+// reader reads a reply. Items are known by their place in the output, since
 // some servers change their ids between events. An item that was not streamed
 // is read from the event that ends it, as are those of a whole reply.
-type Reader struct {
+type reader struct {
+	out    *event.Emitter
+	status *event.Status
+
 	items   []itemState // in the order in which they came
 	byIndex map[int]int // places in items
-	passer  passer
 }
 
-func (r *Reader) Reset() {
-	clear(r.byIndex)
-	*r = Reader{items: jsonbuf.Recycled(r.items), byIndex: r.byIndex, passer: passer{items: r.passer.items.Emptied()}}
+func (r *reader) Start(out *event.Emitter, status *event.Status) {
+	*r = reader{out: out, status: status, items: jsonbuf.Recycled(r.items), byIndex: model.Emptied(r.byIndex)}
 }
 
 // item returns the unfinished item at an index, or else starts one, since some
 // servers number every item alike. It is valid until the next is started.
-func (r *Reader) item(h *hub.Hub, index int, class itemClass) *itemState {
+func (r *reader) item(index int, class itemClass) *itemState {
 	place, known := len(r.items)-1, len(r.items) > 0
 	if known && r.items[place].index != index {
 		place, known = r.byIndex[index]
@@ -34,138 +36,129 @@ func (r *Reader) item(h *hub.Hub, index int, class itemClass) *itemState {
 	if known && r.items[place].class == class && !r.items[place].done {
 		return &r.items[place]
 	}
-	if r.byIndex == nil {
-		r.byIndex = map[int]int{}
-	}
-	r.byIndex[index], r.items = len(r.items), append(r.items, itemState{index: index, class: class, start: h.Length()})
-	h.Hold(64)
+	const itemSize = 128
+	r.byIndex[index] = len(r.items)
+	r.items = append(r.items, itemState{index: index, class: class, start: r.out.Length()})
+	r.status.Bound(itemSize * len(r.items))
 	return &r.items[len(r.items)-1]
 }
 
-func (r *Reader) Whole(h *hub.Hub, root outline.Value) {
+func (r *reader) Whole(root outline.Value) {
 	switch status := root.Get("status").Name(); {
-	case !root.Get("error").Empty():
-		h.FailWith(root)
+	case model.IsErrorEnvelope(root):
+		r.status.FailWith(root)
 	case root.Get("output").Kind() != outline.Array:
-		h.Fail(model.BadGateway("the upstream's reply has no output: it may not speak the responses format"))
-	case !h.Passing && (status == "queued" || status == "in_progress"):
-		h.Fail(model.BadGateway("the upstream's reply is not finished: its status is " + status))
+		r.status.Fail(model.BadGateway("the upstream's reply has no output: it may not speak the responses format"))
+	case status == "queued" || status == "in_progress":
+		r.status.Object("the upstream's reply is not finished: its status is " + status)
 	}
-	r.begin(h, root)
-	if r.finish(h, root); h.Passes() {
-		r.passer.whole(h, root)
-	}
+	r.status.SetModel(root.Get("model"))
+	r.finish(root, model.StopEnd)
 }
 
-func (r *Reader) End(*hub.Hub, bool) {}
+func (r *reader) End(bool) {}
 
-// event is an event's members, whatever order they came in.
-type event struct {
-	kind                                     string
-	index, part                              int
-	delta, logprobs, item, response, ordinal outline.Value
+func eventName(frameName string, root outline.Value) string {
+	return cmp.Or(root.Get("type").Name(), frameName)
 }
 
-func (e *event) read(root outline.Value) {
+// frame is an event's members, whatever order they came in.
+type frame struct {
+	kind                            string
+	index, part                     int
+	delta, logprobs, item, response outline.Value
+}
+
+func (f *frame) read(root outline.Value) {
 	for name, v := range root.Members() {
 		switch name {
 		case "type":
-			e.kind = v.Name()
+			f.kind = v.Name()
 		case "delta":
-			e.delta = v
+			f.delta = v
 		case "output_index":
-			e.index = v.Int()
+			f.index = v.Int()
 		case "summary_index":
-			e.part = v.Int()
-		case "sequence_number":
-			e.ordinal = v
+			f.part = v.Int()
 		case "logprobs":
-			e.logprobs = v
+			f.logprobs = v
 		case "item":
-			e.item = v
+			f.item = v
 		case "response":
-			e.response = v
+			f.response = v
 		}
 	}
 }
 
-func (r *Reader) Event(h *hub.Hub, name string, root outline.Value) {
-	e := event{kind: name}
-	e.read(root)
-	if e.response.Given() {
-		r.begin(h, e.response)
+func (r *reader) Frame(name string, root outline.Value) {
+	f := frame{kind: name}
+	f.read(root)
+	if f.response.Given() {
+		r.status.SetModel(f.response.Get("model"))
 	}
-	switch strings.TrimPrefix(e.kind, "response.") {
+	switch strings.TrimPrefix(f.kind, "response.") {
 	case "output_text.delta":
-		if e.logprobs.Kind() == outline.Array && !e.logprobs.Empty() && e.delta.Text() != "" {
-			h.Logprobs(e.logprobs.Raw())
-		}
-		r.readProse(h, model.Text, &e)
+		readLogprobs(r.out, f.logprobs, f.delta.Text())
+		r.readProse(model.Text, &f)
 	case "refusal.delta":
-		r.readProse(h, model.Refusal, &e)
+		r.readProse(model.Refusal, &f)
 	case "reasoning_summary_text.delta":
-		r.readProse(h, model.Reasoning, &e)
+		r.readProse(model.Reasoning, &f)
 	case "reasoning_text.delta", "reasoning.delta":
-		r.readProse(h, model.Reasoning, &e).raw = true
+		r.readProse(model.Reasoning, &f).raw = true
 	case "function_call_arguments.delta", "custom_tool_call_input.delta":
-		if state := r.item(h, e.index, callItem); state.isCall {
-			h.Arguments(state.call, e.delta.Text())
+		if state := r.item(f.index, callItem); state.isCall {
+			state.call.Arguments(f.delta.Text())
+		}
+	case "function_call_arguments.done":
+		if state := r.item(f.index, callItem); state.isCall {
+			state.call.Final(root.Get("arguments").Text())
 		}
 	case "output_item.added":
 		var it item
-		it.read(e.item)
-		r.item(h, e.index, classOf(e.item)).openCall(h, &it)
+		it.read(f.item)
+		r.item(f.index, classOf(f.item)).openCall(r.out, &it)
 	case "output_item.done":
-		r.item(h, e.index, classOf(e.item)).end(h, e.item)
-	case "completed", "incomplete", "done":
-		if e.kind == "response.incomplete" {
-			h.Reply.Stop = model.StopLength
-		}
-		r.finish(h, e.response)
+		r.item(f.index, classOf(f.item)).end(r.out, r.status, f.item)
+	case "completed", "done":
+		r.finish(f.response, model.StopEnd)
+	case "incomplete":
+		r.finish(f.response, model.StopLength)
 	case "failed", "cancelled", "error":
-		readUsage(h, e.response)
-		h.FailWith(root)
+		r.readUsage(f.response)
+		r.status.FailWith(root)
 	case "":
-		if root.Get("error").Given() {
-			h.FailWith(root)
+		if model.IsErrorEnvelope(root) {
+			r.status.FailWith(root)
 		}
 	}
-	if h.Passes() {
-		r.passer.event(h, root, &e)
-	}
 }
 
-func (r *Reader) begin(h *hub.Hub, response outline.Value) {
-	if h.SetModel(response.Get("model")); h.Passing && h.Reply.PassedID == "" {
-		h.Reply.PassedID = h.Keep(response.Get("id").Text())
-	}
-}
-
-func (r *Reader) readProse(h *hub.Hub, kind model.Kind, e *event) *itemState {
+func (r *reader) readProse(kind model.Kind, f *frame) *itemState {
 	class := messageItem
 	if kind == model.Reasoning {
 		class = reasoningItem
 	}
-	state := r.item(h, e.index, class)
-	if text := e.delta.Text(); text != "" {
-		if state.streamed && e.part != state.part {
-			h.Prose(kind, partBreak)
+	state := r.item(f.index, class)
+	if text := f.delta.Text(); text != "" {
+		if state.streamed && f.part != state.part {
+			r.out.Prose(kind, partBreak)
 		}
-		state.streamed, state.part = true, e.part
-		h.Prose(kind, text)
+		state.streamed, state.part = true, f.part
+		r.out.Prose(kind, text)
 	}
 	return state
 }
 
-func readUsage(h *hub.Hub, response outline.Value) {
+func (r *reader) readUsage(response outline.Value) {
 	u, _ := openai.ReadUsage(response.Get("usage"), inputTokens, outputTokens)
-	h.SetUsage(u)
+	r.status.Usage.Set(u)
 }
 
 // readOutput reads what the events left out. Some servers stream nothing, some
 // leave items out of the final output, and some number them in another way
 // there. So the nth item of a class is taken for the nth that was streamed.
-func (r *Reader) readOutput(h *hub.Hub, output outline.Value) {
+func (r *reader) readOutput(output outline.Value) {
 	var next [itemClasses]int
 	for v := range output.Elements() {
 		class := classOf(v)
@@ -173,24 +166,25 @@ func (r *Reader) readOutput(h *hub.Hub, output outline.Value) {
 		for place < len(r.items) && r.items[place].class != class {
 			place++
 		}
-		if next[class] = place + 1; place >= len(r.items) {
-			(&itemState{start: h.Length()}).end(h, v)
+		next[class] = place + 1
+		if place >= len(r.items) {
+			(&itemState{start: r.out.Length()}).end(r.out, r.status, v)
 		} else if !r.items[place].done {
-			r.items[place].end(h, v)
+			r.items[place].end(r.out, r.status, v)
 		}
 	}
 }
 
-func (r *Reader) finish(h *hub.Hub, response outline.Value) {
-	readUsage(h, response)
-	r.readOutput(h, response.Get("output"))
+func (r *reader) finish(response outline.Value, stop model.Stop) {
+	r.readUsage(response)
+	r.readOutput(response.Get("output"))
 	switch status := response.Get("status").Text(); {
 	case response.Get("incomplete_details").Get("reason").Text() == "content_filter":
-		h.Reply.Stop = model.StopFiltered
+		stop = model.StopFiltered
 	case status == "incomplete":
-		h.Reply.Stop = model.StopLength
+		stop = model.StopLength
 	case status == "failed" || status == "cancelled":
-		h.FailWith(response)
+		r.status.FailWith(response)
 	}
-	h.Finish()
+	r.out.Finish(event.Ending{Stop: stop})
 }

@@ -39,13 +39,6 @@ const (
 	Generate Operation = iota
 	CountTokens
 	Compact
+
+	OperationCount = iota
 )
-
-var paths = [FormatCount][3]string{
-	Chat:      {Generate: "/chat/completions"},
-	Messages:  {Generate: "/messages", CountTokens: "/messages/count_tokens"},
-	Responses: {Generate: "/responses", CountTokens: "/responses/input_tokens", Compact: "/responses/compact"},
-}
-
-// Path is the operation's path below a base URL, or "" if the format has none.
-func (f Format) Path(op Operation) string { return paths[f][op] }

@@ -1,9 +1,10 @@
 package responses
 
 import (
-	"github.com/triglot-proxy/triglot/translate/internal/hub"
+	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
@@ -11,7 +12,7 @@ import (
 type itemState struct {
 	index    int
 	class    itemClass
-	call     int
+	call     event.Call
 	isCall   bool
 	streamed bool // its text has come in deltas
 	raw      bool // that text is the reasoning itself, not a summary
@@ -44,11 +45,11 @@ func classOf(v outline.Value) itemClass {
 	return otherItem
 }
 
-func (s *itemState) openCall(h *hub.Hub, it *item) {
+func (s *itemState) openCall(out *event.Emitter, it *item) {
 	tool, name := model.Function, it.name.Text()
 	switch kind := it.kind.Text(); {
 	case s.isCall:
-		h.NameCall(s.call, name)
+		s.call.Name(name)
 		return
 	case kind == "custom_tool_call":
 		tool = model.Freeform
@@ -57,76 +58,83 @@ func (s *itemState) openCall(h *hub.Hub, it *item) {
 	case kind != "function_call":
 		return
 	}
-	s.isCall, s.call = true, h.OpenCall(tool, it.callID.Or(it.id).Text(), it.namespace.Text(), name)
+	s.isCall, s.call = true, out.OpenCall(tool, it.callID.Or(it.id).Text(), it.namespace.Text(), name)
 }
 
-func (s *itemState) end(h *hub.Hub, v outline.Value) {
+func (s *itemState) end(out *event.Emitter, status *event.Status, v outline.Value) {
 	var it item
 	it.read(v)
-	s.openCall(h, &it)
+	s.openCall(out, &it)
 	s.done = true
-	switch kind := it.kind.Text(); {
+	switch kind := it.kind.Name(); {
 	case s.isCall && it.arguments.Kind() == outline.Object:
-		h.FinalArguments(s.call, jsonbuf.Encoded(it.arguments.Raw()))
-		h.CloseCall(s.call)
+		status.Mended = status.Mended || kind == "function_call" // whose clients expect a string
+		s.call.Final(jsonbuf.Encoded(it.arguments.Raw()))
+		s.call.Close()
 	case s.isCall:
-		h.FinalArguments(s.call, it.arguments.Text())
-		h.CloseCall(s.call)
+		s.call.Final(it.arguments.Text())
+		s.call.Close()
 	case kind == "message":
-		s.endMessage(h, &it)
+		s.endMessage(out, status, &it)
 	case kind == "reasoning":
-		s.endReasoning(h, &it)
+		s.endReasoning(out, &it)
 	case kind == "web_search_call":
-		readSearch(h, v.Get("action"))
+		out.Whole(readSearch(v.Get("action")))
 	case kind == "compaction":
-		h.AddCompaction(it.state.Text())
+		out.Whole(event.Block{Kind: model.Compaction, State: it.state.Text()})
 	default:
-		h.Lost(it.kind.Name())
+		status.Lose(kind)
 	}
 }
 
-func (s *itemState) endMessage(h *hub.Hub, it *item) {
+func (s *itemState) endMessage(out *event.Emitter, status *event.Status, it *item) {
 	start := s.start
 	for part := range it.content.Elements() {
 		text := part.Get("text").Text()
 		if !s.streamed {
-			if logprobs := part.Get("logprobs"); logprobs.Kind() == outline.Array && !logprobs.Empty() && text != "" {
-				h.Logprobs(logprobs.Raw())
-			}
-			h.Prose(model.Text, text)
-			h.Prose(model.Refusal, part.Get("refusal").Text())
+			readLogprobs(out, part.Get("logprobs"), text)
+			out.Prose(model.Text, text)
+			out.Prose(model.Refusal, part.Get("refusal").Text())
 		}
 		for a := range part.Get("annotations").Elements() {
 			if a.Get("type").Text() == "url_citation" {
-				h.Cite(a.Get("url").Text(), a.Get("title").Text(), start+a.Get("start_index").Int(), start+a.Get("end_index").Int())
+				out.Annotate(event.Annotation{Citation: openai.ReadCitation(a, start)})
 			} else {
-				h.Lost("annotations")
+				status.Lose("annotations")
 			}
 		}
 		start += jsonbuf.CodePoints(text)
 	}
-	h.EndProse()
+	out.EndProse()
 }
 
-func (s *itemState) endReasoning(h *hub.Hub, it *item) {
+func readLogprobs(out *event.Emitter, logprobs outline.Value, text jsonbuf.Escaped) {
+	if logprobs.Kind() == outline.Array && !logprobs.Empty() && text != "" {
+		out.Annotate(event.Annotation{Logprobs: logprobs.Raw()})
+	}
+}
+
+func (s *itemState) endReasoning(out *event.Emitter, it *item) {
 	if !s.streamed {
 		s.raw = it.summary.Empty() && !it.content.Empty()
 		var arena jsonbuf.Arena
-		h.Prose(model.Reasoning, joinParts(&arena, it.summary.Or(it.content)))
+		out.Prose(model.Reasoning, joinParts(&arena, it.summary.Or(it.content)))
 	}
 	kind := model.SealEncrypted
 	if s.raw {
 		kind = model.SealRaw
 	}
-	h.Seal(kind, it.id.Text(), it.state.Text())
+	out.Seal(kind, it.id.Text(), it.state.Text())
 }
 
-func readSearch(h *hub.Hub, action outline.Value) {
-	var found []model.Citation
+func readSearch(action outline.Value) event.Block {
+	query := action.Get("query").Or(action.Get("queries").First()).Or(action.Get("url"))
+	search := event.Block{Kind: model.Search, Name: query.Text()}
 	for source := range action.Get("sources").Elements() {
 		if url := source.Get("url"); url.Text() != "" {
-			found = append(found, model.Citation{URL: url.Text(), Title: source.Get("title").Or(url).Text()})
+			page := model.Citation{URL: url.Text(), Title: source.Get("title").Or(url).Text()}
+			search.Found = append(search.Found, page)
 		}
 	}
-	h.AddSearch(action.Get("query").Or(action.Get("queries").First()).Or(action.Get("url")).Text(), found)
+	return search
 }

@@ -1,12 +1,49 @@
-package hub
+package filter
 
 import (
 	"bytes"
 	"strings"
 
+	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
+
+// unwrap gives a freeform tool its bare text, where the upstream knew the tool
+// as a function with one string.
+type unwrap struct {
+	event.Sink
+	aliases map[jsonbuf.Escaped]model.Alias
+
+	active bool
+	input  unwrapper
+	out    jsonbuf.Buf
+}
+
+func (f *unwrap) Start(b event.Block) {
+	f.active = b.Kind == model.Call && b.Tool == model.Function && f.aliases[b.Name].Wrapped
+	f.input = unwrapper{pending: f.input.pending[:0]}
+	f.Sink.Start(b)
+}
+
+func (f *unwrap) Delta(text jsonbuf.Escaped) {
+	if f.active {
+		f.out = f.input.feed(f.out[:0], text)
+		text = f.out.AsEscaped()
+	}
+	delta(f.Sink, text)
+}
+
+func (f *unwrap) Stop(end event.End) {
+	if f.active {
+		f.out = f.input.finish(f.out[:0])
+		delta(f.Sink, f.out.AsEscaped())
+		phase := f.input.phase
+		end.Malformed = phase == phaseInside || phase == phaseBroken || phase == phaseDone && end.Malformed
+	}
+	f.Sink.Stop(end)
+}
 
 // unwrapper takes a freeform tool's text out of {"input":"..."} while it streams.
 // Once the arguments are unescaped, the inside of that string is escaped text
@@ -14,7 +51,6 @@ import (
 type unwrapper struct {
 	pending jsonbuf.Buf // unescaped arguments that have not been passed on
 	phase   unwrapPhase
-	fed     bool
 }
 
 type unwrapPhase uint8
@@ -29,7 +65,7 @@ const (
 )
 
 func (u *unwrapper) feed(dst jsonbuf.Buf, text jsonbuf.Escaped) jsonbuf.Buf {
-	if u.fed = true; u.phase == phaseDone || u.phase == phaseBroken {
+	if u.phase == phaseDone || u.phase == phaseBroken {
 		return dst
 	}
 	u.pending = u.pending.Unescape(text)
@@ -59,7 +95,8 @@ func afterOpening(arguments string) (rest string, phase unwrapPhase) {
 	for _, token := range [...]string{`{`, `"input"`, `:`, `"`} {
 		var found bool
 		rest = strings.TrimLeft(rest, " \t\r\n")
-		if rest, found = strings.CutPrefix(rest, token); !found {
+		rest, found = strings.CutPrefix(rest, token)
+		if !found {
 			if strings.HasPrefix(token, rest) && len(arguments) < 256 {
 				return "", phaseOpening
 			}
@@ -74,14 +111,15 @@ func afterOpening(arguments string) (rest string, phase unwrapPhase) {
 func (u *unwrapper) copyInside(dst jsonbuf.Buf, s string) (out jsonbuf.Buf, rest string) {
 	for {
 		i := jsonbuf.NextSpecial(s, 0)
-		if dst, s = append(dst, s[:i]...), s[i:]; s == "" {
+		dst, s = append(dst, s[:i]...), s[i:]
+		if s == "" {
 			return dst, ""
 		}
 		if s[0] == '"' {
 			u.phase = phaseClosing
 			return dst, s[1:]
 		}
-		switch size, whole := escapeAt(s); {
+		switch size, whole := jsonbuf.EscapeAt(s); {
 		case !whole:
 			return dst, s
 		case size == 0:
@@ -92,44 +130,18 @@ func (u *unwrapper) copyInside(dst jsonbuf.Buf, s string) (out jsonbuf.Buf, rest
 	}
 }
 
-// escapeAt measures the escape that s begins with: zero if it is not a valid
-// one. A surrogate pair counts as one, since half of it is not text.
-func escapeAt(s string) (size int, whole bool) {
-	switch {
-	case s[0] != '\\':
-		return 0, true
-	case len(s) < 2:
-		return 0, false
-	case jsonbuf.Unescaped[s[1]] != 0:
-		return 2, true
-	case s[1] != 'u':
-		return 0, true
-	case len(s) < 6:
-		return 0, strings.Contains(s, `"`)
-	}
-	r, valid := jsonbuf.Hex4(s[2:])
-	switch {
-	case !valid:
-		return 0, true
-	case r < 0xd800 || r > 0xdbff:
-		return 6, true
-	case len(s) < 12 && (s[6:] == "" || s[6:] == `\` || strings.HasPrefix(s[6:], `\u`)):
-		return 0, false
-	}
-	return 6, true
-}
-
 // finish passes on arguments of another shape: the text under "input" or under
 // the only key, or else all of them, since a model may write the text bare.
-func (u *unwrapper) finish(dst jsonbuf.Buf, scratch *outline.Doc) jsonbuf.Buf {
+func (u *unwrapper) finish(dst jsonbuf.Buf) jsonbuf.Buf {
 	if u.phase != phaseOpening && u.phase != phaseOdd {
 		return dst
 	}
 	arguments := jsonbuf.View(u.pending)
-	root, _ := scratch.Parse(arguments)
+	root, _ := new(outline.Doc).Parse(arguments)
 	text, members := root.Get("input"), 0
 	for _, v := range root.Members() {
-		if members++; members == 1 && !text.Given() {
+		members++
+		if members == 1 && !text.Given() {
 			text = v
 		}
 	}

@@ -1,0 +1,85 @@
+package translate
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/triglot-proxy/triglot/sse"
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/pipeline"
+)
+
+// frames cuts an upstream's stream into frames, and gives those that hold JSON to a pipeline.
+type frames struct {
+	framing  Framing
+	splitter Splitter
+	events   sse.Splitter // the usual one, which is reused
+}
+
+func (f *frames) start(framing Framing, limit int) {
+	f.framing, f.splitter, f.events.Limit = EventStream, &f.events, limit
+	if framing != nil && framing != EventStream {
+		f.framing, f.splitter = framing, framing.NewSplitter(limit)
+	}
+}
+
+func (f *frames) reset() {
+	f.framing, f.splitter = nil, nil
+	f.events.Reset()
+}
+
+// docs are shared, so that a waiting stream holds none and a waking one gets
+// one that is still in the processor's cache.
+var docs = sync.Pool{New: func() any { return new(outline.Doc) }} // sync.Pool deals in any
+
+func putDoc(doc *outline.Doc) {
+	doc.Reset()
+	docs.Put(doc)
+}
+
+// read takes the next chunk, or with last the stream's end.
+func (f *frames) read(p *pipeline.Pipeline, chunk []byte, last bool) {
+	if last {
+		f.splitter.End() // a frame that was cut is not valid JSON
+	} else {
+		f.splitter.Feed(chunk)
+	}
+	doc := docs.Get().(*outline.Doc)
+	for !p.Over() && f.splitter.Next() {
+		readFrame(p, doc, f.splitter.Frame())
+	}
+	putDoc(doc)
+	switch err := f.splitter.Err(); {
+	case errors.Is(err, sse.ErrFrameTooLarge):
+		const tooLarge = "the upstream sent a frame that is larger than the limit of %d bytes"
+		p.Status.Fail(model.BadGateway(fmt.Sprintf(tooLarge, p.Status.MaxBytes)))
+	case err != nil:
+		p.Status.Fail(model.Interrupted("the upstream's stream is malformed: " + err.Error()))
+	case last:
+		p.End(false)
+	}
+}
+
+func readFrame(p *pipeline.Pipeline, doc *outline.Doc, frame sse.Frame) {
+	name, data := jsonbuf.View(frame.Event), jsonbuf.View(frame.Data)
+	root, invalid := doc.Parse(data)
+	switch {
+	case root.Kind() == outline.Object:
+		p.Frame(name, root)
+	case strings.TrimSpace(data) == "":
+	case strings.TrimSpace(data) == "[DONE]":
+		p.End(true)
+	case name == "error":
+		p.Status.Fail(model.ReadError(http.StatusBadGateway, data, p.Status.Secrets))
+	case name == "ping" || name == "keepalive":
+	case invalid != nil:
+		p.Status.Fail(model.Interrupted("the upstream sent a frame that is invalid JSON: " + invalid.Error()))
+	default:
+		p.Status.Fail(model.BadGateway("the upstream sent a frame that is not a JSON object"))
+	}
+}

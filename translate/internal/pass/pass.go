@@ -1,0 +1,101 @@
+// Package pass hands an upstream's own bytes to a client of the same format, so
+// that unknown fields and events survive.
+//
+// The bytes are read as events all the same. While a filter holds events back,
+// their frames wait here. If it then changes anything, those frames are thrown
+// away, and the client's writer takes over from the last that was sent.
+package pass
+
+import (
+	"bytes"
+
+	"github.com/triglot-proxy/triglot/translate/internal/event"
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+)
+
+// Options say what is edited in a reply that is passed on.
+type Options struct {
+	Status     *event.Status
+	Model      jsonbuf.Escaped // to show in place of the upstream's, if not empty
+	AskedUsage bool            // the client did not ask for a chunk of usage, but we did
+	Store      bool            // we keep the reply, and not the upstream
+}
+
+// Editor is one format's part in passing a reply on. It sees frames only as they are sent.
+type Editor interface {
+	// Start forgets the last reply.
+	Start(Options)
+	// Waits reports whether a frame is to be sent only with the one after it.
+	Waits(name string, root outline.Value) bool
+	Frame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf.Buf
+	// End follows the last frame of a stream that finished well.
+	End(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf
+	Whole(dst jsonbuf.Buf, root outline.Value) jsonbuf.Buf
+	// HandOver readies the format's writer to go on from the frames that were
+	// sent, which made that many pieces. It reports whether the last is still open.
+	HandOver(dst jsonbuf.Buf, pieces int) (_ jsonbuf.Buf, open bool)
+}
+
+// Queue is the frames that wait. Each is a line with its name and then its JSON, up to a zero byte.
+type Queue struct {
+	frames jsonbuf.Buf
+	doc    outline.Doc
+}
+
+// Add adds a copy of a frame, and returns how many bytes are waiting.
+func (q *Queue) Add(name string, root outline.Value) int {
+	q.frames = append(append(append(q.frames, name...), '\n').Raw(root.Raw()), 0)
+	return len(q.frames)
+}
+
+// Flush sends every frame through e.
+func (q *Queue) Flush(dst jsonbuf.Buf, e Editor) jsonbuf.Buf {
+	if len(q.frames) == 0 {
+		return dst
+	}
+	for rest := []byte(q.frames); len(rest) > 0; {
+		var name, data []byte
+		name, rest, _ = bytes.Cut(rest, []byte{'\n'})
+		data, rest, _ = bytes.Cut(rest, []byte{0})
+		root, _ := q.doc.Parse(jsonbuf.View(data)) // it has been parsed before
+		dst = e.Frame(dst, jsonbuf.View(name), root)
+	}
+	q.Reset()
+	return dst
+}
+
+// Reset throws the frames away.
+func (q *Queue) Reset() {
+	q.frames = q.frames.Emptied()
+	q.doc.Reset()
+}
+
+// Edits are the changes to one frame or body.
+type Edits struct {
+	outline.Patch
+	edited jsonbuf.Buf
+}
+
+// Rename puts the published model, if there is one, in place of an object's own.
+func (e *Edits) Rename(object outline.Value, published jsonbuf.Escaped) {
+	if published == "" {
+		return
+	}
+	if name := object.Get("model"); name.Kind() == outline.String && name.Text() != published {
+		e.ReplaceText(name, published)
+	}
+}
+
+// Result returns root as edited, and forgets the edits. It is valid until the next call.
+func (e *Edits) Result(root outline.Value) jsonbuf.Raw {
+	if e.Empty() {
+		return root.Raw()
+	}
+	e.edited = e.Apply(e.edited[:0], root)
+	return e.edited.AsRaw()
+}
+
+// Reset lets go of the last Result.
+func (e *Edits) Reset() { e.edited = e.edited.Emptied() }
