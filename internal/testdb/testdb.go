@@ -14,7 +14,10 @@ import (
 	_ "modernc.org/sqlite"             // the driver "sqlite"
 )
 
-const postgresVariable = "TRIGLOT_TEST_POSTGRES"
+const (
+	postgresVariable = "TRIGLOT_TEST_POSTGRES"
+	poolerVariable   = "TRIGLOT_TEST_PGBOUNCER"
+)
 
 // Each runs the test on SQLite and on PostgreSQL. The location is a value for the store setting.
 func Each(t *testing.T, test func(t *testing.T, location string)) {
@@ -28,15 +31,8 @@ func SQLite(tb testing.TB) string { return filepath.Join(tb.TempDir(), "triglot.
 // Postgres returns a URL that leads to a new schema, or skips the test.
 func Postgres(tb testing.TB) string {
 	tb.Helper()
-	server := os.Getenv(postgresVariable)
-	if server == "" {
-		tb.Skipf("skipped on PostgreSQL: set %s to the URL of a throwaway database", postgresVariable)
-	}
-	location, err := url.Parse(server)
-	if err != nil {
-		tb.Fatalf("%s is not a URL", postgresVariable)
-	}
-	admin, schema := Connect(tb, server), "test_"+strings.ToLower(rand.Text())
+	location := server(tb)
+	admin, schema := Connect(tb, location.String()), newName()
 	Exec(tb, admin, "CREATE SCHEMA "+schema)
 	tb.Cleanup(func() { Exec(tb, admin, "DROP SCHEMA "+schema+" CASCADE") })
 	query := location.Query()
@@ -44,6 +40,47 @@ func Postgres(tb testing.TB) string {
 	location.RawQuery = query.Encode()
 	return location.String()
 }
+
+// PostgresDatabase returns the URL of a whole new database with the given encoding, or skips the test.
+func PostgresDatabase(tb testing.TB, encoding string) string {
+	tb.Helper()
+	location := server(tb)
+	admin, name := Connect(tb, location.String()), newName()
+	Exec(tb, admin, "CREATE DATABASE "+name+" TEMPLATE template0 LOCALE 'C' ENCODING '"+encoding+"'")
+	tb.Cleanup(func() { Exec(tb, admin, "DROP DATABASE "+name+" WITH (FORCE)") })
+	location.Path = "/" + name
+	return location.String()
+}
+
+// Pooled returns a PostgreSQL URL that leads to the same place through PgBouncer, or skips the test.
+func Pooled(tb testing.TB, location string) string {
+	tb.Helper()
+	pooler := os.Getenv(poolerVariable)
+	if pooler == "" {
+		tb.Skipf("skipped on PgBouncer: set %s to the host:port of one in transaction mode", poolerVariable)
+	}
+	pooled, err := url.Parse(location)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	pooled.Host = pooler
+	return pooled.String()
+}
+
+func server(tb testing.TB) *url.URL {
+	tb.Helper()
+	text := os.Getenv(postgresVariable)
+	if text == "" {
+		tb.Skipf("skipped on PostgreSQL: set %s to the URL of a throwaway database", postgresVariable)
+	}
+	location, err := url.Parse(text)
+	if err != nil {
+		tb.Fatalf("%s is not a URL", postgresVariable)
+	}
+	return location
+}
+
+func newName() string { return "test_" + strings.ToLower(rand.Text()) }
 
 // Connect opens the location directly, to look behind the store or to break it.
 func Connect(tb testing.TB, location string) *sql.DB {

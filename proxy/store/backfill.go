@@ -12,8 +12,7 @@ func (l *Ledger) Backfill(key *Key, rows []Row) error {
 			books.include(key.ID)
 			books.read(s, noReplica)
 			var added tuples
-			book := books[key.ID]
-			book.charge(pendingCharge{book.lastCharge + 1, key.ID, row.Charge}, &added)
+			books[key.ID].charge(&pendingCharge{Charge: row.Charge, keyID: key.ID}, &added)
 			books.write(s, noReplica, row.Time.UnixMicro(), &added)
 		}
 	})

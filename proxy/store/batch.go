@@ -60,7 +60,8 @@ func (b *batcher[T]) lead(mine *batch[T]) {
 	b.mu.Lock()
 	b.open = nil
 	b.mu.Unlock()
-	if mine.err = b.run(mine.items); len(mine.items) > 1 {
+	mine.err = b.run(mine.items)
+	if len(mine.items) > 1 {
 		b.notBefore = time.Now().Add(gathering)
 	}
 }

@@ -8,23 +8,27 @@ const (
 		FROM {each}($1) CROSS JOIN api_keys WHERE api_keys.id = CAST(value->>0 AS BIGINT) {lock}`
 	// This is no part of lockKeys, which on PostgreSQL would see holds as they were before it waited.
 	readHolds = `SELECT key_id, replica, amount, last_charge FROM {each}($1) CROSS JOIN holds
-		WHERE key_id = CAST(value->>0 AS BIGINT) AND (replica = $2 OR expires_at > $3)`
+		WHERE key_id = CAST(value->>0 AS BIGINT)
+			AND (replica = $2 OR expires_at > (SELECT ` + leaseClock + ` FROM heartbeat))`
 
 	writeKeys = `UPDATE api_keys SET balance = balance - CAST(value->>1 AS BIGINT),
 		requests = CAST(value->>2 AS BIGINT), rate_at = CAST(value->>3 AS BIGINT)
 		FROM {each}($1) WHERE api_keys.id = CAST(value->>0 AS BIGINT)`
 	writeHolds = `INSERT INTO holds (key_id, replica, amount, expires_at, last_charge)
-		SELECT CAST(value->>0 AS BIGINT), $2, CAST(value->>1 AS BIGINT), $3, CAST(value->>2 AS BIGINT) FROM {each}($1) WHERE true
+		SELECT CAST(value->>0 AS BIGINT), $2, CAST(value->>1 AS BIGINT),
+			(SELECT ` + leaseClock + ` FROM heartbeat) + $3, CAST(value->>2 AS BIGINT)
+		FROM {each}($1) WHERE true
 		ON CONFLICT (key_id, replica) DO UPDATE
 		SET amount = excluded.amount, expires_at = excluded.expires_at, last_charge = excluded.last_charge`
-	writeRows = `INSERT INTO ledger (at, request_id, model, outcome, key_id, seq, cost, estimated,
+	writeRows = `INSERT INTO ledger (at, request_id, model, upstream, outcome, key_id, seq, cost, estimated,
 			input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens)
-		SELECT $2, value->>0, value->>1, value->>2, CAST(value->>3 AS BIGINT), CAST(value->>4 AS BIGINT),
-			CAST(value->>5 AS BIGINT), CAST(value->>6 AS BIGINT), CAST(value->>7 AS BIGINT), CAST(value->>8 AS BIGINT),
-			CAST(value->>9 AS BIGINT), CAST(value->>10 AS BIGINT), CAST(value->>11 AS BIGINT)
+		SELECT $2, value->>0, value->>1, value->>2, value->>3, CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT),
+			CAST(value->>6 AS BIGINT), CAST(value->>7 AS BIGINT), CAST(value->>8 AS BIGINT), CAST(value->>9 AS BIGINT),
+			CAST(value->>10 AS BIGINT), CAST(value->>11 AS BIGINT), CAST(value->>12 AS BIGINT)
 		FROM {each}($1)`
 	writeSpending = `INSERT INTO spending (key_id, day, requests, cost)
-		SELECT CAST(value->>0 AS BIGINT), $2, CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT) FROM {each}($1) WHERE true
+		SELECT CAST(value->>0 AS BIGINT), $2, CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT)
+		FROM {each}($1) WHERE true
 		ON CONFLICT (key_id, day) DO UPDATE
 		SET requests = spending.requests + excluded.requests, cost = spending.cost + excluded.cost`
 )
@@ -41,8 +45,9 @@ type book struct {
 	ours, theirs Money // held by this process, and by the others that are alive
 	lastCharge   int64
 
-	rows  int64 // added by this transaction
-	spent Money
+	// By this transaction.
+	rows            int64
+	spent, refunded Money
 }
 
 // books are the keys that a transaction concerns, by id.
@@ -77,13 +82,13 @@ func (bs books) read(s *session, self int64) (now int64) {
 		} else {
 			bs[id].theirs += Money(amount)
 		}
-	}, readHolds, ids, self, now)
+	}, readHolds, ids, self)
 	return now
 }
 
-// charge adds a row, unless an earlier commit that seemed to fail has written it after all.
-func (b *book) charge(c pendingCharge, rows *tuples) {
-	if c.number <= b.lastCharge || !b.exists {
+// charge adds a row.
+func (b *book) charge(c *pendingCharge, rows *tuples) {
+	if !b.exists {
 		return
 	}
 	cost := min(c.Cost, MaxBalance+b.balance)
@@ -92,13 +97,31 @@ func (b *book) charge(c pendingCharge, rows *tuples) {
 	b.lastCharge = c.number
 	b.requests++
 	b.rows++
+	c.seq = b.requests
 
 	u, estimated := c.Usage, int64(0)
 	if u.Estimated {
 		estimated = 1
 	}
-	rows.row().texts(c.RequestID, c.Model, string(c.Outcome)).ints(c.keyID, b.requests, int64(cost), estimated,
+	rows.row().texts(c.RequestID, c.Model, c.Upstream, string(c.Outcome)).ints(c.keyID, c.seq, int64(cost), estimated,
 		int64(u.Input), int64(u.CacheRead), int64(u.CacheWrite), int64(u.Output), int64(u.Reasoning))
+}
+
+// amend brings a row that is written already into line with its charge, and refunds the difference.
+// Doing so twice changes nothing.
+func (b *book) amend(s *session, c *pendingCharge) {
+	var paid Money
+	var at int64
+	if !s.one(into(&paid, &at), "SELECT cost, at FROM ledger WHERE key_id = $1 AND seq = $2", c.keyID, c.seq) {
+		return
+	}
+	refund := max(paid-c.Cost, 0)
+	b.balance += refund
+	b.refunded += refund
+	s.exec("UPDATE ledger SET outcome = $1, cost = cost - $2 WHERE key_id = $3 AND seq = $4",
+		string(c.Outcome), int64(refund), c.keyID, c.seq)
+	s.exec("UPDATE spending SET cost = cost - $1 WHERE key_id = $2 AND day = $3",
+		int64(refund), c.keyID, at/day.Microseconds())
 }
 
 // reserve returns why the reservation is refused, or nil. A refused request is not counted.
@@ -114,7 +137,8 @@ func (b *book) reserve(r *Reservation, now int64) error {
 		return &QuotaError{Needed: r.want, Left: left, Held: held}
 	}
 	if !r.open && b.rate > 0 {
-		if r.Rate, b.rateAt = admit(b.rate, b.rateAt, now); r.Rate.RetryAfter > 0 {
+		r.Rate, b.rateAt = admit(b.rate, b.rateAt, now)
+		if r.Rate.RetryAfter > 0 {
 			return ErrRateLimited
 		}
 	}
@@ -126,14 +150,14 @@ func (bs books) write(s *session, self, now int64, rows *tuples) {
 	var keys, holds, spending tuples
 	for id, b := range bs {
 		holds.row().ints(id, int64(b.ours), b.lastCharge)
-		if b.rows > 0 || b.rate > 0 {
-			keys.row().ints(id, int64(b.spent), b.requests, b.rateAt)
+		if b.rows > 0 || b.rate > 0 || b.refunded > 0 {
+			keys.row().ints(id, int64(b.spent-b.refunded), b.requests, b.rateAt)
 		}
 		if b.rows > 0 {
 			spending.row().ints(id, b.rows, int64(b.spent))
 		}
 	}
-	s.exec(writeHolds, holds.String(), self, now+leaseTime.Microseconds())
+	s.exec(writeHolds, holds.String(), self, leaseTime.Microseconds())
 	if !keys.empty() {
 		s.exec(writeKeys, keys.String())
 	}

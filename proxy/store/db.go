@@ -16,10 +16,10 @@ import (
 const InMemory = ":memory:"
 
 const (
-	// patience is how long a request waits for one call to the database.
-	patience = 5 * time.Second
-	// longPatience is how long a migration or a step of expiry may take.
-	longPatience = 10 * time.Minute
+	// callTimeout is how long a request waits for one call to the database.
+	callTimeout = 5 * time.Second
+	// maintenanceTimeout is how long a migration or a step of expiry may take.
+	maintenanceTimeout = 10 * time.Minute
 )
 
 // Options say how long a [DB] keeps things. With the zero value, which serves to manage keys, this
@@ -27,7 +27,9 @@ const (
 type Options struct {
 	Limits   Limits
 	UsageAge time.Duration // of ledger rows
-	Log      *zap.Logger   // for failures that no caller waits on; may be nil
+	// NoPrompts keeps conversations in memory. Those that the database has already are erased.
+	NoPrompts bool
+	Log       *zap.Logger // for failures that no caller waits on; may be nil
 }
 
 // A DB is a SQLite or PostgreSQL database, which any number of processes can share.
@@ -35,6 +37,7 @@ type DB struct {
 	engine  engine
 	options Options
 	state   *sqlState
+	visible State // state, unless it is to hold no prompts
 	ledger  *Ledger
 
 	stop    context.CancelFunc
@@ -46,7 +49,7 @@ type DB struct {
 // never hold the URL.
 func Open(location string, o Options) (*DB, error) {
 	o.Log = cmp.Or(o.Log, zap.NewNop())
-	ctx, cancel := context.WithTimeout(context.Background(), longPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), maintenanceTimeout)
 	defer cancel()
 	e, name, err := connect(ctx, location)
 	if err != nil {
@@ -54,7 +57,12 @@ func Open(location string, o Options) (*DB, error) {
 	}
 	db := &DB{engine: e, options: o, ledger: newLedger(e, o.Log)}
 	db.state = newSQLState(e, db.ledger, o)
-	if err = e.migrate(ctx, func(s *session) { applyMigrations(s, migrations) }); err == nil {
+	db.visible = db.state
+	if o.NoPrompts {
+		db.visible = claimsOnly{State: NewMemory(o.Limits), db: db.state}
+	}
+	err = e.migrate(ctx, func(s *session) { applyMigrations(s, migrations) })
+	if err == nil {
 		err = db.ledger.refreshKeys()
 	}
 	if err != nil {
@@ -68,7 +76,8 @@ func Open(location string, o Options) (*DB, error) {
 // connect also returns a name for the location that is safe to print.
 func connect(ctx context.Context, location string) (e engine, name string, err error) {
 	scheme, rest, isURL := strings.Cut(location, "://")
-	switch scheme = strings.ToLower(scheme); {
+	scheme = strings.ToLower(scheme)
+	switch {
 	case !isURL:
 		e, err = openSQLite(ctx, location)
 		return e, location, err
@@ -83,7 +92,10 @@ func (db *DB) start() {
 	ctx, stop := context.WithCancel(context.Background())
 	db.stop = stop
 	db.repeat(ctx, "reading keys", keyPoll, keyPoll, db.ledger.refreshKeys)
-	db.repeat(ctx, "renewing reservations", leaseRenewal, leaseRenewal, db.ledger.renew)
+	db.repeat(ctx, "renewing reservations", keyPoll, leaseRenewal, db.ledger.renew)
+	db.repeat(ctx, "probing writes", keyPoll, keyPoll, db.ledger.probe)
+	db.repeat(ctx, "recording uses", useInterval, useInterval, db.state.flushUses)
+	db.repeat(ctx, "overwriting deleted rows", scrubRetry, scrubRetry, db.state.scrubber.catchUp)
 	if age := min(db.options.Limits.MaxAge, db.options.UsageAge); age > 0 {
 		every := min(max(age/10, time.Second), expiryInterval)
 		db.repeat(ctx, "expiring old rows", min(every, firstExpiry), every, func() error { return db.expire(ctx) })
@@ -112,7 +124,7 @@ func (db *DB) repeat(ctx context.Context, name string, first, every time.Duratio
 }
 
 // State returns the conversations held in the database.
-func (db *DB) State() State { return db.state }
+func (db *DB) State() State { return db.visible }
 
 // Ledger returns the keys and balances held in the database.
 func (db *DB) Ledger() *Ledger { return db.ledger }
@@ -122,6 +134,7 @@ func (db *DB) Close() (err error) {
 	db.closing.Do(func() {
 		db.stop()
 		db.tasks.Wait()
+		db.state.warn("cannot renew stored state", db.state.flushUses())
 		db.ledger.flush()
 		err = db.engine.close()
 	})

@@ -11,17 +11,27 @@ const (
 	firstExpiry    = 10 * time.Second
 	expiryInterval = 5 * time.Minute
 	// deadHoldAge is how long a stopped process's hold is kept for the sake of its last_charge.
-	deadHoldAge = 7 * 24 * time.Hour
+	deadHoldAge = 7 * day
+	// deadPinAge is longer than any reply takes, so a pin of this age is a stopped process's.
+	deadPinAge = 6 * time.Hour
 )
 
 // expire deletes what is too old or no longer fits. Replicas may do so at the same time.
 func (db *DB) expire(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, longPatience)
+	ctx, cancel := context.WithTimeout(ctx, maintenanceTimeout)
 	defer cancel()
+	defer db.state.scrubber.afterDelete()
+	if err := db.state.flushUses(); err != nil {
+		return err
+	}
 	limits := db.options.Limits
-	for table, room := range map[string]int{
-		"turns": limits.ResponseBytes, reasoningTable: limits.ReasoningBytes, claimsTable: limits.claimBytes(),
-	} {
+	rooms := map[string]int{
+		turnsTable: limits.ResponseBytes, reasoningTable: limits.ReasoningBytes, claimsTable: limits.claimBytes(),
+	}
+	if db.options.NoPrompts {
+		rooms[turnsTable], rooms[reasoningTable] = 0, 0
+	}
+	for table, room := range rooms {
 		if err := db.trim(ctx, table, int64(room)); err != nil {
 			return err
 		}
@@ -30,8 +40,23 @@ func (db *DB) expire(ctx context.Context) error {
 		return err
 	}
 	return db.engine.write(ctx, func(s *session) {
-		s.exec("DELETE FROM holds WHERE expires_at < {now} - $1", deadHoldAge.Microseconds())
+		s.exec("DELETE FROM holds WHERE expires_at < (SELECT clock FROM heartbeat) - $1", deadHoldAge.Microseconds())
+		eraseAbandoned(s)
 	})
+}
+
+// eraseAbandoned erases the pins of processes that have stopped, and deleted turns that nothing
+// continues any more.
+func eraseAbandoned(s *session) {
+	var found []scoped[string]
+	var scope []byte
+	var id string
+	s.each(into(&scope, &id), func() { found = append(found, scoped[string]{Scope(scope), id}) },
+		"SELECT scope, id FROM turns WHERE deleted = 1 AND (size > 0 OR used_at < $1) AND "+childless+" LIMIT $2",
+		time.Now().Add(-deadPinAge).UnixMicro(), expiryStep)
+	for _, turn := range found {
+		erase(s, turn.scope, turn.id)
+	}
 }
 
 // trim deletes a table's least recently used rows until the rest are young enough and fit in room.
@@ -46,7 +71,7 @@ func (db *DB) trim(ctx context.Context, table string, room int64) error {
 		err = db.engine.write(ctx, func(s *session) {
 			var doomed tuples
 			var seq, usedAt, size int64
-			oldest := db.state.clock().oldest
+			oldest := db.state.oldest()
 			s.each(into(&seq, &usedAt, &size), func() {
 				if usedAt < oldest || total > room {
 					doomed.row().ints(seq, usedAt)

@@ -28,7 +28,8 @@ type Key struct {
 
 // Allows reports whether the key's list of models admits the name.
 func (k *Key) Allows(model string) bool {
-	return len(k.Models) == 0 || slices.ContainsFunc(k.Models, func(m string) bool { return strings.EqualFold(m, model) })
+	isModel := func(listed string) bool { return strings.EqualFold(listed, model) }
+	return len(k.Models) == 0 || slices.ContainsFunc(k.Models, isModel)
 }
 
 // A keyring is a copy of the keys, so that a request is identified without a query.
@@ -61,9 +62,6 @@ func (l *Ledger) Identify(secret []byte) (*Key, error) {
 	return nil, ErrNotFound
 }
 
-// Reachable reports whether the database answered the last poll.
-func (l *Ledger) Reachable() bool { return l.reachable.Load() }
-
 // refreshKeys shares one query among concurrent callers, so wrong keys cannot flood the database.
 func (l *Ledger) refreshKeys() error { return l.refresh.do(struct{}{}) }
 
@@ -85,6 +83,6 @@ func (l *Ledger) loadKeys([]struct{}) error {
 			l.keys.Store(ring)
 		}
 	})
-	l.reachable.Store(err == nil)
+	l.health.readsFail.Store(err != nil)
 	return err
 }

@@ -1,22 +1,12 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
-)
-
-// A process's reservations are a lease that it keeps renewing. They last as long as it does,
-// however long a stream runs, and lapse soon after a crash.
-const (
-	leaseTime    = 15 * time.Second
-	leaseRenewal = 3 * time.Second
 )
 
 // ErrRateLimited means that the key has sent too many requests. [Reservation.Rate] says more.
@@ -36,36 +26,20 @@ func (e *QuotaError) Error() string {
 // A Ledger holds keys, their balances and a row for each request. An error that a method does not
 // name means that the database is unavailable.
 type Ledger struct {
-	engine  engine
-	log     *zap.Logger
-	replica int64 // names this process's holds
+	engine engine
+	health health
 
-	keys      atomic.Pointer[keyring]
-	reachable atomic.Bool
-	refresh   batcher[struct{}]
+	keys    atomic.Pointer[keyring]
+	refresh batcher[struct{}]
 
-	// The running commit owns the fields below.
-	commits batcher[job]
-	held    map[int64]Money // what open requests hold, by key
-	owed    []pendingCharge // not yet known to be committed, in the order of their numbers
-	charges int64           // the last number given
-}
-
-// A job is one caller's part in a commit. The zero value asks for every lease to be renewed.
-type job struct {
-	reservation *Reservation
-	work        func(*session)
-}
-
-type pendingCharge struct {
-	number int64
-	keyID  int64
-	Charge
+	commits   batcher[*job]
+	committer committer // owned by the running commit
 }
 
 func newLedger(e engine, log *zap.Logger) *Ledger {
-	l := &Ledger{engine: e, log: log, replica: rand.Int64(), held: map[int64]Money{}}
-	l.refresh.run, l.commits.run = l.loadKeys, l.commit
+	l := &Ledger{engine: e}
+	l.committer = committer{engine: e, health: &l.health, log: log, replica: rand.Int64(), held: map[int64]Money{}}
+	l.refresh.run, l.commits.run = l.loadKeys, l.committer.run
 	return l
 }
 
@@ -79,8 +53,8 @@ type Reservation struct {
 	held  Money
 
 	// What the next commit is asked to do, and its answer.
+	job       job
 	want      Money
-	settling  bool
 	charge    Charge
 	delivered bool
 	refusal   error
@@ -96,8 +70,8 @@ func (l *Ledger) Reserve(r *Reservation, key *Key, amount Money) error {
 	if r.open && (amount <= r.held || !key.Limited) {
 		return nil
 	}
-	r.keyID, r.want, r.settling, r.refusal = key.ID, amount, false, nil
-	if err := l.commits.do(job{reservation: r}); err != nil {
+	r.keyID, r.want, r.refusal, r.job = key.ID, amount, nil, job{reserving: r}
+	if err := l.commit(&r.job); err != nil {
 		return err
 	}
 	return r.refusal
@@ -121,125 +95,32 @@ func (l *Ledger) Settle(r *Reservation, charge Charge, delivered bool) error {
 	if !r.open {
 		return nil
 	}
-	r.settling, r.charge, r.delivered = true, charge, delivered
-	return l.commits.do(job{reservation: r})
+	r.charge, r.delivered, r.job = charge, delivered, job{settling: r}
+	return l.commit(&r.job)
 }
 
-// renew extends this process's leases and writes what is owed.
-func (l *Ledger) renew() error { return l.commits.do(job{}) }
+// commit makes the job a part of the next transaction, which also writes whatever charges are owed.
+func (l *Ledger) commit(j *job) error {
+	if err := l.commits.do(j); err != nil {
+		return err
+	}
+	return j.err
+}
 
-// share adds other work to the next commit. It must be work that fails only if the database does.
-func (l *Ledger) share(work func(*session)) error { return l.commits.do(job{work: work}) }
+// renew extends this process's leases, and keeps their clock running.
+func (l *Ledger) renew() error {
+	return l.commit(&job{renews: true, work: func(s *session) { s.exec(beat) }})
+}
+
+// share adds other work to the next commit. The work may be run again if the commit fails.
+func (l *Ledger) share(work func(*session)) error { return l.commit(&job{work: work}) }
 
 // flush logs the charges that it cannot write, as the only record of them.
 func (l *Ledger) flush() {
-	_ = l.renew() // what failed is still owed
+	err := l.commit(&job{renews: true})
 	l.commits.running.Lock()
 	defer l.commits.running.Unlock()
-	for _, c := range l.owed {
-		l.log.Error("a charge could not be written", zap.Int64("key_id", c.keyID),
-			zap.String("request_id", c.RequestID), zap.String("model", c.Model), zap.Stringer("cost", c.Cost))
-	}
-}
-
-// commit serves a batch in one transaction.
-func (l *Ledger) commit(batch []job) error {
-	books := books{}
-	var reserving []*Reservation
-	var works []func(*session)
-	older := len(l.owed)
-	for _, j := range batch {
-		switch r := j.reservation; {
-		case j.work != nil:
-			works = append(works, j.work)
-		case r == nil:
-			for id := range l.held {
-				books.include(id)
-			}
-		case r.settling:
-			l.hold(r, 0)
-			r.open = false
-			l.charges++
-			l.owed = append(l.owed, pendingCharge{l.charges, r.keyID, r.charge})
-		default:
-			books.include(r.keyID)
-			reserving = append(reserving, r)
-		}
-	}
-	for _, c := range l.owed {
-		books.include(c.keyID)
-	}
-	if len(books) > 0 {
-		works = append(works, func(s *session) { l.transact(s, books, reserving) })
-	}
-	if err := l.writeAll(works); err != nil {
-		keepOwed(l.owed[older:], batch)
-		return err
-	}
-	clear(l.owed)
-	l.owed = l.owed[:0]
-	for _, r := range reserving {
-		if r.refusal == nil {
-			r.open = true
-			l.hold(r, r.want)
-		}
-	}
-	return nil
-}
-
-func (l *Ledger) writeAll(works []func(*session)) error {
-	if len(works) == 0 {
-		return nil
-	}
-	return l.engine.write(context.Background(), func(s *session) {
-		for _, work := range works {
-			work(s)
-		}
-	})
-}
-
-// transact charges before it reserves, so that the money which a batch frees is there for it.
-func (l *Ledger) transact(s *session, books books, reserving []*Reservation) {
-	now := books.read(s, l.replica)
-	if s.err != nil {
-		return
-	}
-	var rows tuples
-	for _, c := range l.owed {
-		books[c.keyID].charge(c, &rows)
-	}
-	for id, book := range books {
-		book.ours = l.held[id]
-	}
-	for _, r := range reserving {
-		r.refusal = books[r.keyID].reserve(r, now)
-	}
-	books.write(s, l.replica, now, &rows)
-}
-
-// hold sets what a reservation holds.
-func (l *Ledger) hold(r *Reservation, amount Money) {
-	if l.held[r.keyID] += amount - r.held; l.held[r.keyID] == 0 {
-		delete(l.held, r.keyID)
-	}
-	r.held = amount
-}
-
-// keepOwed readies the charges of a failed batch to outlive their requests.
-func keepOwed(owed []pendingCharge, batch []job) {
-	for _, j := range batch {
-		r := j.reservation
-		if r == nil || !r.settling {
-			continue
-		}
-		c := &owed[0]
-		c.RequestID, c.Model = strings.Clone(c.RequestID), strings.Clone(c.Model)
-		if c.Outcome == Completed {
-			c.Outcome = Failed
-		}
-		if !r.delivered {
-			c.Cost = 0
-		}
-		owed = owed[1:]
+	for _, charge := range l.committer.owed {
+		l.committer.logLost(charge, err)
 	}
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -32,7 +31,7 @@ func TestReserveThenSettle(t *testing.T) {
 		wantMoney(t, l, key, 100, 60)
 
 		usage := translate.Usage{Input: 9, CacheRead: 2, CacheWrite: 3, Output: 5, Reasoning: 4, Estimated: true}
-		charge := Charge{RequestID: `r"1`, Model: "smärt", Outcome: Cancelled, Usage: usage, Cost: 25}
+		charge := Charge{RequestID: `r"1`, Model: "smärt", Upstream: "claude", Outcome: Cancelled, Usage: usage, Cost: 25}
 		for _, r := range []*Reservation{&first, &first, &second} {
 			check(t, l.Settle(r, charge, true))
 		}
@@ -145,37 +144,6 @@ func TestChargesWaitOutAnOutage(t *testing.T) {
 		wantMoney(t, l, key, 93, 0)
 		rows := rowsOf(t, l, key, RowQuery{Limit: 9})
 		equal(t, "charges", []Charge{rows[0].Charge, rows[1].Charge}, []Charge{{Outcome: Failed}, {Outcome: Failed, Cost: 7}})
-	})
-}
-
-// lossyEngine commits, and then reports a lost connection.
-type lossyEngine struct {
-	engine
-	lose bool
-}
-
-func (e *lossyEngine) write(ctx context.Context, work func(*session)) error {
-	if err := e.engine.write(ctx, work); err != nil || !e.lose {
-		return err
-	}
-	return errors.New("connection reset")
-}
-
-func TestCommitWhoseAnswerIsLostChargesOnce(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, location string) {
-		lossy := &lossyEngine{engine: open(t, location, roomy).engine}
-		l := newLedger(lossy, nil)
-		key, _ := issue(t, l, KeySpec{Name: "ann", Balance: new(Money(100))})
-		var r Reservation
-		check(t, l.Reserve(&r, key, 10))
-		lossy.lose = true
-		if l.Settle(&r, Charge{Cost: 7}, true) == nil || l.Reserve(&Reservation{}, key, 50) == nil {
-			t.Fatal("the lost answer was not reported")
-		}
-		lossy.lose = false
-		check(t, spend(l, key, Charge{Cost: 1}))
-		wantMoney(t, l, key, 92, 0)
-		equal(t, "rows", account(t, l, key).Requests, 2)
 	})
 }
 

@@ -19,7 +19,7 @@ type memoryTurn struct {
 	itemIDs         []string
 	input, settings shared
 	response        []byte
-	children        int // the stored turns that continue this one
+	children        int // the stored turns that continue this one, and its pins
 	deleted         bool
 }
 
@@ -37,7 +37,9 @@ func newMemoryTurn(turn translate.Turn) memoryTurn {
 }
 
 func (t *memoryTurn) history() translate.Turn {
-	return translate.Turn{ID: t.id, PreviousID: t.previousID, ItemIDs: t.itemIDs, Input: t.input.bytes(), Response: t.response}
+	return translate.Turn{
+		ID: t.id, PreviousID: t.previousID, ItemIDs: t.itemIDs, Input: t.input.bytes(), Response: t.response,
+	}
 }
 
 type memory struct {
@@ -168,11 +170,34 @@ func (m *memory) Delete(scope Scope, id string) error {
 		return ErrNotFound
 	}
 	turn.deleted = true
+	m.erase(scope, turn)
+	return nil
+}
+
+func (m *memory) Pin(scope Scope, id string) (unpin func(), err error) {
+	m.lock()
+	defer m.mu.Unlock()
+	turn := m.turns.peek(scoped[string]{scope, id})
+	if turn == nil || turn.deleted {
+		return nil, ErrNotFound
+	}
+	turn.children++
+	return func() {
+		m.lock()
+		defer m.mu.Unlock()
+		turn.children--
+		if m.turns.peek(scoped[string]{scope, turn.id}) == turn { // else evicted meanwhile
+			m.erase(scope, turn)
+		}
+	}, nil
+}
+
+// erase removes a deleted turn unless another continues it, and then likewise those before it.
+func (m *memory) erase(scope Scope, turn *memoryTurn) {
 	for turn != nil && turn.deleted && turn.children <= 0 {
 		m.turns.lru.Remove(m.turns.hash(scoped[string]{scope, turn.id}))
 		turn = m.parent(scope, turn)
 	}
-	return nil
 }
 
 func (m *memory) Claim(scope Scope, upstream string, ids ...string) error {

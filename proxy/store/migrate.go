@@ -19,8 +19,8 @@ func applyMigrations(s *session, files fs.FS) {
 	s.exec("CREATE TABLE IF NOT EXISTS triglot_migrations (version BIGINT PRIMARY KEY)")
 	s.one(into(&version), "SELECT coalesce(max(version), 0) FROM triglot_migrations")
 	if version > len(names) {
-		s.fail(fmt.Errorf("a newer triglot wrote it (schema %d; this release knows up to %d), so it was left untouched: upgrade triglot",
-			version, len(names)))
+		s.fail(fmt.Errorf("a newer triglot wrote it (schema %d; this release knows up to %d), "+
+			"so it was left untouched: upgrade triglot", version, len(names)))
 		return
 	}
 	for i, name := range names[version:] {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,33 +21,54 @@ const (
 var postgresWords = strings.NewReplacer(
 	"{each}", "jsonb_array_elements",
 	"{now}", "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)",
+	"{least}", "least",
 	"{lock}", "ORDER BY api_keys.id FOR UPDATE OF api_keys",
+	"{share}", "FOR SHARE",
 	"{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 	"{bytes}", "BYTEA",
 	"{clustered}", "",
 )
 
-type postgresEngine struct{ pool *sql.DB }
+// postgresEngine leaves no setting and no prepared statement on a connection. Behind a pooler such as
+// PgBouncer, the next transaction may run on another one, and someone else's on this.
+type postgresEngine struct {
+	pool      *sql.DB
+	begin     string // starts a transaction and makes its settings
+	hasSchema bool   // so that even a read needs those settings
+}
 
-func openPostgres(location string) (postgresEngine, error) {
+func openPostgres(location string) (*postgresEngine, error) {
 	config, err := pgx.ParseConfig(location)
 	if err != nil {
 		// pgx quotes the URL, and cannot always find the password in one that is malformed.
-		return postgresEngine{}, errors.New(
+		return nil, errors.New(
 			"the URL is not valid: check its options and the files they name, and percent-encode the password")
 	}
 	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = patience
+		config.ConnectTimeout = callTimeout
 	}
-	pool := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		// A replica that vanishes in mid-commit must not keep a key locked against the others.
-		_, err := conn.Exec(ctx, fmt.Sprintf("SET idle_in_transaction_session_timeout = %d", patience.Milliseconds()))
-		return err
-	}))
-	pool.SetMaxOpenConns(postgresConnections)
-	pool.SetMaxIdleConns(postgresConnections)
-	pool.SetConnMaxIdleTime(time.Minute)
-	return postgresEngine{pool}, nil
+	if !strings.Contains(location, "default_query_exec_mode=") {
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	// A statement that follows a lock must see what the lock's last holder wrote, and a replica that
+	// vanishes in mid-commit must not keep a key locked against the others.
+	e := &postgresEngine{begin: fmt.Sprint(
+		"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ",
+		callTimeout.Milliseconds())}
+	if path, ok := config.RuntimeParams["search_path"]; ok {
+		delete(config.RuntimeParams, "search_path")
+		e.begin += "; SELECT set_config('search_path', " + postgresLiteral(path) + ", true)"
+		e.hasSchema = true
+	}
+	e.pool = stdlib.OpenDB(*config)
+	e.pool.SetMaxOpenConns(postgresConnections)
+	e.pool.SetMaxIdleConns(postgresConnections)
+	e.pool.SetConnMaxIdleTime(time.Minute)
+	return e, nil
+}
+
+func postgresLiteral(text string) string {
+	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
 }
 
 // bounded gives a context the default deadline if it has none.
@@ -54,35 +76,51 @@ func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 	if _, ok := ctx.Deadline(); ok {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeout(ctx, patience)
+	return context.WithTimeout(ctx, callTimeout)
 }
 
-func (e postgresEngine) read(ctx context.Context, work func(*session)) error {
+func (e *postgresEngine) read(ctx context.Context, work func(*session)) error {
+	if e.hasSchema {
+		return e.write(ctx, work)
+	}
 	ctx, cancel := bounded(ctx)
 	defer cancel()
 	return runSession(ctx, dialect{postgresWords, e.pool}, work)
 }
 
-func (e postgresEngine) write(ctx context.Context, work func(*session)) error {
+func (e *postgresEngine) write(ctx context.Context, work func(*session)) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	// A statement that follows a lock must see what the lock's last holder wrote.
-	tx, err := e.pool.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	conn, err := e.pool.Conn(ctx)
 	if err != nil {
 		return err
 	}
-	if err := runSession(ctx, dialect{postgresWords, tx}, work); err != nil {
-		_ = tx.Rollback() // a connection on which this fails is closed
-		return err
+	defer conn.Close()
+	// Not BeginTx, after which the settings would cost another round trip.
+	_, err = conn.ExecContext(ctx, e.begin)
+	if err == nil {
+		err = runSession(ctx, dialect{postgresWords, conn}, func(s *session) {
+			work(s)
+			s.exec("COMMIT")
+		})
 	}
-	return tx.Commit()
+	if err != nil {
+		// Ending the connection rolls back, and leaves a server that is no longer the primary.
+		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+	}
+	return err
 }
 
-func (e postgresEngine) migrate(ctx context.Context, work func(*session)) error {
+func (e *postgresEngine) migrate(ctx context.Context, work func(*session)) error {
 	return e.write(ctx, func(s *session) {
 		s.exec("SELECT pg_advisory_xact_lock($1)", migrationLock)
 		work(s)
 	})
 }
 
-func (e postgresEngine) close() error { return e.pool.Close() }
+func (e *postgresEngine) padding(int) int { return 0 }
+
+// scrub does nothing: what the server's files keep is for its vacuum and its operator.
+func (e *postgresEngine) scrub() error { return nil }
+
+func (e *postgresEngine) close() error { return e.pool.Close() }

@@ -3,10 +3,13 @@ package store
 import (
 	"context"
 	"database/sql"
-	"strconv"
+	"errors"
+	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/jackc/pgx/v5/pgconn"
+	"modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
 )
 
 // An engine runs the one set of statements on SQLite or on PostgreSQL, and bounds how long a caller
@@ -14,6 +17,8 @@ import (
 //
 //	{each}       a table of the elements of a JSON array, in the column "value"
 //	{now}        the database's clock, which all replicas share
+//	{least}      the function that picks the lesser of two numbers
+//	{share}      ends a SELECT: keeps others from changing its rows until the commit
 //	{lock}       ends a SELECT: locks its rows until the commit, in the order of their ids
 //	{serial}     the type of a primary key that the database assigns
 //	{bytes}      the type of a byte string
@@ -24,7 +29,31 @@ type engine interface {
 	write(ctx context.Context, work func(*session)) error
 	// migrate is write, with no other process migrating at the same time.
 	migrate(ctx context.Context, work func(*session)) error
+	// padding returns how much white space must precede the content of a row of this size, so that
+	// deleting the row leaves no copy of it.
+	padding(size int) int
+	// scrub removes from the database's files what has been deleted. If it fails, it can be tried again.
+	scrub() error
 	close() error
+}
+
+// refusedValue reports whether the database is working, but will never take one of the values given.
+func refusedValue(err error) bool {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		const dataException, constraintViolation, limitExceeded, raisedByTrigger = "22", "23", "54", "P0"
+		return slices.Contains([]string{dataException, constraintViolation, limitExceeded, raisedByTrigger},
+			e.Code[:min(len(e.Code), 2)])
+	}
+	code := sqliteCode(err)
+	return code == sqlitelib.SQLITE_CONSTRAINT || code == sqlitelib.SQLITE_TOOBIG
+}
+
+// sqliteCode returns the primary result code of one of SQLite's errors, and otherwise 0.
+func sqliteCode(err error) int {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return e.Code() & 0xff
+	}
+	return 0
 }
 
 type querier interface {
@@ -71,10 +100,11 @@ func (s *session) exec(query string, args ...any) (changed int64) {
 	if s.err != nil {
 		return 0
 	}
-	var result sql.Result
-	if result, s.err = s.db.ExecContext(s.ctx, query, args...); s.err == nil {
-		changed, s.err = result.RowsAffected()
+	result, err := s.db.ExecContext(s.ctx, query, args...)
+	if err == nil {
+		changed, err = result.RowsAffected()
 	}
+	s.fail(err)
 	return changed
 }
 
@@ -83,13 +113,15 @@ func (s *session) each(columns []any, visit func(), query string, args ...any) {
 	if s.err != nil {
 		return
 	}
-	var rows *sql.Rows
-	if rows, s.err = s.db.QueryContext(s.ctx, query, args...); s.err != nil {
+	rows, err := s.db.QueryContext(s.ctx, query, args...)
+	if err != nil {
+		s.fail(err)
 		return
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if s.err = rows.Scan(columns...); s.err != nil {
+		if err := rows.Scan(columns...); err != nil {
+			s.fail(err)
 			return
 		}
 		visit()
@@ -105,74 +137,3 @@ func (s *session) one(columns []any, query string, args ...any) (found bool) {
 
 // into lists where a row's columns go.
 func into(columns ...any) []any { return columns }
-
-// maxText keeps an id or a name that a client chose within what PostgreSQL can index.
-const maxText = 512
-
-// cleanText makes any string fit a text column. PostgreSQL refuses NUL and invalid UTF-8, and one
-// client's bytes must not fail the commit that they share with others'.
-func cleanText(s string) string {
-	s = s[:min(len(s), maxText)]
-	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
-}
-
-// tuples builds a JSON array of arrays for {each}, so that one prepared statement with one
-// parameter takes any number of rows.
-type tuples struct{ json []byte }
-
-// row starts a tuple.
-func (t *tuples) row() *tuples {
-	if len(t.json) == 0 {
-		t.json = append(t.json, "[["...)
-	} else {
-		t.json = append(t.json, "],["...)
-	}
-	return t
-}
-
-func (t *tuples) separate() {
-	if t.json[len(t.json)-1] != '[' {
-		t.json = append(t.json, ',')
-	}
-}
-
-func (t *tuples) ints(values ...int64) *tuples {
-	for _, n := range values {
-		t.separate()
-		t.json = strconv.AppendInt(t.json, n, 10)
-	}
-	return t
-}
-
-func (t *tuples) texts(values ...string) *tuples {
-	for _, s := range values {
-		t.separate()
-		t.json = gjson.AppendJSONString(t.json, cleanText(s))
-	}
-	return t
-}
-
-func (t *tuples) empty() bool { return len(t.json) == 0 }
-
-func (t *tuples) String() string {
-	if t.empty() {
-		return "[]"
-	}
-	return string(t.json) + "]]"
-}
-
-// encodeList makes one tuple of each string.
-func encodeList(list []string) string {
-	var t tuples
-	for _, s := range list {
-		t.row().texts(s)
-	}
-	return t.String()
-}
-
-func decodeList(json string) (list []string) {
-	for _, tuple := range gjson.Parse(json).ForEach {
-		list = append(list, tuple.Get("0").Str)
-	}
-	return list
-}

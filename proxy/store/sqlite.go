@@ -13,21 +13,26 @@ import (
 	"sync"
 	"time"
 
-	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
 )
 
 const (
 	ownerOnly     = 0o600
 	sqliteReaders = 4
-	// A commit is synced, since it moves money, and nothing is written outside the database's own files.
-	sqliteOptions = "_synchronous=full&_pragma=temp_store(memory)&_foreign_keys=on&_error_rc=1"
+	// A commit is synced, since it moves money. Nothing is written outside the database's own files, and
+	// what is deleted is overwritten.
+	sqliteOptions = "_synchronous=full&_pragma=temp_store(memory)&_pragma=secure_delete(on)" +
+		"&_foreign_keys=on&_error_rc=1"
+	// scrubWait is how long a scrub holds up writes for the sake of a reader, such as a backup.
+	scrubWait = 100 * time.Millisecond
 )
 
 var sqliteWords = strings.NewReplacer(
 	"{each}", "jsonb_each",
 	"{now}", "CAST(unixepoch('subsec') * 1000000 AS BIGINT)",
+	"{least}", "min",
 	"{lock}", "", // a write holds the whole database
+	"{share}", "",
 	"{serial}", "INTEGER PRIMARY KEY",
 	"{bytes}", "BLOB",
 	"{clustered}", "WITHOUT ROWID",
@@ -47,14 +52,15 @@ func openSQLite(ctx context.Context, location string) (*sqliteEngine, error) {
 	e := &sqliteEngine{}
 	name := location
 	if location != InMemory {
-		var err error
-		if e.path, err = createPrivate(location); err != nil {
+		path, err := createPrivate(location)
+		if err != nil {
 			return nil, err
 		}
 		// As a URI, so that a "?" in the path is not taken for the start of the options.
-		name = "file:" + url.PathEscape(e.path)
+		e.path, name = path, "file:"+url.PathEscape(path)
 	}
-	pool, err := sql.Open("sqlite", fmt.Sprintf("%s?%s&_busy_timeout=%d", name, sqliteOptions, patience.Milliseconds()))
+	name = fmt.Sprintf("%s?%s&_busy_timeout=%d", name, sqliteOptions, callTimeout.Milliseconds())
+	pool, err := sql.Open("sqlite", name)
 	if err != nil {
 		return nil, err
 	}
@@ -125,13 +131,42 @@ func (e *sqliteEngine) migrate(ctx context.Context, work func(*session)) error {
 		}
 	}
 	// Where two processes make this change at once, SQLite fails one at once, whatever its timeout.
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(callTimeout); ; time.Sleep(10 * time.Millisecond) {
 		_, err := e.writer.conn.ExecContext(ctx, "PRAGMA journal_mode = WAL")
-		failure, ok := errors.AsType[*sqlite.Error](err)
-		if !ok || failure.Code()&0xff != sqlitelib.SQLITE_BUSY || time.Now().After(deadline) {
+		if sqliteCode(err) != sqlitelib.SQLITE_BUSY || time.Now().After(deadline) {
 			return err
 		}
 	}
+}
+
+// padding keeps a row's content out of the pages that rows share. SQLite moves rows among those, and can
+// leave copies that secure_delete never overwrites. Of a row that just overflows, a shared page holds only
+// the first 489 bytes: see "Cell Payload Overflow Pages" in SQLite's file format.
+func (e *sqliteEngine) padding(size int) int {
+	// Such a row is a whole number of overflow pages and up to 489 bytes. Aiming for few leaves room for
+	// the row's header and its small columns.
+	const shared, overflowPage, aim = 489, 4092, 100
+	return shared + (overflowPage+aim-(size+shared)%overflowPage)%overflowPage
+}
+
+// scrub empties the write-ahead log, which still has the pages as they were before a deletion.
+func (e *sqliteEngine) scrub() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	ctx := context.Background()
+	waitUpTo := func(d time.Duration) error {
+		_, err := e.writer.conn.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout = ", d.Milliseconds()))
+		return err
+	}
+	err := runSession(ctx, e.writer.conn, func(s *session) {
+		s.fail(waitUpTo(scrubWait))
+		var busy bool
+		s.one(into(&busy, new(int), new(int)), "PRAGMA wal_checkpoint(TRUNCATE)")
+		if busy {
+			s.fail(errors.New("another connection is using the write-ahead log"))
+		}
+	})
+	return errors.Join(err, waitUpTo(callTimeout))
 }
 
 func (e *sqliteEngine) close() error {

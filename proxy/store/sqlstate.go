@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
@@ -10,54 +11,54 @@ import (
 	"github.com/triglot-proxy/triglot/translate"
 )
 
-// These tables have the same columns.
 const (
+	turnsTable = "turns"
+	// These two have the same columns.
 	reasoningTable = "reasoning"
 	claimsTable    = "claims"
 )
 
 type sqlState struct {
-	engine engine
-	limits Limits
-	log    *zap.Logger
-	write  func(work func(*session)) error
+	engine   engine
+	limits   Limits
+	log      *zap.Logger
+	write    func(work func(*session)) error
+	uses     map[string]*useLog // by table
+	scrubber *scrubber
 }
 
 func newSQLState(e engine, ledger *Ledger, o Options) *sqlState {
-	// PostgreSQL takes concurrent writes and groups their commits by itself.
-	write := func(work func(*session)) error { return e.write(context.Background(), work) }
-	if _, oneWriter := e.(*sqliteEngine); oneWriter {
-		write = ledger.share
+	st := &sqlState{engine: e, limits: o.Limits, log: o.Log, uses: map[string]*useLog{}, scrubber: newScrubber(e)}
+	for _, table := range []string{turnsTable, reasoningTable, claimsTable} {
+		st.uses[table] = newUseLog(table, o.Limits.MaxAge)
 	}
-	return &sqlState{e, o.Limits, o.Log, write}
+	// PostgreSQL takes concurrent writes and groups their commits by itself.
+	st.write = func(work func(*session)) error { return ledger.health.noteWrite(e.write(context.Background(), work)) }
+	if _, oneWriter := e.(*sqliteEngine); oneWriter {
+		st.write = ledger.share
+	}
+	return st
 }
 
 func (st *sqlState) read(work func(*session)) error {
 	return st.engine.read(context.Background(), work)
 }
 
-// useClock holds the values of used_at that matter at one moment. A use is dated a little ahead, so
-// that a long conversation's rows are rewritten now and then, not on every turn.
-type useClock struct {
-	oldest int64 // below this a row has expired
-	now    int64 // below this a row in use is renewed...
-	ahead  int64 // ...to this
-}
+// oldest returns the used_at below which a row has expired.
+func (st *sqlState) oldest() int64 { return time.Now().Add(-st.limits.MaxAge).UnixMicro() }
 
-func (st *sqlState) clock() useClock {
-	now, age := time.Now(), st.limits.MaxAge
-	return useClock{now.Add(-age).UnixMicro(), now.UnixMicro(), now.Add(min(age/64, time.Hour)).UnixMicro()}
-}
-
-// renew marks rows as used. The rows have been read, so a failure here need not fail the request.
-func (st *sqlState) renew(table string, seqs *tuples, clock useClock) {
-	if seqs.empty() {
-		return
+// use marks rows as used. The rows have been read, so a failure here need not fail the request.
+func (st *sqlState) use(table string, rows []rowUse) {
+	if log := st.uses[table]; log.add(rows) {
+		st.warn("cannot renew stored state", log.flush(st.write))
 	}
-	st.warn("cannot renew stored state", st.write(func(s *session) {
-		s.exec("UPDATE "+table+" SET used_at = $1 WHERE seq IN (SELECT CAST(value->>0 AS BIGINT) FROM {each}($2))",
-			clock.ahead, seqs.String())
-	}))
+}
+
+func (st *sqlState) flushUses() (err error) {
+	for _, log := range st.uses {
+		err = errors.Join(err, log.flush(st.write))
+	}
+	return err
 }
 
 func (st *sqlState) warn(message string, err error) {
@@ -72,27 +73,26 @@ func (st *sqlState) putEntries(table string, scope Scope, ids []string, content 
 	return st.write(func(s *session) {
 		s.exec("INSERT INTO "+table+` (scope, id, used_at, size, content)
 			SELECT $1, id, $2, $3, $4 FROM (SELECT DISTINCT value->>0 AS id FROM {each}($5)) AS ids WHERE true
-			ON CONFLICT (scope, id) DO UPDATE SET used_at = excluded.used_at, size = excluded.size, content = excluded.content`,
-			scope[:], st.clock().ahead, len(content)+entryOverhead, content, list)
+			ON CONFLICT (scope, id) DO UPDATE
+			SET used_at = excluded.used_at, size = excluded.size, content = excluded.content`,
+			scope[:], time.Now().UnixMicro(), len(content)+entryOverhead, content, list)
 	})
 }
 
 func (st *sqlState) useEntries(table string, scope Scope, ids []string) (map[string][]byte, error) {
-	found, clock := map[string][]byte{}, st.clock()
-	var stale tuples
+	found := map[string][]byte{}
+	var rows []rowUse
 	err := st.read(func(s *session) {
-		var seq, usedAt int64
+		var row rowUse
 		var id string
 		var content []byte
-		s.each(into(&seq, &usedAt, &id, &content), func() {
+		s.each(into(&row.seq, &row.usedAt, &id, &content), func() {
 			found[id] = content
-			if usedAt < clock.now {
-				stale.row().ints(seq)
-			}
+			rows = append(rows, row)
 		}, "SELECT e.seq, e.used_at, e.id, e.content FROM {each}($1) CROSS JOIN "+table+` AS e
-			WHERE e.scope = $2 AND e.id = value->>0 AND e.used_at >= $3`, encodeList(ids), scope[:], clock.oldest)
+			WHERE e.scope = $2 AND e.id = value->>0 AND e.used_at >= $3`, encodeList(ids), scope[:], st.oldest())
 	})
-	st.renew(table, &stale, clock)
+	st.use(table, rows)
 	return found, err
 }
 
@@ -110,7 +110,8 @@ func (st *sqlState) Holder(scope Scope, id string) (string, error) {
 }
 
 func (st *sqlState) Remember(scope Scope, key translate.ReasoningKey, state []byte) {
-	st.warn("cannot store reasoning", st.putEntries(reasoningTable, scope, []string{hex.EncodeToString(key[:])}, state))
+	ids := []string{hex.EncodeToString(key[:])}
+	st.warn("cannot store reasoning", st.putEntries(reasoningTable, scope, ids, state))
 }
 
 func (st *sqlState) Recall(scope Scope, keys []translate.ReasoningKey) [][]byte {

@@ -2,6 +2,9 @@ package store
 
 import (
 	"cmp"
+	"crypto/rand"
+	"strings"
+	"time"
 
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -9,9 +12,9 @@ import (
 const (
 	putTurn = `INSERT INTO turns (scope, id, previous_id, deleted, used_at, size, item_ids, input, response, settings)
 		VALUES ($1, $2, $3, 0, $4, $5, $6, $7, $8, $9)
-		ON CONFLICT (scope, id) DO UPDATE SET previous_id = excluded.previous_id, deleted = 0, used_at = excluded.used_at,
-			size = excluded.size, item_ids = excluded.item_ids, input = excluded.input, response = excluded.response,
-			settings = excluded.settings`
+		ON CONFLICT (scope, id) DO UPDATE SET previous_id = excluded.previous_id, deleted = 0,
+			used_at = excluded.used_at, size = excluded.size, item_ids = excluded.item_ids, input = excluded.input,
+			response = excluded.response, settings = excluded.settings`
 	putItems = `INSERT INTO turn_items (turn, id, scope)
 		SELECT t.seq, value->>0, t.scope FROM turns AS t CROSS JOIN {each}($3) WHERE t.scope = $1 AND t.id = $2
 		ON CONFLICT DO NOTHING`
@@ -25,18 +28,26 @@ const (
 	turnsInChain = `WITH RECURSIVE chain (id) AS (
 			SELECT CAST($2 AS TEXT)
 			UNION SELECT (SELECT previous_id FROM turns WHERE scope = $1 AND id = chain.id) FROM chain WHERE id <> '')
-		` + selectTurns + "FROM chain CROSS JOIN turns AS t WHERE t.scope = $1 AND t.id = chain.id AND t.used_at >= $3"
+		` + selectTurns +
+		"FROM chain CROSS JOIN turns AS t WHERE t.scope = $1 AND t.id = chain.id AND t.used_at >= $3"
 	turnsWithItems = selectTurns + `FROM turns AS t WHERE t.seq IN (
 			SELECT (SELECT i.turn FROM turn_items AS i CROSS JOIN turns AS holder
-				WHERE i.scope = $1 AND i.id = value->>0 AND holder.seq = i.turn AND holder.deleted = 0 AND holder.used_at >= $3
+				WHERE i.scope = $1 AND i.id = value->>0 AND holder.seq = i.turn
+					AND holder.deleted = 0 AND holder.used_at >= $3
 				ORDER BY i.turn DESC LIMIT 1)
 			FROM {each}($2))
 		ORDER BY t.seq`
 
+	// A pin is an empty turn that continues another and is deleted from the start.
+	putPin = `INSERT INTO turns (scope, id, previous_id, deleted, used_at, size, item_ids)
+		SELECT scope, $1, id, 1, $2, 0, '[]' FROM turns
+		WHERE scope = $3 AND id = $4 AND deleted = 0 AND used_at >= $5 {share}`
+
 	hideTurn  = "UPDATE turns SET deleted = 1 WHERE scope = $1 AND id = $2 AND deleted = 0 AND used_at >= $3"
-	eraseTurn = `DELETE FROM turns WHERE scope = $1 AND id = $2 AND deleted = 1
-		AND NOT EXISTS (SELECT 1 FROM turns AS child WHERE child.scope = $1 AND child.previous_id = $2 AND child.previous_id <> '')
-		RETURNING previous_id`
+	childless = `NOT EXISTS (SELECT 1 FROM turns AS child
+		WHERE child.scope = turns.scope AND child.previous_id = turns.id AND child.previous_id <> '')`
+	eraseTurn = "DELETE FROM turns WHERE scope = $1 AND id = $2 AND deleted = 1 AND " + childless +
+		" RETURNING previous_id"
 )
 
 func (st *sqlState) Put(scope Scope, turn translate.Turn) error {
@@ -45,29 +56,30 @@ func (st *sqlState) Put(scope Scope, turn translate.Turn) error {
 		return ErrTooLarge
 	}
 	id, items := cleanText(turn.ID), encodeList(turn.ItemIDs)
+	previous := cleanText(turn.PreviousID)
+	padding := strings.Repeat(" ", st.engine.padding(
+		len(id)+len(previous)+len(items)+len(turn.Input)+len(turn.Response)+len(turn.Settings)))
 	return st.write(func(s *session) {
-		s.exec(putTurn, scope[:], id, cleanText(turn.PreviousID), st.clock().ahead, size, items, turn.Input, turn.Response, turn.Settings)
+		s.exec(putTurn, scope[:], id, previous, time.Now().UnixMicro(), size+len(padding), items+padding,
+			turn.Input, turn.Response, turn.Settings)
 		s.exec(putItems, scope[:], id, items)
 	})
 }
 
-// loadTurns runs a query for turns. Calling renew marks them as used.
-func (st *sqlState) loadTurns(query string, scope Scope, sought string) (turns []storedTurn, renew func(), err error) {
-	clock := st.clock()
-	var stale tuples
+// loadTurns runs a query for turns, and also returns their rows.
+func (st *sqlState) loadTurns(query string, scope Scope, sought string) (turns []storedTurn, rows []rowUse, err error) {
 	err = st.read(func(s *session) {
 		var t storedTurn
-		var seq, usedAt int64
+		var row rowUse
 		var items string
-		s.each(into(&seq, &usedAt, &t.deleted, &t.ID, &t.PreviousID, &items, &t.Input, &t.Response, &t.Settings), func() {
+		columns := into(&row.seq, &row.usedAt, &t.deleted, &t.ID, &t.PreviousID, &items,
+			&t.Input, &t.Response, &t.Settings)
+		s.each(columns, func() {
 			t.ItemIDs = decodeList(items)
-			turns = append(turns, t)
-			if usedAt < clock.now {
-				stale.row().ints(seq)
-			}
-		}, query, scope[:], sought, clock.oldest)
+			turns, rows = append(turns, t), append(rows, row)
+		}, query, scope[:], sought, st.oldest())
 	})
-	return turns, func() { st.renew("turns", &stale, clock) }, err
+	return turns, rows, err
 }
 
 func (st *sqlState) Get(scope Scope, id string) (translate.Turn, error) {
@@ -80,7 +92,7 @@ func (st *sqlState) Get(scope Scope, id string) (translate.Turn, error) {
 
 func (st *sqlState) Chain(scope Scope, id string) ([]translate.Turn, error) {
 	id = cleanText(id)
-	turns, renew, err := st.loadTurns(turnsInChain, scope, id)
+	turns, rows, err := st.loadTurns(turnsInChain, scope, id)
 	if err != nil {
 		return nil, err
 	}
@@ -90,17 +102,17 @@ func (st *sqlState) Chain(scope Scope, id string) ([]translate.Turn, error) {
 	}
 	chain, err := walkChain(id, len(turns), func(id string) *storedTurn { return byID[id] })
 	if err == nil {
-		renew()
+		st.use(turnsTable, rows)
 	}
 	return chain, err
 }
 
 func (st *sqlState) WithItems(scope Scope, itemIDs []string) ([]translate.Turn, error) {
-	stored, renew, err := st.loadTurns(turnsWithItems, scope, encodeList(itemIDs))
+	stored, rows, err := st.loadTurns(turnsWithItems, scope, encodeList(itemIDs))
 	if err != nil {
 		return nil, err
 	}
-	renew()
+	st.use(turnsTable, rows)
 	turns := make([]translate.Turn, len(stored))
 	for i := range stored {
 		turns[i] = stored[i].Turn
@@ -108,17 +120,47 @@ func (st *sqlState) WithItems(scope Scope, itemIDs []string) ([]translate.Turn, 
 	return turns, nil
 }
 
-func (st *sqlState) Delete(scope Scope, id string) error {
+func (st *sqlState) Pin(scope Scope, id string) (unpin func(), err error) {
+	pin := "pin_" + rand.Text()
 	var found bool
-	err := st.write(func(s *session) {
-		next := cleanText(id)
-		found = s.exec(hideTurn, scope[:], next, st.clock().oldest) > 0
-		for erased := found; erased; {
-			erased = s.one(into(&next), eraseTurn, scope[:], next)
-		}
+	err = st.write(func(s *session) {
+		found = s.exec(putPin, pin, time.Now().UnixMicro(), scope[:], cleanText(id), st.oldest()) > 0
 	})
+	if err != nil || !found {
+		return nil, cmp.Or(err, ErrNotFound)
+	}
+	return func() {
+		var erased int
+		err := st.write(func(s *session) { erased = erase(s, scope, pin) })
+		st.warn("cannot unpin a stored response", err) // expiry will
+		if erased > 1 {
+			st.scrubber.afterDelete()
+		}
+	}, nil
+}
+
+func (st *sqlState) Delete(scope Scope, id string) error {
+	id = cleanText(id)
+	var found bool
+	var erased int
+	err := st.write(func(s *session) {
+		found = s.exec(hideTurn, scope[:], id, st.oldest()) > 0
+		erased = erase(s, scope, id)
+	})
+	if erased > 0 {
+		st.scrubber.afterDelete()
+	}
 	if err == nil && !found {
 		return ErrNotFound
 	}
 	return err
+}
+
+// erase removes a deleted turn unless another continues it, and then likewise those before it.
+// It returns how many it removed.
+func erase(s *session, scope Scope, id string) (count int) {
+	for s.one(into(&id), eraseTurn, scope[:], id) {
+		count++
+	}
+	return count
 }

@@ -58,6 +58,9 @@ type State interface {
 	// Delete makes a turn and its items unreachable by id. Turns that continue it keep their whole
 	// history, so its content is erased when the last of them is deleted or expires.
 	Delete(scope Scope, id string) error
+	// Pin stands in for a continuation that is still being generated: until unpin is called, which must
+	// happen once, deleting the turn does not erase it or its history.
+	Pin(scope Scope, id string) (unpin func(), err error)
 
 	// Claim records that the named upstream stores these responses or items for the scope.
 	Claim(scope Scope, upstream string, ids ...string) error
@@ -69,6 +72,18 @@ type State interface {
 	// Recall returns one entry for each key, nil for a miss.
 	Recall(scope Scope, keys []translate.ReasoningKey) [][]byte
 }
+
+// claimsOnly keeps conversations in memory, and only claims, which hold none of their text, in a database.
+type claimsOnly struct {
+	State
+	db State
+}
+
+func (c claimsOnly) Claim(scope Scope, upstream string, ids ...string) error {
+	return c.db.Claim(scope, upstream, ids...)
+}
+
+func (c claimsOnly) Holder(scope Scope, id string) (string, error) { return c.db.Holder(scope, id) }
 
 // Reasoning is one scope's view of a State. A pointer to it is a [translate.ReasoningCache].
 type Reasoning struct {
@@ -113,7 +128,8 @@ func walkChain(id string, limit int, find func(id string) *storedTurn) ([]transl
 			break
 		}
 		chain = append(chain, turn.Turn)
-		if id = turn.PreviousID; id == "" {
+		id = turn.PreviousID
+		if id == "" {
 			slices.Reverse(chain)
 			return chain, nil
 		}

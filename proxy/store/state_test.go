@@ -36,7 +36,8 @@ func eachState(t *testing.T, limits Limits, test func(*testing.T, subject)) {
 	testdb.Each(t, func(t *testing.T, location string) {
 		db, raw := open(t, location, Options{Limits: limits, UsageAge: day}), testdb.Connect(t, location)
 		test(t, subject{db.State(), func(d time.Duration) {
-			for _, table := range []string{"turns", reasoningTable, claimsTable} {
+			check(t, db.state.flushUses())
+			for _, table := range []string{turnsTable, reasoningTable, claimsTable} {
 				testdb.Exec(t, raw, "UPDATE "+table+" SET used_at = used_at - $1", d.Microseconds())
 			}
 			check(t, db.expire(t.Context()))
@@ -195,13 +196,14 @@ func TestWhatIsInUseDoesNotExpire(t *testing.T) {
 
 func TestLeastRecentlyUsedMakesRoom(t *testing.T) {
 	limits := roomy.Limits
-	limits.ResponseBytes = 10 * (turnSize(turn("t00", "t00")) + entryOverhead)
+	const bulk = 100_000
+	limits.ResponseBytes = 8*bulk + bulk/2
 	eachState(t, limits, func(t *testing.T, s subject) {
 		chain := converse(t, s, "old", "new")
 		for i := range 30 {
 			s.pass(time.Hour)
 			wantChain(t, s, "new", chain)
-			converse(t, s, fmt.Sprintf("t%02d", i))
+			check(t, s.Put(alice, translate.Turn{ID: fmt.Sprintf("t%02d", i), Input: make([]byte, bulk)}))
 		}
 		s.pass(0)
 		equal(t, "turns held", s.turns(), 10)

@@ -34,6 +34,7 @@ const (
 type Charge struct {
 	RequestID string // the client may choose it, so it can repeat
 	Model     string
+	Upstream  string // "" in a row from before the ledger named it
 	Outcome   Outcome
 	Usage     translate.Usage
 	Cost      Money
@@ -66,14 +67,17 @@ func readAccounts(s *session, clause string, args ...any) (accounts []Account) {
 	var models string
 	var created int64
 	var balance sql.NullInt64
-	s.each(into(&a.ID, &a.Name, &hash, &scope, &models, &a.Rate, &created, &balance, &a.Requests, &a.Reserved), func() {
+	columns := into(&a.ID, &a.Name, &hash, &scope, &models, &a.Rate, &created, &balance, &a.Requests, &a.Reserved)
+	// The leases' clock is taken to be running, or a crashed proxy's holds would show until it is back.
+	s.each(columns, func() {
 		copy(a.hash[:], hash)
 		copy(a.Scope[:], scope)
 		a.Revoked, a.Models, a.Created = hash == nil, decodeList(models), time.UnixMicro(created).UTC()
 		a.Limited, a.Balance = balance.Valid, Money(balance.Int64)
 		accounts = append(accounts, a)
 	}, `SELECT id, name, hash, scope, models, rate, created_at, balance, requests,
-		(SELECT CAST(coalesce(sum(amount), 0) AS BIGINT) FROM holds WHERE key_id = id AND expires_at > {now})
+		(SELECT CAST(coalesce(sum(amount), 0) AS BIGINT) FROM holds
+			WHERE key_id = id AND expires_at > (SELECT clock + {now} - at FROM heartbeat))
 		FROM api_keys `+clause, args...)
 	return accounts
 }
@@ -87,7 +91,9 @@ func (l *Ledger) Accounts() (accounts []Account, err error) {
 // Account returns the key's money as it stands now.
 func (l *Ledger) Account(key *Key) (Account, error) {
 	var accounts []Account
-	err := l.engine.read(context.Background(), func(s *session) { accounts = readAccounts(s, "WHERE id = $1", key.ID) })
+	err := l.engine.read(context.Background(), func(s *session) {
+		accounts = readAccounts(s, "WHERE id = $1", key.ID)
+	})
 	if err != nil || len(accounts) == 0 {
 		return Account{}, cmp.Or(err, ErrNotFound)
 	}
@@ -105,16 +111,17 @@ func (l *Ledger) Spending(key *Key, days int) ([]Day, error) {
 	err := l.engine.read(context.Background(), func(s *session) {
 		var n, requests int64
 		var cost Money
-		s.each(into(&n, &requests, &cost), func() { spending[n-first].Requests, spending[n-first].Cost = requests, cost },
-			"SELECT day, requests, cost FROM spending WHERE key_id = $1 AND day BETWEEN $2 AND $3", key.ID, first, today)
+		s.each(into(&n, &requests, &cost), func() {
+			spending[n-first].Requests, spending[n-first].Cost = requests, cost
+		}, "SELECT day, requests, cost FROM spending WHERE key_id = $1 AND day BETWEEN $2 AND $3", key.ID, first, today)
 	})
 	return spending, err
 }
 
 // Rows returns a page of the key's rows, newest first. It reads only the rows that it returns.
 func (l *Ledger) Rows(key *Key, q RowQuery) (rows []Row, err error) {
-	query := `SELECT seq, at, request_id, model, outcome, input_tokens, cache_read_tokens, cache_write_tokens,
-		output_tokens, reasoning_tokens, estimated, cost FROM ledger WHERE key_id = $1 AND seq < $2`
+	query := `SELECT seq, at, request_id, model, upstream, outcome, input_tokens, cache_read_tokens,
+		cache_write_tokens, output_tokens, reasoning_tokens, estimated, cost FROM ledger WHERE key_id = $1 AND seq < $2`
 	args := []any{key.ID, cmp.Or(q.Before, math.MaxInt64), max(q.Limit, 0)}
 	if q.RequestID != "" {
 		// As a subquery it is answered from the index. Otherwise SQLite walks the key's rows.
@@ -126,8 +133,8 @@ func (l *Ledger) Rows(key *Key, q RowQuery) (rows []Row, err error) {
 		var r Row
 		var at int64
 		u := &r.Usage
-		s.each(into(&r.Seq, &at, &r.RequestID, &r.Model, &r.Outcome, &u.Input, &u.CacheRead, &u.CacheWrite,
-			&u.Output, &u.Reasoning, &u.Estimated, &r.Cost), func() {
+		s.each(into(&r.Seq, &at, &r.RequestID, &r.Model, &r.Upstream, &r.Outcome, &u.Input, &u.CacheRead,
+			&u.CacheWrite, &u.Output, &u.Reasoning, &u.Estimated, &r.Cost), func() {
 			r.Time = time.UnixMicro(at).UTC()
 			rows = append(rows, r)
 		}, query+" ORDER BY seq DESC LIMIT $3", args...)

@@ -46,7 +46,7 @@ func TestKeySeesPagesOfItsOwnRows(t *testing.T) {
 // fillLedger gives a key n rows dated at, with the request ids "request-1" and so on.
 func fillLedger(tb testing.TB, raw *sql.DB, key *Key, n int, at time.Time) {
 	testdb.Exec(tb, raw, `WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < $1)
-		INSERT INTO ledger SELECT $2, n, $3, 'request-' || n, 'smart', 'completed', 100, 0, 0, 20, 0, 0, 0 FROM numbers`,
+		INSERT INTO ledger SELECT $2, n, $3, 'request-' || n, 'smart', 'completed', 100, 0, 0, 20, 0, 0, 0, 'claude', 0 FROM numbers`,
 		n, key.ID, at.UnixMicro())
 	testdb.Exec(tb, raw, "UPDATE api_keys SET requests = $1 WHERE id = $2", n, key.ID)
 }
