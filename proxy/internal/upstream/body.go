@@ -17,11 +17,11 @@ func (c *Conn) Next() ([]byte, error) {
 		return c.nextFramed()
 	}
 	if c.gunzip == nil {
-		var err error
-		if c.gunzip, err = gzip.NewReader(&framedReader{conn: c}); err != nil {
+		gunzip, err := gzip.NewReader(&framedReader{conn: c})
+		if err != nil {
 			return nil, err
 		}
-		c.inflated = buffer.Get(readSize)
+		c.gunzip, c.inflated = gunzip, buffer.Get(readSize)
 	}
 	n, err := c.gunzip.Read(c.inflated.B[:readSize])
 	return c.inflated.B[:n], err

@@ -6,10 +6,12 @@ import (
 	"net"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 )
 
 // inlineWrite fits an idle socket's send buffer, so writing it never blocks.
@@ -21,6 +23,7 @@ type Conn struct {
 	socket    *socket
 	stream    net.Conn // socket, or TLS over it
 	encrypted bool
+	request   request
 	unsent    atomic.Bool // the request has not been written in full
 
 	waiter   Waiter
@@ -35,7 +38,9 @@ type Conn struct {
 	gunzip   *gzip.Reader
 	inflated *buffer.Buffer
 
-	sweeps int // that have found the connection idle
+	idleLimit time.Duration // by the last reply's head
+	idleSince clock.Instant // zero on a new connection
+	idleFor   time.Duration // before the present request
 }
 
 // Send writes a request and takes over its message. A large one is written in
@@ -43,7 +48,9 @@ type Conn struct {
 // failed write shows as ReadHead's error, unless the server has said why.
 func (c *Conn) Send(head []byte, body *buffer.Message) {
 	c.unsent.Store(true)
-	if request := body.Seal(head); len(request) <= inlineWrite {
+	request := body.Seal(head)
+	c.request.start(body, request, c.idleSince != 0)
+	if len(request) <= inlineWrite {
 		c.write(request, body)
 	} else {
 		go c.write(request, body)
@@ -52,8 +59,8 @@ func (c *Conn) Send(head []byte, body *buffer.Message) {
 
 func (c *Conn) write(request []byte, m *buffer.Message) {
 	_, err := c.stream.Write(request)
+	c.request.release(m)
 	c.unsent.Store(err != nil)
-	m.Release()
 }
 
 // Close makes the call in progress fail. Unlike the other methods, it may be
@@ -74,7 +81,8 @@ func (c *Conn) reset() {
 	c.forget()
 	c.socket.release()
 	c.inflated.Release()
-	c.waiter, c.gunzip, c.inflated, c.sweeps = nil, nil, nil, 0
+	c.request.drop()
+	c.request.waiter, c.waiter, c.gunzip, c.inflated = nil, nil, nil, nil
 }
 
 func (c *Conn) forget() {
@@ -92,7 +100,8 @@ func (c *Conn) pending() ([]byte, error) {
 		if c.encrypted && c.decrypt() {
 			continue
 		}
-		if c.err = c.socket.fill(c.waiter); c.err == nil && !c.encrypted {
+		c.err = c.socket.fill(c.waiter)
+		if c.err == nil && !c.encrypted {
 			c.received, c.socket.unread, c.err = c.socket.unread, nil, c.socket.err
 		}
 	}

@@ -37,7 +37,8 @@ func newDialer(base *url.URL, roots *x509.CertPool, timeout time.Duration) (*Dia
 		return nil, err
 	}
 	if via != nil && defaultPorts[via.Scheme] == "" {
-		return nil, fmt.Errorf("the proxy set in the environment has the scheme %q; use http, https or socks5", via.Scheme)
+		return nil, fmt.Errorf("the proxy set in the environment has the scheme %q; use http, https or socks5",
+			via.Scheme)
 	}
 	d := &Dialer{
 		base: base, via: via, timeout: timeout,
@@ -102,12 +103,14 @@ func (d *Dialer) handshake(ctx context.Context, tcp *net.TCPConn) (*Conn, error)
 	}
 	var stream net.Conn = s
 	if d.via != nil {
-		if stream, err = d.crossProxy(ctx, s); err != nil {
+		stream, err = d.crossProxy(ctx, s)
+		if err != nil {
 			return nil, fmt.Errorf("proxy %s: %w", d.via.Host, err)
 		}
 	}
 	if d.base.Scheme == "https" {
-		if stream, err = d.secure(stream, d.base); err != nil {
+		stream, err = d.secure(stream, d.base)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +138,8 @@ func (d *Dialer) crossProxy(ctx context.Context, conn net.Conn) (_ net.Conn, err
 		return conn, err
 	}
 	if d.via.Scheme == "https" {
-		if conn, err = d.secure(conn, d.via); err != nil {
+		conn, err = d.secure(conn, d.via)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -146,7 +150,8 @@ func (d *Dialer) crossProxy(ctx context.Context, conn net.Conn) (_ net.Conn, err
 }
 
 func (d *Dialer) tunnel(conn net.Conn) error {
-	if _, err := fmt.Fprintf(conn, "CONNECT %[1]s HTTP/1.1\r\nHost: %[1]s\r\n%s\r\n", address(d.base), d.proxyCredentials()); err != nil {
+	const request = "CONNECT %[1]s HTTP/1.1\r\nHost: %[1]s\r\n%s\r\n"
+	if _, err := fmt.Fprintf(conn, request, address(d.base), d.proxyCredentials()); err != nil {
 		return err
 	}
 	var reply fasthttp.ResponseHeader
@@ -164,7 +169,8 @@ func (d *Dialer) proxyCredentials() string {
 		return ""
 	}
 	password, _ := d.via.User.Password()
-	return "Proxy-Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(d.via.User.Username()+":"+password)) + "\r\n"
+	credentials := base64.StdEncoding.EncodeToString([]byte(d.via.User.Username() + ":" + password))
+	return "Proxy-Authorization: Basic " + credentials + "\r\n"
 }
 
 func address(u *url.URL) string {

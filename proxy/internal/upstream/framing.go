@@ -31,9 +31,17 @@ type framing struct {
 	line  int // bytes seen of the current line
 }
 
-// newFraming takes a length as fasthttp gives it: -1 is chunked, -2 until close.
+// The lengths by which fasthttp means that there is none.
+const (
+	chunkedLength    = -1
+	untilCloseLength = -2
+)
+
 func newFraming(length int) framing {
-	return framing{chunked: length == -1, untilClose: length < -1, ended: length == 0, left: max(length, 0)}
+	return framing{
+		chunked: length == chunkedLength, untilClose: length == untilCloseLength,
+		ended: length == 0, left: max(length, 0),
+	}
 }
 
 // decode moves the body bytes in p to its front. It returns how many there are
@@ -75,7 +83,8 @@ func (f *framing) step(b byte) (ok bool) {
 	case f.state == afterData:
 		return false
 	}
-	if f.line++; f.state != inSize {
+	f.line++
+	if f.state != inSize {
 		return f.line <= maxLine
 	}
 	if digit := hexDigits[b]; digit >= 0 {
@@ -108,7 +117,8 @@ func (f *framing) endLine() (ok bool) {
 // hexDigits gives each byte's value, or -1.
 var hexDigits = func() (table [256]int8) {
 	for b := range table {
-		table[b] = int8(max(bytes.IndexByte([]byte("0123456789abcdef"), byte(b)), bytes.IndexByte([]byte("0123456789ABCDEF"), byte(b))))
+		lower, upper := []byte("0123456789abcdef"), []byte("0123456789ABCDEF")
+		table[b] = int8(max(bytes.IndexByte(lower, byte(b)), bytes.IndexByte(upper, byte(b))))
 	}
 	return table
 }()

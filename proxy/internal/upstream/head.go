@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"net/http"
 	"sync"
 
 	"github.com/valyala/fasthttp"
@@ -21,49 +22,32 @@ var (
 // A Head is a reply's status and headers.
 type Head struct {
 	fasthttp.ResponseHeader
-	source headSource
+	text   []byte // as it arrived
+	source bytes.Reader
 	reader *bufio.Reader
 }
 
-var heads = sync.Pool{New: func() any {
-	h := new(Head)
-	h.reader = bufio.NewReaderSize(&h.source, maxHead)
-	return h
-}}
+var heads = sync.Pool{New: func() any { return &Head{reader: bufio.NewReaderSize(nil, maxHead)} }}
 
 // Release gives the head back, and with it every slice that it has returned.
-func (h *Head) Release() {
-	h.source = headSource{}
-	heads.Put(h)
-}
-
-// headSource feeds the parser, and keeps the error that the parser would reword.
-type headSource struct {
-	conn *Conn
-	err  error
-}
-
-func (s *headSource) Read(p []byte) (int, error) {
-	var data []byte
-	data, s.err = s.conn.pending()
-	// A few kilobytes at a time, so that little of the body is copied.
-	n := copy(p[:min(len(p), 4096)], data)
-	s.conn.consumed += n
-	return n, s.err
-}
+func (h *Head) Release() { heads.Put(h) }
 
 // ReadHead waits for the reply's head. The waiter serves the body too.
 func (c *Conn) ReadHead(w Waiter) (*Head, error) {
+	c.request.waiter, c.waiter = w, &c.request
+	_, err := c.pending() // the long wait, with no parser held
 	c.waiter = w
-	if _, err := c.pending(); err != nil { // the long wait, with no parser held
-		return nil, unexpected(err)
+	if err != nil {
+		return nil, c.request.noReply(err)
 	}
 	h := heads.Get().(*Head)
-	h.source.conn = c
-	h.reader.Reset(&h.source)
-	err := h.parse()
+	err = h.receive(c)
+	if err == nil && h.StatusCode() == http.StatusRequestTimeout && c.request.kept() {
+		err = ErrStale // that is how some servers close an idle connection
+	} else {
+		c.request.drop()
+	}
 	if err == nil {
-		c.consumed -= h.reader.Buffered()
 		err = c.expectBody(h)
 	}
 	if err != nil {
@@ -73,18 +57,92 @@ func (c *Conn) ReadHead(w Waiter) (*Head, error) {
 	return h, nil
 }
 
-func (h *Head) parse() error {
+// receive skips interim replies, such as 103 Early Hints.
+func (h *Head) receive(c *Conn) error {
 	for {
-		if err := h.Read(h.reader); h.source.err != nil {
-			return unexpected(h.source.err)
-		} else if err != nil || h.StatusCode() < 100 || h.StatusCode() > 599 {
-			return ErrNotHTTP // the parser's error quotes the bytes, which must not be logged
+		if err := h.gather(c); err != nil {
+			return err
 		}
-		if h.StatusCode() >= fasthttp.StatusOK { // else interim, such as 103 Early Hints
+		if !h.parse() && !h.parseLeniently() || h.StatusCode() < http.StatusContinue {
+			return ErrNotHTTP // a parser's error quotes the bytes, which must not be logged
+		}
+		if h.StatusCode() > 599 { // a server error, by RFC 9110, section 15
+			h.SetStatusCode(http.StatusBadGateway)
+		}
+		if h.StatusCode() >= http.StatusOK {
 			h.SetNoDefaultContentType(true)
 			return nil
 		}
 	}
+}
+
+// gather reads into h.text as far as the empty line. It does not wait for the end of what is not HTTP.
+func (h *Head) gather(c *Conn) error {
+	const protocol = "HTTP/"
+	h.text = h.text[:0]
+	for line, size := 0, 0; ; {
+		data, err := c.pending()
+		if err != nil {
+			return unexpected(err)
+		}
+		end := bytes.IndexByte(data, '\n')
+		if end >= 0 {
+			data = data[:end+1]
+		}
+		c.consumed += len(data)
+		size += len(data)
+		if len(h.text) == 0 {
+			data = bytes.TrimLeft(data, "\r\n") // left over from the last reply
+		}
+		h.text = append(h.text, data...)
+		start := min(len(h.text), len(protocol))
+		switch {
+		case size > maxHead || string(h.text[:start]) != protocol[:start]:
+			return ErrNotHTTP
+		case end < 0:
+		case string(h.text[line:]) == "\r\n" || string(h.text[line:]) == "\n":
+			return nil
+		default:
+			line = len(h.text)
+		}
+	}
+}
+
+func (h *Head) rewind() *bufio.Reader {
+	h.source.Reset(h.text)
+	h.reader.Reset(&h.source)
+	return h.reader
+}
+
+func (h *Head) parse() bool { return h.Read(h.rewind()) == nil }
+
+// parseLeniently takes what fasthttp refuses and net/http does not, such as bare line feeds or a
+// repeated Content-Length. It allocates.
+func (h *Head) parseLeniently() bool {
+	reply, err := http.ReadResponse(h.rewind(), nil)
+	if err != nil {
+		return false
+	}
+	h.Reset()
+	h.SetStatusCode(reply.StatusCode)
+	reply.Header.Del(fasthttp.HeaderTrailer)
+	for name, values := range reply.Header {
+		for _, value := range values {
+			h.Add(name, value)
+		}
+	}
+	switch {
+	case len(reply.TransferEncoding) > 0:
+		h.SetContentLength(chunkedLength)
+	case reply.ContentLength < 0:
+		h.SetContentLength(untilCloseLength)
+	default:
+		h.SetContentLength(int(reply.ContentLength))
+	}
+	if reply.Close {
+		h.SetConnectionClose()
+	}
+	return true
 }
 
 func (c *Conn) expectBody(h *Head) error {
@@ -94,6 +152,7 @@ func (c *Conn) expectBody(h *Head) error {
 	}
 	c.body = newFraming(length)
 	c.closing = h.ConnectionClose() || c.body.untilClose
+	c.idleLimit = announcedIdleLimit(h.Peek(fasthttp.HeaderKeepAlive))
 	coding := h.ContentEncoding()
 	if length == 0 || bytes.EqualFold(coding, []byte("identity")) {
 		coding = nil

@@ -5,6 +5,7 @@
 package upstream
 
 import (
+	"context"
 	"crypto/x509"
 	"errors"
 	"io"
@@ -13,13 +14,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 )
 
 const (
 	maxIdle       = 256
 	sweepInterval = 15 * time.Second
-	maxSweeps     = 4 // an idle connection is closed by the fourth sweep to find it
 
 	// A stream's last event is often followed by the body's end in a later packet.
 	drainTime  = time.Second
@@ -34,6 +35,7 @@ type Pool struct {
 	mu      sync.Mutex
 	idle    []*Conn
 	sweeper *time.Timer // nil while nothing is idle
+	learned learnedLimit
 	closed  bool
 }
 
@@ -45,23 +47,64 @@ func NewPool(base *url.URL, roots *x509.CertPool, connectTimeout time.Duration) 
 
 // Idle returns a connection that is still open, or nil if the caller must Dial.
 func (p *Pool) Idle() *Conn {
+	now := clock.Now()
 	for {
-		p.mu.Lock()
-		last := len(p.idle) - 1
-		if last < 0 {
-			p.mu.Unlock()
+		c, tooOld := p.pop(now)
+		if c == nil {
 			return nil
 		}
-		c := p.idle[last]
-		p.idle = slices.Delete(p.idle, last, last+1)
-		p.mu.Unlock()
-		// Anything to read is the server's goodbye, or a 408 that the next
-		// request would take for its reply.
-		if c.socket.quiet() {
-			return c
+		c.idleFor = now.Sub(c.idleSince)
+		if !tooOld {
+			// Anything to read is the server's goodbye, or a 408 that the next
+			// request would take for its reply.
+			if c.socket.quiet() {
+				return c
+			}
+			p.learnFrom(c)
 		}
 		c.Discard()
 	}
+}
+
+func (p *Pool) pop(now clock.Instant) (c *Conn, tooOld bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(p.idle) - 1
+	if last < 0 {
+		return nil, false
+	}
+	c = p.idle[last]
+	p.idle = slices.Delete(p.idle, last, last+1)
+	return c, p.tooOld(c, now)
+}
+
+// tooOld reports whether the server may be about to close an idle connection. The caller holds the lock.
+func (p *Pool) tooOld(c *Conn, now clock.Instant) bool {
+	return max(now.Sub(c.idleSince), 0) >= min(c.idleLimit, p.learned.at(now))
+}
+
+// learnFrom takes note of a connection that the server closed while it was idle.
+func (p *Pool) learnFrom(c *Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.learned.closedAfter(c.idleFor, clock.Now())
+}
+
+// Resend sends the request of a connection whose ReadHead returned ErrStale on a new one, which cannot
+// be stale. It discards the old one.
+func (p *Pool) Resend(ctx context.Context, stale *Conn) (*Conn, error) {
+	p.learnFrom(stale)
+	// A copy, since the old connection's write may not have ended.
+	m := buffer.NewMessage(len(stale.request.bytes))
+	m.B = append(m.B, stale.request.bytes...)
+	stale.Discard()
+	c, err := p.Dial(ctx)
+	if err != nil {
+		m.Release()
+		return nil, err
+	}
+	c.Send(nil, m)
+	return c, nil
 }
 
 // Put takes back a connection whose reply has ended or is about to.
@@ -94,6 +137,7 @@ func (p *Pool) drain(c *Conn) {
 
 func (p *Pool) keep(c *Conn) bool {
 	c.reset()
+	c.idleSince = clock.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed || len(p.idle) >= maxIdle {
@@ -109,8 +153,9 @@ func (p *Pool) keep(c *Conn) bool {
 func (p *Pool) sweep() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	now := clock.Now()
 	p.idle = slices.DeleteFunc(p.idle, func(c *Conn) bool {
-		if c.sweeps++; c.sweeps < maxSweeps {
+		if !p.tooOld(c, now) {
 			return false
 		}
 		c.Discard()

@@ -173,6 +173,15 @@ func TestReplyFramings(t *testing.T) {
 		"no last chunk":  {wire: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n", want: "ok", err: io.ErrUnexpectedEOF},
 		"half a head":    {wire: "HTTP/1.1 200 OK\r\nCont", err: io.ErrUnexpectedEOF},
 		"nothing":        {err: io.ErrUnexpectedEOF},
+		"not HTTP, open": {wire: "{", err: ErrNotHTTP},
+		"bare LF":        {wire: "HTTP/1.1 200 OK\nContent-Length: 2\n\nok", want: "ok", reused: true},
+		"bare LF chunks": {wire: "HTTP/1.1 200 OK\nTransfer-Encoding: chunked\n\n2\r\nok\r\n0\r\n\r\n", want: "ok", reused: true},
+		"bare LF, close": {wire: "HTTP/1.1 200 OK\nX: y\n\nok", want: "ok"},
+		"equal lengths":  {wire: "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 2\r\n\r\nok", want: "ok", reused: true},
+		"two lengths":    {wire: "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 1\r\n\r\nok", err: ErrNotHTTP},
+		"odd trailer":    {wire: "HTTP/1.1 200 OK\r\nTrailer: Host\r\nContent-Length: 2\r\n\r\nok", want: "ok", reused: true},
+		"blank first":    {wire: "\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok", want: "ok", reused: true},
+		"endless head":   {wire: "HTTP/1.1 200 OK\r\nX: " + strings.Repeat("x", maxHead), err: ErrNotHTTP},
 		"not HTTP":       {wire: "SSH-2.0-OpenSSH\r\n", err: ErrNotHTTP},
 		"unknown coding": {wire: "HTTP/1.1 200 OK\r\nContent-Encoding: br\r\nContent-Length: 2\r\n\r\nok", err: ErrEncoding},
 	} {
@@ -280,7 +289,8 @@ func TestPoolIsLastInFirstOutAndAges(t *testing.T) {
 	newer, _, _ := post(t, p, "")
 	p.Put(older)
 	p.Put(newer)
-	for range maxSweeps {
+	older.idleSince = older.idleSince.Add(-longestIdle)
+	for range 2 {
 		if p.Idle() != newer {
 			t.Fatal("the older connection went out first")
 		}
