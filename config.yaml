@@ -11,6 +11,7 @@ listen: 127.0.0.1:8484             # or [::1]:8484, or unix:/run/triglot/triglot
 # keys: ["${APP_KEY}"]             # clients must then send one of these
 # keys_file: client-keys.txt       # or these, one a line
 # store: triglot.db                # for `triglot keys`, balances and lasting history
+# store_prompts: false             # but keep the history in memory
 # strict: true                     # refuse a request rather than drop a part of it
 
 upstreams:
@@ -36,7 +37,7 @@ upstreams:
 #     aliases: [gpt-4o, "claude-*"]
 #     targets:                               # tried in order
 #       - {upstream: claude, model: claude-opus-5}
-#       - {upstream: gpu, model: qwen3}
+#       - {upstream: gpu, model: qwen3, price: {input: 0.2, output: 0.6}}
 #     price: {input: 5, cached_input: 0.5, output: 25}   # per million tokens
 #     context_window: 200000
 #     default_output: 8192                   # for a request that sets no limit

@@ -25,11 +25,12 @@ const (
 	// demoConfig takes the scripted upstream's address. Its prices are made up.
 	demoConfig = `
 store: ":memory:"
+allow_keyless: true
 upstreams:
   scripted: {url: "http://%s/v1", format: chat, pass_key: false}
 models:
   demo: {aliases: ["*"], context_window: 200000, price: {input: 3, cached_input: 0.3, output: 15}}
-  demo-large: {aliases: [smart], context_window: 1000000, price: {input: 5, cached_input: 0.5, cache_write: 6.25, output: 25}}
+  demo-large: {aliases: [smart], context_window: 1000000, price: {input: 5, cached_input: 0.5, output: 25}}
   demo-small: {aliases: [fast, cheap], context_window: 128000, price: {input: 0.25, cached_input: 0.05, output: 2}}
 `
 )
@@ -127,7 +128,8 @@ func showDemo(ctx context.Context, out io.Writer, addr net.Addr, key string) err
 		},
 	}}
 
-	fmt.Fprintf(out, "triglot is serving %s in front of a scripted Chat Completions upstream.\nOne question, asked in three formats:\n", base)
+	fmt.Fprintf(out, "triglot is serving %s in front of a scripted Chat Completions upstream.\n"+
+		"One question, asked in three formats:\n", base)
 	for _, r := range demoRequests {
 		url := base + "/v1" + r.format.Path(translate.Generate)
 		reply, err := postJSON(ctx, client, url, r.body)

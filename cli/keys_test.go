@@ -83,7 +83,7 @@ func TestKeyChangesReachARunningProxy(t *testing.T) {
 			}
 		}
 	}
-	await("", "200 OK")
+	await("", "Missing authentication") // though the file was missing, and no key has been issued
 	first := keys(t, file, "add", "ann", "--balance", "0")
 	contains(t, ask(http.DefaultClient, base, first, "smart"), "Quota exceeded")
 	keys(t, file, "topup", "ann", "--balance", "1")

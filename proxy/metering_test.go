@@ -280,7 +280,7 @@ func TestRateLimitSpeaksEachVendorsHeaders(t *testing.T) {
 
 func TestIssuingAKeyClosesTheProxyForGood(t *testing.T) {
 	up := newMock(t, answering(200, chatAnswer))
-	r := metered(t, store.InMemory, up, "")
+	r := metered(t, store.InMemory, up, "allow_keyless: true")
 	r.post(chatPath, question, "X-Api-Key", "own-key").want(200)
 	wantHeaders(t, up.last().Header, "Authorization", "Bearer own-key")
 

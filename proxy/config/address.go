@@ -29,7 +29,8 @@ func parseListen(text string) (string, error) {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%q is not an address such as %s, [::1]:8484 or unix:/run/triglot.sock", text, DefaultListen)
+		return "", fmt.Errorf("%q is not an address such as %s, [::1]:8484 or unix:/run/triglot.sock",
+			text, DefaultListen)
 	}
 	return address, nil
 }
@@ -51,7 +52,8 @@ func parseOrigin(text string) (string, error) {
 		return text, nil
 	}
 	u, err := url.Parse(strings.ToLower(text))
-	if err != nil || u.Scheme == "" || u.Host == "" || strings.Trim(u.Path, "/") != "" || strings.Contains(u.Host, "*") {
+	if err != nil || u.Scheme == "" || u.Host == "" || strings.Trim(u.Path, "/") != "" ||
+		strings.Contains(u.Host, "*") {
 		return "", fmt.Errorf("%q is not an origin such as https://app.example or http://localhost:3000", text)
 	}
 	return u.Scheme + "://" + strings.TrimSuffix(u.Host, ":"+defaultPorts[u.Scheme]), nil

@@ -15,12 +15,14 @@ type Config struct {
 	AdminListen string           // "" if health and metrics sit on Listen
 	Certificate *tls.Certificate // for Listen; nil serves plain HTTP
 	Store       string           // a SQLite file or a PostgreSQL URL; "" keeps state in memory
-	Strict      bool             // refuse what would be dropped
+	// StorePrompts lets the store hold stored responses and cached reasoning. Otherwise they stay in memory.
+	StorePrompts bool
+	Strict       bool // refuse what would be dropped
 
 	Keys []string // fixed client keys
 	// KeyRequired says that a request without a valid key is refused even if
-	// the store has issued none: there are fixed keys, or the listener would
-	// otherwise lend an upstream's key to the network.
+	// the store has issued none: there are fixed keys, or there is a store
+	// and allow_keyless is not set.
 	KeyRequired bool
 	// AllowAnonymous serves requests without a valid key even after the store
 	// has issued one. No file can set it: it is for the demo.
@@ -99,7 +101,8 @@ const DefaultListen = "127.0.0.1:8484"
 
 func defaults() *Config {
 	return &Config{
-		Listen: DefaultListen,
+		Listen:       DefaultListen,
+		StorePrompts: true,
 		Limits: Limits{
 			Body:            64 * mebibyte,
 			Depth:           512,

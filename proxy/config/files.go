@@ -28,7 +28,8 @@ type loadedFile struct {
 func (c *Config) Stale() bool {
 	return slices.ContainsFunc(c.files, func(f loadedFile) bool {
 		now, err := os.Stat(f.path)
-		return err != nil || !os.SameFile(now, f.info) || !now.ModTime().Equal(f.info.ModTime()) || now.Size() != f.info.Size()
+		return err != nil || !os.SameFile(now, f.info) ||
+			!now.ModTime().Equal(f.info.ModTime()) || now.Size() != f.info.Size()
 	})
 }
 
@@ -92,7 +93,8 @@ func (v value) keysInFile() []string {
 	}
 	var keys []string
 	for i, line := range strings.Split(string(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if _, err := parseKey(line); err != nil {

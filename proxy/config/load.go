@@ -14,7 +14,8 @@ import (
 const VariablePrefix = "TRIGLOT_"
 
 // ErrNoUpstream says that no source names an upstream.
-var ErrNoUpstream = errors.New("no upstream is set: pass --upstream with a URL or a preset, or --config with a file that has upstreams")
+var ErrNoUpstream = errors.New(
+	"no upstream is set: pass --upstream with a URL or a preset, or --config with a file that has upstreams")
 
 // Sources are where settings come from. Flags beat variables, which beat the file.
 type Sources struct {
@@ -76,7 +77,8 @@ func Parse(document []byte) (*Config, error) {
 
 // root reads and parses the file, if there is one.
 func (l *loader) root() value {
-	if l.File = cmp.Or(l.File, l.override("config").text()); l.File == "" {
+	l.File = cmp.Or(l.File, l.override("config").text())
+	if l.File == "" {
 		return l.document(l.Document)
 	}
 	data, err := l.readFile(l.File)
@@ -149,8 +151,9 @@ func (l *loader) readSettings(root value) {
 		"listen":        func(v value) { l.listen = v; into(&c.Listen, parseListen)(v) },
 		"admin_listen":  into(&c.AdminListen, parseListen),
 		"store":         func(v value) { c.Store = readStore(v) },
+		"store_prompts": into(&c.StorePrompts, parseBool),
 		"strict":        into(&c.Strict, parseBool),
-		"keys":          listInto(&c.Keys, parseKey),
+		"keys":          listInto(&c.Keys, l.parseClientKey),
 		"keys_file":     keep(&l.keysFile),
 		"allow_keyless": into(&l.allowKeyless, parseBool),
 		"allow_origins": listInto(&c.AllowOrigins, parseOrigin),
@@ -159,7 +162,7 @@ func (l *loader) readSettings(root value) {
 		"upstreams": keep(&l.upstreams), "models": keep(&l.models), "tls": keep(&tls),
 		"limits": keep(&limits), "timeouts": keep(&timeouts), "retention": keep(&retention), "log": keep(&log),
 	})
-	if c.Store != "" && c.Store != inMemory {
+	if c.Store != "" && c.Store != inMemory && c.StorePrompts {
 		c.Limits.StoredResponses, c.Limits.ReasoningCache = storedResponsesOnDisk, reasoningCacheOnDisk
 	}
 	l.layer(tls, "tls_", fields{"cert_file": keep(&l.certFile), "key_file": keep(&l.keyFile)}, nil)
@@ -205,7 +208,8 @@ const inMemory = ":memory:"
 func readStore(v value) string {
 	text := v.text()
 	scheme, rest, isURL := strings.Cut(text, "://")
-	switch scheme = strings.ToLower(scheme); {
+	scheme = strings.ToLower(scheme)
+	switch {
 	case text == inMemory:
 		return text
 	case !isURL && !strings.Contains(text, "password="):
@@ -219,15 +223,13 @@ func readStore(v value) string {
 // checkExposure refuses to lend an upstream's key to the network by accident.
 func (l *loader) checkExposure() {
 	c := l.config
-	c.KeyRequired = len(c.Keys) > 0
+	// A store that is empty may be one whose file failed to mount.
+	c.KeyRequired = len(c.Keys) > 0 || c.Store != "" && !l.allowKeyless
 	holder := slices.IndexFunc(c.Upstreams, func(u *Upstream) bool { return len(u.Secrets) > 0 })
-	switch {
-	case c.KeyRequired || holder < 0 || listensLocally(c.Listen) || l.allowKeyless:
-	case c.Store != "":
-		c.KeyRequired = true // closed until a key is issued
-	default:
-		l.listen.fail("anyone who can reach %s could spend the key of upstream %s. Set client keys (keys, or %sKEYS), "+
-			"listen on loopback, or say that this is wanted with allow_keyless: true (%[3]sALLOW_KEYLESS=true)",
-			c.Listen, c.Upstreams[holder].Name, VariablePrefix)
+	if c.KeyRequired || holder < 0 || listensLocally(c.Listen) || l.allowKeyless {
+		return
 	}
+	l.listen.fail("anyone who can reach %s could spend the key of upstream %s. Set client keys (keys, or %sKEYS), "+
+		"listen on loopback, or say that this is wanted with allow_keyless: true (%[3]sALLOW_KEYLESS=true)",
+		c.Listen, c.Upstreams[holder].Name, VariablePrefix)
 }

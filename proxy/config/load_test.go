@@ -222,6 +222,9 @@ func TestAnUpstreamsKeyIsNotLentToTheNetwork(t *testing.T) {
 		{"0.0.0.0:1", "api_key: k", "allow_keyless: true", false, false},
 		{"0.0.0.0:1", "api_key: k", "keys: [c]", false, true},
 		{"0.0.0.0:1", "api_key: k", "store: postgres://db/t", false, true},
+		{"127.0.0.1:1", "api_key: k", "store: missing.db", false, true},
+		{"127.0.0.1:1", "format: chat", "store: missing.db", false, true},
+		{"127.0.0.1:1", "api_key: k", "store: missing.db\nallow_keyless: true", false, false},
 	} {
 		c, err := Parse([]byte("listen: '" + tc.listen + "'\nupstreams: {a: {url: vllm, " + tc.upstream + "}}\n" + tc.rest))
 		if refused := err != nil && strings.Contains(err.Error(), "allow_keyless"); refused != tc.refused {

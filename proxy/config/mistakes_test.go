@@ -55,6 +55,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		{model + "  gpt-*:", "line 6: models.gpt-*: a published id is a plain name"},
 		{model + "    price: {input: 1}", "line 6: models.m.price: needs both input and output"},
 		{model + "    price: {input: -1, output: 1}", `line 6: models.m.price.input: "-1" is not an amount`},
+		{model + "    targets: [{price: {input: 1, output: 1}}, {model: x}]", "line 6: models.m.targets: only some targets have a price"},
 		{model + "    max_output: 10\n    default_output: 20", "line 5: models.m: default_output is above max_output"},
 
 		{upstream + "    url: groq", `line 4: mapping key "url" already defined at line 3`},
@@ -74,6 +75,42 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		_, err := loadIn(t, dir, tc.file, nil, nil)
 		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.ContainsAny(err.Error(), "\n") || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s\n got: %v\nwant: %s (alone, with no secret)", tc.file, err, tc.want)
+		}
+	}
+}
+
+func TestReferenceToASecretIsNotAKey(t *testing.T) {
+	for _, reference := range []string{
+		"$APP_KEY", "$appKey", "$(APP_KEY)", "%APP_KEY%", "$env:APP_KEY", "os.environ/MASTER", `os.environ["K"]`,
+		`os.getenv("K")`, "process.env.K", "env:K", "env.K", "{env:K}", "{{ .Values.key }}", "<your-key>",
+		"op://team/triglot/key", "file:/run/key", "sk-$${APP_KEY}",
+	} {
+		dir := t.TempDir()
+		writeFile(t, dir, "keys", reference)
+		for _, tc := range []struct {
+			file string
+			env  vars
+		}{
+			{file: oneUpstream + "keys: ['" + reference + "']"},
+			{file: oneUpstream + "keys_file: keys"},
+			{file: oneUpstream, env: vars{"TRIGLOT_KEYS": reference}},
+			{file: "upstreams: {a: {url: vllm, api_key: '" + reference + "'}}"},
+			{file: "upstreams: {a: {url: vllm, headers: {Authorization: 'Bearer " + reference + "'}}}"},
+		} {
+			if _, err := loadIn(t, dir, tc.file, tc.env, nil); err == nil || !strings.Contains(err.Error(), `as "${NAME}"`) {
+				t.Errorf("%s in %v: got %v", reference, tc, err)
+			}
+		}
+	}
+	for _, keys := range []string{"[!env OTHER]", "[!secret master]", "[APP_KEY]"} {
+		_, err := loadIn(t, t.TempDir(), oneUpstream+"keys: "+keys, vars{"APP_KEY": "k"}, nil)
+		if err == nil || !strings.Contains(err.Error(), "${NAME}") {
+			t.Errorf("%s: got %v", keys, err)
+		}
+	}
+	for _, key := range []string{"sk-env.a/b+c=", "pa$$word", "$2b$12$abc", "environment", "id:secret", "100%sure%"} {
+		if _, err := parseKey(key); err != nil {
+			t.Errorf("%s: %v", key, err)
 		}
 	}
 }

@@ -15,19 +15,16 @@ type Model struct {
 	ID            string    // as published; "" for Config.Passthrough
 	Aliases       []string  // as written; * and ? make one a pattern
 	Targets       []*Target // tried in order; never empty
-	Price         *Price    // nil if it has none
+	Price         *Price    // its own, or else its first target's; nil if no target has one
 	ContextWindow int       // in tokens, as configured or else by the first target's profile; 0 if unknown
 }
-
-// Price is what a million tokens cost, in millionths of the currency: 2.5 in
-// the file is 2_500_000 here. A cache price that was not given equals Input.
-type Price struct{ Input, CachedInput, CacheWrite, Output int64 }
 
 // Target is one way to serve a model.
 type Target struct {
 	Upstream  *Upstream
 	Model     string               // the upstream's name for it; "" sends the client's
 	Overrides []translate.Override // the upstream's, then the target's own
+	Price     *Price               // its own, or else the model's; nil if it has none
 
 	limits  tokenLimits
 	profile *yaml.Node
@@ -119,6 +116,7 @@ func (l *loader) readModel(e entry) *Model {
 		targets.fail("needs at least one target")
 		return m
 	}
+	sharePrices(m, targets)
 	first := m.Targets[0]
 	m.ContextWindow = first.Profile(cmp.Or(first.Model, m.ID)).ContextWindow
 	return m
@@ -132,19 +130,21 @@ func (l *loader) publish(name string, m *Model, at value) {
 
 func (l *loader) readTarget(v value, id string, limits tokenLimits) *Target {
 	var upstream, body, overlay value
+	var price *Price
 	model := id
 	v.read(fields{
 		"upstream": keep(&upstream),
 		"model":    into(&model, parseName),
 		"body":     keep(&body),
 		"profile":  keep(&overlay),
+		"price":    func(v value) { price = readPrice(v) },
 	})
 	if model == anyName {
 		model = ""
 	}
 	t := l.upstreamNamed(upstream.text(), cmp.Or(upstream, v)).target(model)
 	t.Overrides = slices.Concat(t.Overrides, readOverrides(body))
-	t.limits, t.profile = limits, readProfile(overlay)
+	t.Price, t.limits, t.profile = price, limits, readProfile(overlay)
 	return t
 }
 
@@ -164,26 +164,4 @@ func (l *loader) upstreamNamed(name string, at value) *Upstream {
 		at.fail("needs an upstream, one of %s", strings.Join(names, ", "))
 	}
 	return all[0]
-}
-
-func readPrice(v value) *Price {
-	const unset = -1
-	p := &Price{unset, unset, unset, unset}
-	before := len(v.loader.mistakes)
-	v.read(fields{
-		"input":        into(&p.Input, ParseAmount),
-		"cached_input": into(&p.CachedInput, ParseAmount),
-		"cache_write":  into(&p.CacheWrite, ParseAmount),
-		"output":       into(&p.Output, ParseAmount),
-	})
-	if (p.Input == unset || p.Output == unset) && len(v.loader.mistakes) == before {
-		v.fail("needs both input and output; write 0 for what is free")
-	}
-	if p.CachedInput == unset {
-		p.CachedInput = p.Input
-	}
-	if p.CacheWrite == unset {
-		p.CacheWrite = p.Input
-	}
-	return p
 }

@@ -62,7 +62,7 @@ func TestPatternsAgreeWithRegularExpressions(t *testing.T) {
 
 func TestPricesAreExact(t *testing.T) {
 	c := mustLoad(t, oneUpstream+"models: {a: {price: {input: 0.07, cached_input: .000001, output: 25}}, b: {}}", nil, nil)
-	equal(t, "price", *c.Models[0].Price, Price{Input: 70_000, CachedInput: 1, CacheWrite: 70_000, Output: 25_000_000})
+	equal(t, "price", *c.Models[0].Price, Price{Input: 70_000, CachedInput: 1, CacheWrite: 87_500, CacheWrite1h: 140_000, Output: 25_000_000})
 	equal(t, "no price", c.Models[1].Price, nil)
 	for _, bad := range []string{"", ".", "0,5", "$5", "0.0000001", "1e3", "9999999999999"} {
 		if n, err := ParseAmount(bad); err == nil {
@@ -134,4 +134,20 @@ func BenchmarkModel(b *testing.B) {
 	for b.Loop() {
 		c.Model("claude-opus-5-6")
 	}
+}
+
+func TestTargetHasItsOwnPriceOrTheModels(t *testing.T) {
+	c, err := Parse([]byte(oneUpstream + `models:
+  shared:
+    price: {input: 4, cache_write: 9, output: 8}
+    targets: [{model: x}, {model: y, price: {input: 2, cache_write: 0, cache_write_1h: 3, output: 1}}]
+  own:
+    targets: [{price: {input: 8, output: 6}}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	shared, own := c.Models[0], c.Models[1]
+	equal(t, "the model's", *shared.Targets[0].Price, Price{4e6, 4e6, 9e6, 9e6, 8e6})
+	equal(t, "its own", *shared.Targets[1].Price, Price{2e6, 2e6, 0, 3e6, 1e6})
+	equal(t, "as published", *own.Price, Price{8e6, 8e6, 10e6, 16e6, 6e6})
 }

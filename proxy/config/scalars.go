@@ -114,7 +114,8 @@ func parseDuration(text string) (time.Duration, error) {
 	}
 	d, err := time.ParseDuration(compact)
 	if err != nil || d <= 0 || d > math.MaxInt64/scale {
-		return 0, fmt.Errorf("%q is not a positive length of time with a unit, such as 500ms, 15s, 10m, 2h or 30d", text)
+		return 0, fmt.Errorf(
+			"%q is not a positive length of time with a unit, such as 500ms, 15s, 10m, 2h or 30d", text)
 	}
 	return d * scale, nil
 }
@@ -128,15 +129,4 @@ func ParseAmount(text string) (int64, error) {
 		return 0, fmt.Errorf("%q is not an amount such as 5 or 0.25, with at most six decimals", text)
 	}
 	return strconv.ParseInt(parts[1]+(parts[2] + "000000")[:6], 10, 64)
-}
-
-// parseKey checks that a credential can travel in a header.
-func parseKey(text string) (string, error) {
-	if text == "" {
-		return "", errors.New("the key is empty")
-	}
-	if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", errors.New("the key holds a space, a line break or a character outside ASCII; give the key alone")
-	}
-	return text, nil
 }

@@ -167,6 +167,9 @@ func (v value) expanded() string {
 	if v.line == 0 {
 		return v.node.Value
 	}
+	if tag := v.node.ShortTag(); !strings.HasPrefix(tag, "!!") && !reference.MatchString(v.node.Value) {
+		v.fail("the YAML tag %s does nothing here; write a variable as ${NAME}", tag)
+	}
 	return reference.ReplaceAllStringFunc(v.node.Value, func(ref string) string {
 		if strings.HasPrefix(ref, "$$") {
 			return ref[1:]

@@ -33,7 +33,7 @@ models:
   cheap: {price: {input: 0.1, output: 0}}
   local: {}
 `
-	accounts = published + "store: ':memory:'\n"
+	accounts = published + "store: ':memory:'\nallow_keyless: true\n"
 )
 
 // A site is a running proxy and its one upstream, all of whose secrets hold the word "hidden".
