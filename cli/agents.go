@@ -110,7 +110,8 @@ func outputLimit(window int) int {
 func (l *launch) prepareCodex() {
 	options := []string{
 		"model_provider=" + tomlString(provider),
-		fmt.Sprintf(`model_providers.%s={name=%q,base_url=%q,env_key="OPENAI_API_KEY",wire_api="responses"}`, provider, provider, l.base+"/v1"),
+		fmt.Sprintf(`model_providers.%s={name=%q,base_url=%q,env_key="OPENAI_API_KEY",wire_api="responses"}`,
+			provider, provider, l.base+"/v1"),
 	}
 	if l.model != "" {
 		options = append(options, "model="+tomlString(l.model))

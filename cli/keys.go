@@ -25,7 +25,7 @@ func newKeysCommand() *cobra.Command {
 		Use:   "keys",
 		Short: "Issue and manage client keys with balances",
 		Long: `Manage the keys in the configured store. A running proxy sees a change within
-a second. Once a key has been issued, the proxy requires one.`,
+a second. A proxy that has a store requires a key.`,
 		Example: `  triglot keys add ann --balance 10 --config config.yaml
   triglot keys add ci --balance 5 --models fast --rate 60 --config config.yaml
   triglot keys topup ann --balance 2.50 --config config.yaml
@@ -45,7 +45,8 @@ func (k *keysCommand) withLedger(work func(*store.Ledger) error) error {
 		return usageError{err}
 	}
 	if location == "" || location == store.InMemory {
-		return usageError{errors.New("keys are kept in a store: add `store: triglot.db` to the config file, and give it with --config")}
+		return usageError{errors.New(
+			"keys are kept in a store: add `store: triglot.db` to the config file, and give it with --config")}
 	}
 	db, err := store.Open(location, store.Options{})
 	if err != nil {
@@ -83,7 +84,8 @@ func (k *keysCommand) add() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("models") {
 				var err error
-				if spec.Models, err = k.publishedIDs(spec.Models); err != nil {
+				spec.Models, err = k.publishedIDs(spec.Models)
+				if err != nil {
 					return usageError{err}
 				}
 			}
@@ -91,14 +93,17 @@ func (k *keysCommand) add() *cobra.Command {
 				spec.Name = name
 				secret, err := ledger.AddKey(spec)
 				if err == nil && spec.Balance == nil {
-					cmd.PrintErrln("This key has no balance, so it can spend without limit. 'triglot keys topup' gives it one.")
+					cmd.PrintErrln("This key has no balance, so it can spend without limit.",
+						"'triglot keys topup' gives it one.")
 				}
 				return secret, err
 			})(cmd, args)
 		},
 	}
-	addBalanceFlag(cmd, &spec.Balance, "the `amount` that it can spend, in the currency of the prices (default: no limit)")
-	cmd.Flags().StringSliceVar(&spec.Models, "models", nil, "the `models` that it can use, separated by commas (default: all)")
+	addBalanceFlag(cmd, &spec.Balance,
+		"the `amount` that it can spend, in the currency of the prices (default: no limit)")
+	cmd.Flags().StringSliceVar(&spec.Models, "models", nil,
+		"the `models` that it can use, separated by commas (default: all)")
 	cmd.Flags().IntVar(&spec.Rate, "rate", 0, "the `number` of requests that it can send a minute (default: no limit)")
 	return cmd
 }
@@ -162,8 +167,11 @@ func printAccounts(out io.Writer, accounts []store.Account) error {
 	return table.Flush()
 }
 
-// printing makes the body of a subcommand that changes the named key and prints one line.
-func (k *keysCommand) printing(change func(ledger *store.Ledger, name string) (string, error)) func(*cobra.Command, []string) error {
+// A keyChange changes the named key, and returns a line to print.
+type keyChange func(ledger *store.Ledger, name string) (string, error)
+
+// printing makes the body of a subcommand out of a change.
+func (k *keysCommand) printing(change keyChange) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		return k.withLedger(func(ledger *store.Ledger) error {
 			line, err := change(ledger, args[0])

@@ -28,7 +28,8 @@ type launch struct {
 // vendorVariable matches the variables that hold a vendor's credentials, or
 // that would send a tool to the vendor instead of the proxy.
 var vendorVariable = regexp.MustCompile(`(?i)^(` +
-	`(ANTHROPIC|OPENAI|AZURE_OPENAI|CODEX|CLAUDE_CODE|OPENCODE|DEEPSEEK|GEMINI|GOOGLE_GENERATIVE_AI|GROQ|MISTRAL|MOONSHOT|OLLAMA|OPENROUTER|SHANNON|VLLM|XAI)` +
+	`(ANTHROPIC|OPENAI|AZURE_OPENAI|CODEX|CLAUDE_CODE|OPENCODE|DEEPSEEK|GEMINI|GOOGLE_GENERATIVE_AI|` +
+	`GROQ|MISTRAL|MOONSHOT|OLLAMA|OPENROUTER|SHANNON|VLLM|XAI)` +
 	`_(\w+_)?(KEY|TOKEN|TOKEN_FILE|FILE_DESCRIPTOR|CUSTOM_HEADERS)` +
 	`|OPENAI_(ORG_ID|ORGANIZATION|PROJECT_ID)|AWS_BEARER_TOKEN_BEDROCK|ANTHROPIC_UNIX_SOCKET` +
 	`|` + config.VariablePrefix + `\w+)$`)
@@ -46,7 +47,8 @@ func newLaunch(command, environ []string, cfg *config.Config, base, key string) 
 	l.env = slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
 		return vendorVariable.MatchString(name) || slices.ContainsFunc(secrets, func(secret string) bool {
-			return strings.TrimSpace(value) == secret || len(secret) >= shortestSecret && strings.Contains(value, secret)
+			return strings.TrimSpace(value) == secret ||
+				len(secret) >= shortestSecret && strings.Contains(value, secret)
 		})
 	})
 

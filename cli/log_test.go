@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -43,5 +45,50 @@ func TestJSONLogHasEveryLine(t *testing.T) {
 	}
 	if got != lines {
 		t.Errorf("%d lines, want %d", got, lines)
+	}
+}
+
+func TestUnreadLogDropsLinesAndSaysHowMany(t *testing.T) {
+	const lines = 3 * maxLogQueue / 1000
+	reader, writer := io.Pipe()
+	log := newLogger(writer, config.Log{Level: "info", Format: "json"})
+	defer log.close()
+	for range lines {
+		log.announce(zap.InfoLevel, "request", zap.String("text", strings.Repeat("x", 1000)))
+	}
+	var written, dropped int64
+	for scanner := bufio.NewScanner(reader); written+dropped < lines && scanner.Scan(); {
+		if line := scanner.Text(); gjson.Get(line, "msg").Str == "request" {
+			written++
+		} else {
+			dropped += gjson.Get(line, "lines").Int()
+		}
+	}
+	if dropped == 0 || written+dropped != lines {
+		t.Errorf("of %d lines, %d were written and %d reported as dropped", lines, written, dropped)
+	}
+}
+
+func TestUnreadLogCanBeClosed(t *testing.T) {
+	t.Parallel()
+	reader, writer := io.Pipe()
+	log := newLogger(writer, config.Log{Level: "info", Format: "text"})
+	log.Info("stopped")
+	log.close()
+	if line, _ := bufio.NewReader(reader).ReadString('\n'); !strings.Contains(line, "stopped") {
+		t.Errorf("the write that close gave up on was %q", line)
+	}
+}
+
+func BenchmarkLogLine(b *testing.B) {
+	for _, format := range []string{"json", "text"} {
+		b.Run(format, func(b *testing.B) {
+			log := newLogger(io.Discard, config.Log{Level: "info", Format: format})
+			defer log.close()
+			fields := []zap.Field{zap.String("id", "0123456789ab"), zap.String("route", "chat->messages"), zap.Int("status", 200)}
+			for b.Loop() {
+				log.Info("request", fields...)
+			}
+		})
 	}
 }

@@ -62,7 +62,8 @@ func (r *reloader) poll() {
 	var err error
 	previous := r.failure
 	r.pending, err = r.load()
-	if r.failure = fmt.Sprint(err); err != nil && r.failure == previous {
+	r.failure = fmt.Sprint(err)
+	if err != nil && r.failure == previous {
 		r.report(err)
 	}
 }

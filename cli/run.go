@@ -66,7 +66,8 @@ That one comes from TRIGLOT_UPSTREAM_KEY or the config file.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // whatever follows the tool's name is the tool's
 	flags.StringVar(&o.smallModel, "small-model", "", "the `name` of the model for the agent's background calls")
-	flags.UintVar(&o.contextWindow, "context-window", 0, "the model's context window in `tokens`, so that the agent compacts in time")
+	flags.UintVar(&o.contextWindow, "context-window", 0,
+		"the model's context window in `tokens`, so that the agent compacts in time")
 	flags.StringVar(&o.logFile, "log-file", "", "append the proxy's log to this `file`")
 	return cmd
 }
@@ -79,7 +80,8 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	for _, u := range cfg.Upstreams {
 		// Agents retry a 401 for minutes, and blame their own login.
 		if _, hosted := profile.PresetForHost(u.URL.Hostname()); hosted && len(u.Secrets) == 0 {
-			cmd.PrintErrf("triglot: %s has no key, and the tool's is not passed on: set %sUPSTREAM_KEY or api_key\n", u.Name, config.VariablePrefix)
+			cmd.PrintErrf("triglot: %s has no key, and the tool's is not passed on: set %sUPSTREAM_KEY or api_key\n",
+				u.Name, config.VariablePrefix)
 		}
 	}
 	logTo := io.Discard
@@ -103,7 +105,8 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	l.model, l.smallModel, l.contextWindow = model, o.smallModel, int(o.contextWindow)
 	defer l.cleanUp()
 	status := 0
-	if err = l.prepare(); err == nil {
+	err = l.prepare()
+	if err == nil {
 		status, err = runTool(cmd, l)
 	}
 
@@ -125,7 +128,8 @@ func (o *runOptions) loadFor() (cfg *config.Config, model string, err error) {
 	sources.Flags["listen"] = "127.0.0.1:0"
 	chosen := cmp.Or(sources.Flags["model"], os.Getenv(config.VariablePrefix+"MODEL"))
 	sources.Flags["model"] = ""
-	if cfg, err = load(sources); err != nil {
+	cfg, err = load(sources)
+	if err != nil {
 		return nil, "", err
 	}
 	switch {
@@ -133,7 +137,8 @@ func (o *runOptions) loadFor() (cfg *config.Config, model string, err error) {
 		chosen = cfg.Models[0].ID
 	case chosen != "" && (cfg.Passthrough != nil || cfg.Model(chosen) == nil && len(cfg.Upstreams) == 1):
 		sources.Flags["model"] = chosen
-		if cfg, err = load(sources); err != nil {
+		cfg, err = load(sources)
+		if err != nil {
 			return nil, "", err
 		}
 	}

@@ -26,6 +26,8 @@ func serve(cmd *cobra.Command, s *settings) error {
 	} else if err != nil {
 		return err
 	}
+	// Printing an error can block on the same pipe as the log, and a signal must still end that.
+	defer signal.Reset(stopSignals...)
 	log := newLogger(cmd.ErrOrStderr(), cfg.Log)
 	defer log.close()
 	// Without a container's cap, there is nothing to follow and nothing to report.
@@ -84,11 +86,13 @@ func start(cfg *config.Config, log *logger) (*service, error) {
 }
 
 func (svc *service) listen(cfg *config.Config) (err error) {
-	if svc.main, err = proxy.Listen(cfg.Listen); err != nil {
+	svc.main, err = proxy.Listen(cfg.Listen)
+	if err != nil {
 		return fmt.Errorf("%w; --listen chooses another address", err)
 	}
 	if cfg.AdminListen != "" {
-		if svc.admin, err = proxy.Listen(cfg.AdminListen); err != nil {
+		svc.admin, err = proxy.Listen(cfg.AdminListen)
+		if err != nil {
 			return fmt.Errorf("admin_listen: %w", err)
 		}
 	}
@@ -108,6 +112,10 @@ func (svc *service) announce() {
 	fields = append(fields, zap.Bool("tls", cfg.Certificate != nil),
 		zap.String("upstreams", strings.Join(upstreams, ",")), zap.String("version", buildVersion()))
 	svc.log.announce(zap.InfoLevel, "listening", fields...)
+	if ledger := svc.server.Ledger(); ledger != nil && !ledger.Issued() && cfg.KeyRequired && len(cfg.Keys) == 0 {
+		svc.log.announce(zap.WarnLevel, "the store holds no key, so every request is refused: "+
+			"issue one with 'triglot keys add', or set allow_keyless")
+	}
 }
 
 // runUntil serves until a signal, and then drains. A second signal ends the drain.

@@ -27,7 +27,8 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 	flags.SortFlags = false
 	s.addConfigFlag(flags)
 	flags.StringP("upstream", "u", "", "a base `URL`, or a preset: "+strings.Join(config.PresetNames(), ", "))
-	flags.StringP("format", "f", "", "the upstream's `format`: chat, messages or responses (default: the preset's, or chat)")
+	flags.StringP("format", "f", "",
+		"the upstream's `format`: chat, messages or responses (default: the preset's, or chat)")
 	flags.StringP("model", "m", "", "send every request to the upstream model of this `name`")
 	flags.String("dialect", "", "the `name` of the server behind the URL, such as vllm or ollama")
 	flags.Bool("strict", false, "refuse a request rather than drop a part of it")
@@ -67,9 +68,10 @@ func load(sources config.Sources) (*config.Config, error) {
 
 // complete offers a flag's values to the shell.
 func complete(cmd *cobra.Command, flag string, values func() []string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	offer := func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		return values(), cobra.ShellCompDirectiveNoFileComp
-	}))
+	}
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, offer))
 }
 
 func formatNames() []string {

@@ -83,7 +83,8 @@ standard error. The formats are chat, messages and responses.`,
 }
 
 func (c *conversion) setDialect(name string) error {
-	if c.dialect = strings.ToLower(name); !slices.Contains(profile.Dialects(), c.dialect) {
+	c.dialect = strings.ToLower(name)
+	if !slices.Contains(profile.Dialects(), c.dialect) {
 		return fmt.Errorf("use one of %s", strings.Join(profile.Dialects(), ", "))
 	}
 	return nil
