@@ -89,7 +89,9 @@ func (s *Server) openStore(cfg *config.Config) error {
 		s.state = store.NewMemory(limits)
 		return nil
 	}
-	db, err := store.Open(cfg.Store, store.Options{Limits: limits, UsageAge: cfg.Retention.Usage, Log: s.observer.Log})
+	db, err := store.Open(cfg.Store, store.Options{
+		Limits: limits, UsageAge: cfg.Retention.Usage, NoPrompts: !cfg.StorePrompts, Log: s.observer.Log,
+	})
 	if err == nil {
 		s.db, s.state, s.ledger = db, db.State(), db.Ledger()
 	}
@@ -167,8 +169,8 @@ func (s *Server) Reload(cfg *config.Config) error {
 		return errors.New("changing listen or admin_listen needs a restart")
 	case (cfg.Certificate == nil) != (old.Certificate == nil):
 		return errors.New("turning TLS on or off needs a restart")
-	case cfg.Store != old.Store:
-		return errors.New("changing the store needs a restart")
+	case cfg.Store != old.Store || cfg.StorePrompts != old.StorePrompts:
+		return errors.New("changing the store or store_prompts needs a restart")
 	}
 	routes, err := route.NewTable(cfg)
 	if err != nil {

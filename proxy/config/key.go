@@ -9,10 +9,10 @@ import (
 // placeholder matches the ways in which shells, templates, programs and other proxies refer to a secret.
 // Taken literally, such text would be a key that anyone could guess.
 var placeholder = regexp.MustCompile(`(?i)^(?:` + strings.Join([]string{
-	`\$[a-z_]\w*`,    // $NAME
-	`[\w-]*\$[({].*`, // $(NAME), and a ${NAME} that nothing has replaced
-	`%\w+%`,          // %NAME%
-	`[<{\[].*[>}\]]`, // <your-key>, {env:NAME}, {{.Values.key}}
+	`\$[a-z_]\w*`,     // $NAME
+	`[\w-]*\$+[({].*`, // $(NAME), and a ${NAME} that nothing has replaced
+	`%\w+%`,           // %NAME%
+	`[<{\[].*[>}\]]`,  // <your-key>, {env:NAME}, {{.Values.key}}
 	`[$@]?(?:\w+\.)*(?:env|environ|getenv)[.:/(\[].+`, // os.environ/NAME, process.env.NAME, $env:NAME
 	`(?:file|secret|vault):.+|[\w+]+://.+`,            // file:/run/key, op://vault/item
 }, "|") + `)$`)

@@ -102,7 +102,7 @@ func TestSessionListsWhatTheKeyCanUse(t *testing.T) {
 	s.do("/console/api/session", "", "").want(http.StatusOK,
 		"models.#.id", `["smart","cheap","local"]`, "models.2.price", "", "models.1.price.output", `"0.00"`,
 		"models.0", `{"id":"smart","aliases":["gpt-4o","claude-*"],"context_window":200000,`+
-			`"price":{"input":"5.00","cached_input":"0.075","cache_write":"5.00","output":"25.00"}}`)
+			`"price":{"input":"5.00","cached_input":"0.075","cache_write":"6.25","output":"25.00"}}`)
 	s.do("/console/api/session", s.issue("paying", 0), "").want(http.StatusOK, "key_name", `"paying"`, "models.#.id", `["smart","cheap"]`)
 	s.do("/console/api/session", s.issue("nothing", 0, "retired"), "").want(http.StatusOK, "models", "[]")
 

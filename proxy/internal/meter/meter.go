@@ -31,8 +31,10 @@ type Meter struct {
 
 	reservation store.Reservation // spans all attempts
 	rate        store.RateStatus
-	model       string
-	price       *config.Price
+
+	// Of the latest attempt.
+	model, upstream string
+	price           *config.Price
 }
 
 // Rate is where the key stood when the request was admitted or refused. Its Limit is zero if there is none.
@@ -63,8 +65,9 @@ func (m *Meter) Reserve(model *config.Model, request *translate.Request, next re
 	limit, choices := cmp.Or(next.OutputLimit, unknownOutput), request.Choices()
 	budget := translate.Usage{Input: request.EstimateTokens(), Output: min(limit, math.MaxInt/choices) * choices}
 
+	price := next.Route.Target.Price
 	first := !m.reservation.Open()
-	err := m.Ledger.Reserve(&m.reservation, m.Key, store.Cost(model.Price, budget))
+	err := m.Ledger.Reserve(&m.reservation, m.Key, store.Cost(price, budget))
 	if first {
 		m.rate = m.reservation.Rate
 	}
@@ -72,7 +75,7 @@ func (m *Meter) Reserve(model *config.Model, request *translate.Request, next re
 		return quotaExceeded(short, budget)
 	}
 	if err == nil {
-		m.model, m.price = cmp.Or(model.ID, next.Route.Model), model.Price
+		m.model, m.upstream, m.price = cmp.Or(model.ID, next.Route.Model), next.Route.Backend.Name, price
 	}
 	return Refusal(err, m.reservation.Rate)
 }
@@ -82,7 +85,7 @@ func (m *Meter) Settle(o *relay.Outcome) *fault.Failure {
 	if !m.reservation.Open() {
 		return nil
 	}
-	charge := store.Charge{RequestID: m.RequestID, Model: m.model, Outcome: store.Failed}
+	charge := store.Charge{RequestID: m.RequestID, Model: m.model, Upstream: m.upstream, Outcome: store.Failed}
 	cancelled := o.Failure.Is(fault.Client)
 	switch {
 	case o.Failure == nil:
