@@ -96,7 +96,7 @@ func TestEveryRouteIsChargedItsRealUsage(t *testing.T) {
 	reply := fakeupstream.Say(fakeupstream.Text("hello"))
 	reply.Usage = wirecheck.Usage{Input: 100, CacheRead: 60, Output: 5}
 	want := store.Charge{
-		Model: "m", Outcome: store.Completed, Usage: translate.Usage{Input: 100, CacheRead: 60, Output: 5}, Cost: (40 + 6 + 50) * store.Unit,
+		Model: "m", Upstream: "up", Outcome: store.Completed, Usage: translate.Usage{Input: 100, CacheRead: 60, Output: 5}, Cost: (40 + 6 + 50) * store.Unit,
 	}
 	for _, format := range translate.Formats {
 		up := fakeupstream.Start(t, format.String())

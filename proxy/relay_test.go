@@ -242,27 +242,28 @@ func askMarked(ctx context.Context, r *rig, client int) error {
 	return nil
 }
 
-// A server that closes a connection as a request arrives may have acted on it.
-func TestOnlyAGetIsSentAgainWhenAReusedConnectionCloses(t *testing.T) {
+func TestConnectionClosedAsItIsReusedIsNoFailure(t *testing.T) {
 	var used sync.Map
+	var broken atomic.Bool
 	up := newMock(t, func(w http.ResponseWriter, r *http.Request) {
-		if _, reused := used.LoadOrStore(r.RemoteAddr, true); reused || strings.HasSuffix(r.URL.Path, "/never") {
+		if _, reused := used.LoadOrStore(r.RemoteAddr, true); reused || broken.Load() {
 			panic(http.ErrAbortHandler)
 		}
-		answering(200, `{"data":[{"id":"m"}]}`)(w, r)
+		answering(200, chatAnswer)(w, r)
 	})
-	r := before(t, up, "")
-	wantCalls := func(n int) {
-		t.Helper()
-		if up.calls() != n {
-			t.Fatalf("the upstream was called %d times, want %d", up.calls(), n)
-		}
+	fallback := newMock(t, answering(200, chatAnswer))
+	r := start(t, parse(t, "upstreams: {a: %q, b: %q}\nmodels: {m: {targets: [{upstream: a}, {upstream: b}]}}", up.URL, fallback.URL))
+	for range 3 {
+		r.post(chatPath, question).want(200)
 	}
-	r.get("/v1/models").want(200)
-	r.get("/v1/models").want(200, `"m"`)
-	wantCalls(3)
-	r.post(chatPath, question).want(502)
-	wantCalls(4)
-	r.get("/v1/models/never").want(502) // the list, then the model on that connection and on a new one
-	wantCalls(7)
+	if fallback.calls() != 0 || up.calls() < 4 {
+		t.Errorf("the target had %d calls and the fallback %d, want a resend and none", up.calls(), fallback.calls())
+	}
+
+	broken.Store(true)
+	calls := up.calls()
+	r.post(chatPath, question).want(200)
+	if fallback.calls() != 1 || up.calls() > calls+2 {
+		t.Errorf("the broken target had %d calls and the fallback %d, want at most 2 and 1", up.calls()-calls, fallback.calls())
+	}
 }

@@ -53,43 +53,47 @@ func (c *Call) RoundTrip(r Request, w upstream.Waiter) (*Response, *fault.Failur
 	if r.Verbatim {
 		c.request.Query = c.request.clientQuery(c.client)
 	}
-	idle := c.backend.pool.Idle()
-	failure := c.roundTripOn(idle, w)
-	// A server can close an idle connection just as it is reused. That looks the same as
-	// one that acted on the request and then died, so only a GET is safe to send again.
-	if failure.Is(fault.Connection) && idle != nil && r.Method == http.MethodGet {
-		c.Close()
-		c.request.Body = buffer.NewMessage(0)
-		failure = c.roundTripOn(nil, w)
+	if failure := c.send(); failure != nil {
+		c.request.Body.Release()
+		return nil, failure
 	}
+	head, failure := c.readHead(w)
 	if failure != nil {
 		return nil, failure
 	}
-	return &c.response, nil
-}
-
-// roundTripOn uses conn, or a new connection if it is nil.
-func (c *Call) roundTripOn(conn *upstream.Conn, w upstream.Waiter) *fault.Failure {
-	if failure := c.send(conn); failure != nil {
-		c.request.Body.Release()
-		return failure
-	}
-	head, err := c.conn.ReadHead(w)
-	if err != nil {
-		return c.Broken("no reply from", err)
-	}
 	defer head.Release()
 	if status := head.StatusCode(); status/100 == 3 {
-		return c.BadReply("upstream %s answered %d, and redirects are not followed; check its URL",
+		return nil, c.BadReply("upstream %s answered %d, and redirects are not followed; check its URL",
 			c.backend.Name, status)
 	}
 	c.response.read(head, &c.request, c.client, c.secrets)
-	return nil
+	return &c.response, nil
+}
+
+// readHead sends the request once more if the server was just closing an idle connection. That is no
+// failure of the upstream's, so nobody hears of it.
+func (c *Call) readHead(w upstream.Waiter) (*upstream.Head, *fault.Failure) {
+	head, err := c.conn.ReadHead(w)
+	if errors.Is(err, upstream.ErrStale) {
+		c.client.Conn.Guard(nil)
+		c.client.Conn.Watch()
+		c.conn, err = c.backend.pool.Resend(c.client.Conn.Context(), c.conn)
+		if err != nil {
+			return nil, c.Broken("cannot connect to", err)
+		}
+		c.client.Conn.Guard(c.conn)
+		head, err = c.conn.ReadHead(w)
+	}
+	if err != nil {
+		return nil, c.Broken("no reply from", err)
+	}
+	return head, nil
 }
 
 // send hands the body to the connection, unless it fails.
-func (c *Call) send(conn *upstream.Conn) *fault.Failure {
+func (c *Call) send() *fault.Failure {
 	r, pool, ctx := &c.request, c.backend.pool, c.client.Conn.Context()
+	conn := pool.Idle()
 	if conn == nil {
 		c.client.Conn.Watch()
 		var err error
