@@ -71,11 +71,13 @@ func (r *request) parse(client Format, op Operation, text string) *model.Error {
 		}
 		return invalidJSON(invalid)
 	}
-	r.read.Source, r.read.Operation, r.read.Root, r.read.Limit = wire.Format(client), op, root, model.NoLimit
-	if err := r.read.CheckFields(); err != nil {
-		return err
+	if r.doc.HasLoneSurrogates() {
+		mended := []byte(text)
+		r.doc.MendSurrogates(mended)
+		r.read.Notes.AddRespelt("", "lone_surrogate")
+		return r.parse(client, op, jsonbuf.View(mended))
 	}
-	return codecs[client].Client.ReadRequest(&r.read)
+	return readRequest(&r.read, wire.Format(client), op, root)
 }
 
 func invalidJSON(cause error) *model.Error {

@@ -21,6 +21,7 @@ var uses = map[string][2]string{
 	"system.x-anthropic-billing-header":       {"system", `"x-anthropic-billing-header: a"`},
 	"include.message.output_text.logprobs":    {"include", `["message.output_text.logprobs"]`},
 	"tool_choice.allowed_tools":               {"tool_choice", `{"type":"allowed_tools","mode":"auto","tools":[]}`},
+	"system":                                  {"system", `"Be brief."`},
 	"functions":                               {"functions", `[{"name":"f"}]`},
 	"function_call":                           {"function_call", `"auto"`},
 	"stop":                                    {"stop", `"END"`},
@@ -142,8 +143,9 @@ Find what your client sends in the column of its format, then read the column of
 The verdicts are for a request that is rebuilt. One in the upstream's own format is passed on as it is, unless the
 upstream [lacks something that it uses](translation.md#same-format).
 
-A field or a tool that is not listed is dropped. A part or an item that is not listed is refused, since the model would
-answer without having seen it. Null, empty and default values, and the ids and statuses of items, ask for nothing and
+A field or a tool that is not listed is dropped. A part or an item that is not listed is
+[read as another format's, or as text](translation.md#irregular-requests). If it has no text it is refused, since the
+model would answer without having seen it. Null, empty and default values, and the ids and statuses of items, ask for nothing and
 are not reported.
 `
 

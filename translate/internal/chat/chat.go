@@ -15,7 +15,8 @@ import (
 var Codec = codec.Codec{
 	Paths: codec.Paths{wire.Generate: "/chat/completions"},
 	Client: &codec.Client{
-		Rules: &ClientRules, ReadRequest: ReadRequest, AppendError: openai.AppendError,
+		Rules: &ClientRules, ReadRequest: ReadRequest,
+		Vocabulary: &vocabulary, AppendError: openai.AppendError,
 		NewWriter: func() (model.ReplyWriter, pass.Editor) {
 			w := new(Writer)
 			return w, &editor{writer: w}

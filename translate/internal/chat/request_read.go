@@ -1,12 +1,29 @@
 package chat
 
 import (
+	"cmp"
+
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
+
+// vocabulary is what other formats' requests may borrow from this one.
+var vocabulary = model.Vocabulary{
+	Format: wire.Chat,
+	Parts:  []string{"image_url", "file", "input_audio", "refusal"}, ReadPart: readPart,
+	Turn: model.Shape{Matches: isCallOrResult, Read: readMessage},
+	Tool: model.Shape{Matches: isFunction, Read: readTool},
+}
+
+func isCallOrResult(v outline.Value) bool {
+	return model.RoleName(v.Get("role")) == "tool" || !v.Get("tool_calls").Empty()
+}
+
+func isFunction(v outline.Value) bool { return v.Get("type").Name() == "function" }
 
 // ReadRequest fills r from r.Root.
 func ReadRequest(r *model.Request) *model.Error {
@@ -16,6 +33,10 @@ func ReadRequest(r *model.Request) *model.Error {
 	}
 	for name, v := range r.Root.Members() {
 		readField(r, name, v)
+	}
+	if system := r.Root.Get("system"); !system.Empty() {
+		r.Irregular = true
+		r.ReadContent(model.System, system, readPart)
 	}
 	for message := range r.Objects(messages) {
 		readMessage(r, message)
@@ -93,8 +114,10 @@ func readTool(r *model.Request, v outline.Value) {
 	}
 	details := openai.Details(v, kind)
 	tool := openai.ReadTool(r, toolKind, details)
-	if details != v {
-		tool.Cache = r.ReadCache(v.Get("cache_control"))
+	if details == v {
+		r.NoteIrregular("tools", kind)
+	} else {
+		tool.Cache = cmp.Or(r.ReadCache(v.Get("cache_control")), tool.Cache)
 		r.Rest("tools", v, "type", kind, "cache_control")
 	}
 	r.Tools = append(r.Tools, tool)
@@ -115,8 +138,8 @@ func (m *message) read(r *model.Request, v outline.Value) {
 			m.role = member
 		case "content":
 			m.content = member
-		case "tool_call_id":
-			m.callID = member
+		case "tool_call_id", "tool_use_id", "call_id":
+			m.callID = m.callID.Or(member)
 		case "tool_calls":
 			m.calls = member
 		case "function_call":
@@ -147,6 +170,9 @@ func (m *message) read(r *model.Request, v outline.Value) {
 }
 
 func readMessage(r *model.Request, v outline.Value) {
+	if !v.Get("role").Given() && r.ReadForeignTurn("messages", v) {
+		return
+	}
 	var m message
 	m.read(r, v)
 	first := len(r.Blocks)
@@ -161,11 +187,9 @@ func readMessage(r *model.Request, v outline.Value) {
 		r.DeveloperRoles = append(r.DeveloperRoles, m.role)
 		readSpeech(r, model.Developer, &m)
 	case "tool", "function":
-		readContent(r, model.User, m.content)
-		r.AddResult(model.Block{ID: r.String(m.callID)}, first)
+		r.ReadResult(model.Block{ID: r.CallID(m.callID)}, m.content, readPart)
 	default:
-		r.Required(v, "role")
-		r.Reject(m.role, "must be system, developer, user, assistant, tool or function")
+		readOddMessage(r, v, &m)
 	}
 	if mark := r.ReadCache(m.cache); mark != "" && len(r.Blocks) > first {
 		r.Blocks[len(r.Blocks)-1].Cache = mark
@@ -173,10 +197,24 @@ func readMessage(r *model.Request, v outline.Value) {
 	r.Prefill = m.prefill
 }
 
+func readOddMessage(r *model.Request, v outline.Value, m *message) {
+	if model.RoleName(m.role) == "tool" {
+		r.NoteMalformed("messages", "role")
+		r.ReadResult(model.Block{ID: r.CallID(m.callID)}, m.content, readPart)
+	} else if role := r.ReadOddRole("messages", v); role == model.Assistant {
+		readAssistant(r, m)
+	} else {
+		readSpeech(r, role, m)
+	}
+}
+
 // readSpeech reads a message's content, under its speaker's name if it has one.
 func readSpeech(r *model.Request, role model.Role, m *message) {
 	first := len(r.Blocks)
-	readContent(r, role, m.content)
+	if m.content.Kind() == outline.Array && m.content.Empty() { // Cursor, beside calls
+		r.NoteMalformed("", "content")
+	}
+	r.ReadContent(role, m.content, readPart)
 	if name := m.name.Text(); name != "" {
 		r.Note("messages", "name")
 		for i := first; i < len(r.Blocks); i++ {
@@ -199,21 +237,28 @@ func readAssistant(r *model.Request, m *message) {
 	readSpeech(r, model.Assistant, m)
 	readRefusal(r, m.refusal)
 	for call := range r.Objects(m.calls) {
-		if custom := call.Get("custom"); call.Get("type").Name() == "custom" {
-			r.AgentTools = true
-			r.Add(model.Block{
-				Kind: model.Call, Role: model.Assistant, Tool: model.Freeform,
-				ID: r.String(call.Get("id")), Name: r.Required(custom, "name"), Text: r.String(custom.Get("input")),
-			})
-		} else if function := call.Get("function"); function.Kind() == outline.Object {
-			readFunctionCall(r, r.String(call.Get("id")), function)
-		} else {
-			r.Reject(call, "must have a function")
-		}
+		readCall(r, call)
 	}
 	if m.legacyCall.Get("name").Text() != "" {
-		readFunctionCall(r, "", m.legacyCall)
+		r.AddCall(model.Block{}, m.legacyCall.Get("name"), m.legacyCall.Get("arguments"))
 	}
+}
+
+func readCall(r *model.Request, v outline.Value) {
+	call, kind, arguments := model.Block{ID: r.CallID(v.Get("id"))}, "function", "arguments"
+	if v.Get("type").Name() == "custom" {
+		call.Tool, kind, arguments, r.AgentTools = model.Freeform, "custom", "input", true
+	}
+	details := openai.Details(v, kind)
+	input := details.Get(arguments)
+	if details == v {
+		r.NoteMalformed("messages", "tool_calls")
+		input = input.Or(v.Get("args")) // LangChain
+	}
+	if call.Tool == model.Freeform {
+		r.Optional(input, outline.String)
+	}
+	r.AddCall(call, details.Get("name"), input)
 }
 
 func addState(r *model.Request, kind model.SealKind, state jsonbuf.Escaped) {
@@ -226,10 +271,6 @@ func thoughtSignature(extra outline.Value) jsonbuf.Escaped {
 	return extra.Get("google").Get("thought_signature").Text()
 }
 
-func readFunctionCall(r *model.Request, id jsonbuf.Escaped, function outline.Value) {
-	r.Add(openai.ReadCall(r, model.Block{ID: id, Name: r.Required(function, "name")}, function.Get("arguments")))
-}
-
 func readRefusal(r *model.Request, v outline.Value) {
 	if v.Text() != "" {
 		r.Note("content", "refusal")
@@ -237,24 +278,12 @@ func readRefusal(r *model.Request, v outline.Value) {
 	}
 }
 
-func readContent(r *model.Request, role model.Role, content outline.Value) {
-	switch {
-	case !r.Optional(content, outline.String|outline.Array):
-	case content.Kind() == outline.String:
-		r.AddText(role, content.Text())
-	default:
-		for part := range r.Objects(content) {
-			readPart(r, role, part)
-		}
-	}
-}
-
 func readPart(r *model.Request, role model.Role, part outline.Value) {
-	kind := jsonbuf.Decoded(r.Required(part, "type"))
+	kind := part.Get("type").Name()
 	body, b := part.Get(kind), model.Block{Role: role}
 	switch kind {
 	case "text":
-		b.Text = r.Required(part, kind)
+		b.Text = r.String(body.Or(part.Get("content")))
 	case "image_url":
 		r.Other("content", "detail", body.Get("detail"))
 		b = openai.Media(model.Image, role, r.String(body.Get("url").Or(body)), body.Get("detail").Text())
@@ -270,7 +299,7 @@ func readPart(r *model.Request, role model.Role, part outline.Value) {
 		readRefusal(r, body)
 		return
 	default:
-		r.OtherPart("content", kind)
+		r.ReadOtherPart(role, part)
 		return
 	}
 	if b.IsMedia() {

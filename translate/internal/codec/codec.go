@@ -24,6 +24,7 @@ type Paths [wire.OperationCount]string
 type Client struct {
 	Rules       *model.ClientRules
 	ReadRequest func(*model.Request) *model.Error
+	Vocabulary  *model.Vocabulary // nil if no other format borrows its shapes
 	// NewWriter's Editor is nil unless the format has an Upstream half too.
 	NewWriter   func() (model.ReplyWriter, pass.Editor)
 	AppendError func(jsonbuf.Buf, *model.Error) jsonbuf.Buf

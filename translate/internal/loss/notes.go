@@ -11,7 +11,8 @@ import (
 type Notes struct {
 	Used    []Use
 	Unknown []string // fields and tools that the table does not list; they are dropped
-	Refused string   // the first part or item that it does not list
+	Respelt []string // what is not in the client's format, but has one reading; it is changed
+	Refused string   // the first part or item that the table does not list, and that has no text
 }
 
 // Use is the first use of a Name. Raw is its JSON value, where it has one.
@@ -43,13 +44,19 @@ func (n *Notes) Add(name *Name, raw jsonbuf.Raw) {
 }
 
 // AddUnknown notes a field that the table does not list.
-func (n *Notes) AddUnknown(scope, name string) {
-	if len(n.Unknown) > maxReported {
-		return
+func (n *Notes) AddUnknown(scope, name string) { n.Unknown = withLabel(n.Unknown, scope, name) }
+
+// AddRespelt notes something that the reader put in regular form.
+func (n *Notes) AddRespelt(scope, name string) { n.Respelt = withLabel(n.Respelt, scope, name) }
+
+func withLabel(labels []string, scope, name string) []string {
+	if len(labels) > maxReported {
+		return labels
 	}
-	if label := Label(scope, name); !slices.Contains(n.Unknown, label) {
-		n.Unknown = append(n.Unknown, label)
+	if label := Label(scope, name); !slices.Contains(labels, label) {
+		return append(labels, label)
 	}
+	return labels
 }
 
 // Find returns the request's first use of a feature.
@@ -64,5 +71,7 @@ func (n *Notes) Find(feature *Feature) (Use, bool) {
 
 // Reset readies n for another request.
 func (n *Notes) Reset() {
-	*n = Notes{Used: jsonbuf.Recycled(n.Used), Unknown: jsonbuf.Recycled(n.Unknown)}
+	*n = Notes{
+		Used: jsonbuf.Recycled(n.Used), Unknown: jsonbuf.Recycled(n.Unknown), Respelt: jsonbuf.Recycled(n.Respelt),
+	}
 }

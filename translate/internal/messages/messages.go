@@ -17,7 +17,8 @@ import (
 var Codec = codec.Codec{
 	Paths: codec.Paths{wire.Generate: "/messages", wire.CountTokens: "/messages/count_tokens"},
 	Client: &codec.Client{
-		Rules: &ClientRules, ReadRequest: ReadRequest, AppendError: AppendError,
+		Rules: &ClientRules, ReadRequest: ReadRequest,
+		Vocabulary: &vocabulary, AppendError: AppendError,
 		NewWriter: func() (model.ReplyWriter, pass.Editor) {
 			w := new(Writer)
 			return w, &editor{writer: w}

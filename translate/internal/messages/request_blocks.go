@@ -16,14 +16,14 @@ type block struct {
 
 // readContent reads a string or a list of blocks, and says how many the list had.
 func readContent(r *model.Request, role model.Role, content outline.Value) (count int) {
-	if r.Optional(content, outline.String|outline.Array) && content.Kind() == outline.String {
-		r.AddText(role, content.Text())
+	if content.Kind() != outline.Array {
+		r.ReadContent(role, content, readPart)
 		return 0
 	}
 	afterText := false
-	for v := range r.Objects(content) {
+	for v := range content.Elements() {
 		first := len(r.Blocks)
-		isText := readBlock(r, role, v)
+		isText := r.IsPart(role, v) && readBlock(r, role, v)
 		// The model's text is split into blocks at each citation, even in mid-sentence.
 		if isText && afterText && role == model.Assistant {
 			r.Blocks[first].Joined = true
@@ -33,6 +33,8 @@ func readContent(r *model.Request, role model.Role, content outline.Value) (coun
 	}
 	return count
 }
+
+func readPart(r *model.Request, role model.Role, v outline.Value) { readBlock(r, role, v) }
 
 func (b *block) read(r *model.Request, v outline.Value) {
 	for name, member := range v.Members() {
@@ -55,7 +57,7 @@ func (b *block) read(r *model.Request, v outline.Value) {
 			b.state = member
 		case "cache_control":
 			b.cache = member
-		case "caller", "context", "server_name", "file_id":
+		case "caller", "context", "server_name", "file_id", "mimeType":
 		case "is_error":
 			b.failed = b.failed || member.True()
 		case "status":
@@ -73,35 +75,50 @@ func (b *block) read(r *model.Request, v outline.Value) {
 	}
 }
 
+func isOwnBlock(kind string) bool {
+	switch kind {
+	case "text", "tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document",
+		"search_result", "tool_reference", "browser_state", "compaction", "tool_addition", "tool_removal":
+		return true
+	}
+	return strings.HasSuffix(kind, "_tool_use") || strings.HasSuffix(kind, "_tool_result")
+}
+
 func readBlock(r *model.Request, role model.Role, v outline.Value) (isText bool) {
+	kind := v.Get("type").Name()
+	if !isOwnBlock(kind) {
+		r.ReadOtherPart(role, v)
+		return false
+	}
 	var b block
 	b.read(r, v)
 	first := len(r.Blocks)
-	switch kind := b.kind.Name(); kind {
+	switch kind {
 	case "text":
 		r.AddText(role, r.String(b.text))
 		if isText = true; role == model.Assistant && jsonbuf.Blank(b.text.Text()) {
 			r.Blank = append(r.Blank, v)
 		}
 	case "tool_use":
-		call := model.Block{Kind: model.Call, Role: model.Assistant, ID: r.String(b.id), Name: r.String(b.name)}
-		if r.Optional(b.input, outline.Object) {
-			call.Input = b.input.Raw()
+		if b.input.Kind() != outline.Object {
+			r.NoteMalformed("", "call_arguments")
 		}
-		r.Add(call)
+		r.AddCall(model.Block{ID: r.CallID(b.id)}, b.name, b.input)
 	case "tool_result":
-		readContent(r, model.User, b.content)
-		if r.AddResult(model.Block{ID: r.String(b.id), Failed: b.failed}, first); b.failed {
+		r.ReadResult(model.Block{ID: r.CallID(b.id), Failed: b.failed}, b.content, readPart)
+		if b.failed {
 			r.Note("content", "is_error")
 		}
 	case "thinking", "redacted_thinking":
 		readThinking(r, v, &b)
 	case "image":
+		if !b.source.Given() && b.state.Given() { // as MCP has it
+			r.NoteMalformed("content", kind)
+			b.source = v
+		}
 		readSource(r, model.Block{Kind: model.Image, Role: role}, b.source)
 	case "document":
 		readDocument(r, role, v, &b)
-	case "":
-		r.Required(v, "type")
 	default:
 		readRareBlock(r, role, v, &b)
 	}
@@ -133,7 +150,8 @@ func readSource(r *model.Request, media model.Block, source outline.Value) {
 	if url := source.Get("url"); url.Given() {
 		media.Remote, media.Text = true, r.String(url)
 	} else {
-		media.Text, media.Extra = r.String(source.Get("data")), r.String(source.Get("media_type"))
+		media.Text = r.String(source.Get("data"))
+		media.Extra = r.String(source.Get("media_type").Or(source.Get("mimeType")))
 	}
 	r.Add(media)
 }
@@ -179,13 +197,10 @@ func readRareBlock(r *model.Request, role model.Role, v outline.Value, b *block)
 		}
 	case kind == "tool_removal":
 		r.Tools = append(r.Tools, model.Tool{Name: b.input.Get("name").Text(), Removal: true})
-	case strings.HasSuffix(kind, "_tool_use"), strings.HasSuffix(kind, "_tool_result"):
+	default: // a hosted tool's call or result
 		r.OwnItems = r.OwnItems || b.id.Text().HasPrefix(searchIDPrefix)
 		r.AddText(role, model.HostedNote(&r.Arena, v))
 		kind = "server_tool_use"
-	default:
-		r.OtherPart("content", kind)
-		return
 	}
 	r.Note("content", kind)
 }

@@ -8,9 +8,18 @@ import (
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
+
+// vocabulary is what other formats' requests may borrow from this one.
+var vocabulary = model.Vocabulary{
+	Format:   wire.Messages,
+	Parts:    []string{"tool_use", "tool_result", "image", "document", "thinking", "redacted_thinking"},
+	ReadPart: readPart,
+}
 
 // ReadRequest fills r from r.Root.
 func ReadRequest(r *model.Request) *model.Error {
@@ -136,6 +145,11 @@ func readChoice(r *model.Request, v outline.Value) {
 	if v.Empty() {
 		return
 	}
+	if kind := v.Get("type").Name(); kind == "function" || kind == "required" {
+		r.NoteMalformed("", "tool_choice")
+		openai.ReadChoice(r, v)
+		return
+	}
 	mode := slices.Index(choiceWords[:], jsonbuf.Encoded(v.Get("type").Name()))
 	if mode <= 0 {
 		r.Reject(v, "must have the type auto, any, tool or none")
@@ -145,6 +159,10 @@ func readChoice(r *model.Request, v outline.Value) {
 }
 
 func readMessage(r *model.Request, v outline.Value) (role model.Role, expires bool) {
+	usual := v.Get("role").Name() == "user" || v.Get("role").Name() == "assistant" && !v.Get("tool_calls").Given()
+	if !usual && r.ReadForeignTurn("messages", v) {
+		return model.User, false
+	}
 	var content, roleName outline.Value
 	for name, member := range v.Members() {
 		switch name {
@@ -169,8 +187,7 @@ func readMessage(r *model.Request, v outline.Value) (role model.Role, expires bo
 	case "system":
 		role = model.System
 	default:
-		r.Required(v, "role")
-		r.Reject(roleName, "must be user, assistant or system")
+		role = r.ReadOddRole("messages", v)
 	}
 	wrapped, refused := len(r.Wrapped), len(r.Unsigned)+len(r.Blank)
 	blocks := readContent(r, role, content)

@@ -48,7 +48,9 @@ func readTool(r *model.Request, v outline.Value) {
 		tool = clientTools[kind]
 		r.Note("tools", kind)
 	default:
-		r.OtherTool(kind)
+		if !r.ReadForeignTool(v) {
+			r.OtherTool(kind)
+		}
 		return
 	}
 	for name, member := range v.Members() {
@@ -63,10 +65,6 @@ func readTool(r *model.Request, v outline.Value) {
 func readToolField(r *model.Request, tool *model.Tool, name string, v outline.Value) {
 	switch name {
 	case "type":
-	case "input_schema":
-		if r.Optional(v, outline.Object) {
-			tool.Schema = v
-		}
 	case "cache_control":
 		tool.Cache = r.ReadCache(v)
 	case "allowed_domains":

@@ -30,6 +30,14 @@ func HostedNote(arena *jsonbuf.Arena, v outline.Value) jsonbuf.Escaped {
 	return arena.Keep(arena.Buf.Add("[Hosted tool: ").Escape(jsonbuf.View(note)).Add("]"))
 }
 
+// appendData appends a value's JSON as text. A long one goes without its encoded members.
+func appendData(dst jsonbuf.Buf, v outline.Value) jsonbuf.Buf {
+	if len(v.Raw()) <= maxHostedNote {
+		return dst.EscapeRaw(v.Raw())
+	}
+	return dst.EscapeRaw(appendReadable(nil, v).AsRaw())
+}
+
 func appendReadable(dst jsonbuf.Buf, v outline.Value) jsonbuf.Buf {
 	switch v.Kind() {
 	case outline.Array:

@@ -125,6 +125,7 @@ func AppendObject(dst jsonbuf.Buf, arguments jsonbuf.Escaped, scratch *outline.D
 	start := len(dst)
 	dst = dst.Unescape(arguments)
 	if scratch.IsObject(jsonbuf.View(dst[start:])) {
+		scratch.MendSurrogates(dst[start:])
 		return dst
 	}
 	return dst[:start].Add(`{"`+UnparsedKey+`":"`, arguments, `"}`)

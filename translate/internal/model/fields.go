@@ -93,9 +93,13 @@ func (r *Request) ReadEffort(v outline.Value) {
 	if r.String(v) == "" {
 		return
 	}
-	if effort := profile.ParseEffort(strings.ToLower(v.Name())); effort != 0 {
-		r.Thought.Effort = effort
-	} else {
+	switch word := strings.ToLower(v.Name()); {
+	case profile.ParseEffort(word) != 0:
+		r.Thought.Effort = profile.ParseEffort(word)
+	case word == "off", word == "disabled":
+		r.Thought.Effort = profile.EffortNone
+	case word == "auto", word == "default": // Groq's Qwen takes the second
+	default:
 		r.Reject(v, "must be none, minimal, low, medium, high, xhigh or max")
 	}
 }
@@ -125,6 +129,10 @@ func (r *Request) ReadToolField(tool *Tool, name string, v outline.Value) {
 		tool.Name = r.String(v)
 	case name == "description":
 		tool.Description = r.String(v)
+	case name == "parameters", name == "input_schema", name == "inputSchema":
+		if v.Kind() == outline.Object || !v.Empty() && r.Expect(v, outline.Object) { // PHP writes {} as []
+			tool.Schema = v
+		}
 	case name == "strict":
 		if v.True() {
 			tool.Strict = Strict

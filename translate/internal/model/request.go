@@ -18,6 +18,8 @@ type Request struct {
 	Operation wire.Operation
 	Root      outline.Value
 
+	Vocabularies []*Vocabulary // of all formats
+
 	Model   jsonbuf.Escaped
 	Blocks  []Block
 	Tools   []Tool
@@ -50,14 +52,17 @@ type Request struct {
 	Blank          []outline.Value // elements that hold only white space that some model wrote
 	AgentTools     bool            // uses freeform tools, namespaces or tool search
 	OwnItems       bool            // holds something that only triglot can read
+	Irregular      bool            // see NoteIrregular
+	Malformed      bool            // see NoteMalformed
 
 	Notes loss.Notes
 	// Invalid is the first fault below the top level. It matters only if the
 	// request has to be rebuilt.
 	Invalid *Error
 
-	Arena jsonbuf.Arena
-	parts []Block
+	Arena    jsonbuf.Arena
+	parts    []Block
+	inResult bool
 }
 
 // Reset readies r for another request and lets go of the last one's bytes.
@@ -120,16 +125,6 @@ func (r *Request) OtherTool(kind string) {
 		r.Notes.Add(known, "")
 	} else {
 		r.Notes.AddUnknown("tools", kind)
-	}
-}
-
-// OtherPart records a kind of part or item that the reader does not know. The
-// model would answer without having seen it, so an unlisted one is refused.
-func (r *Request) OtherPart(scope, kind string) {
-	if known := loss.Find(r.Source, scope, kind); known != nil && known.Feature.Toward(r.Source) >= loss.Drop {
-		r.Notes.Add(known, "")
-	} else if r.Notes.Refused == "" {
-		r.Notes.Refused = loss.Label(scope, kind)
 	}
 }
 

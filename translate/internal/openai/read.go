@@ -2,6 +2,7 @@
 package openai
 
 import (
+	"cmp"
 	"encoding/base64"
 	"net/url"
 	"strings"
@@ -71,10 +72,15 @@ func ReadChoice(r *model.Request, v outline.Value) {
 			c.Allowed = append(c.Allowed, chosenName(tool))
 		}
 	case choiceModes[kind] != model.ChoiceUnsaid:
+		r.NoteMalformed("", "tool_choice")
 		c.Mode = choiceModes[kind]
 	default:
+		if kind == "tool" {
+			r.NoteMalformed("", "tool_choice")
+		}
 		c.Mode, c.Name, c.Namespace = model.ChoiceNamed, chosenName(v), v.Get("namespace").Text()
 	}
+	c.Serial = c.Serial || v.Get("disable_parallel_tool_use").True()
 }
 
 // chosenName is the tool that a choice points at. A hosted one goes by its type.
@@ -83,19 +89,21 @@ func chosenName(v outline.Value) jsonbuf.Escaped {
 	if strings.HasPrefix(kind.Name(), "web_search") {
 		return "web_search"
 	}
-	return Details(v, kind.Name()).Get("name").Or(kind).Text()
+	return Details(v, cmp.Or(kind.Name(), "function")).Get("name").Or(kind).Text()
 }
 
 // ReadTool reads the settings of a function or a freeform tool.
 func ReadTool(r *model.Request, kind model.ToolKind, details outline.Value) model.Tool {
+	if details.Get("input_schema").Given() {
+		r.NoteIrregular("tools", "input_schema")
+		kind = model.Function // which is what "custom" means beside it
+	}
 	tool := model.Tool{Kind: kind}
 	for name, v := range details.Members() {
 		switch name {
 		case "type", "execution":
-		case "parameters":
-			if r.Optional(v, outline.Object) {
-				tool.Schema = v
-			}
+		case "cache_control":
+			tool.Cache = r.ReadCache(v)
 		case "format":
 			grammar := Details(v, "grammar")
 			tool.Syntax, tool.Grammar = grammar.Get("syntax").Text(), grammar.Get("definition").Text()
@@ -209,14 +217,4 @@ func ReadCitation(v outline.Value, offset int) model.Citation {
 		URL: v.Get("url").Text(), Title: v.Get("title").Text(),
 		Start: offset + v.Get("start_index").Int(), End: offset + v.Get("end_index").Int(),
 	}
-}
-
-// ReadCall completes a call with its arguments: a string, or as some clients
-// send them, an object.
-func ReadCall(r *model.Request, call model.Block, arguments outline.Value) model.Block {
-	call.Kind, call.Role, call.Text = model.Call, model.Assistant, arguments.Text()
-	if r.Optional(arguments, outline.String|outline.Object) && arguments.Kind() == outline.Object {
-		call.Input = arguments.Raw()
-	}
-	return call
 }

@@ -26,6 +26,9 @@ type Doc struct {
 
 	src   string
 	nodes []node // in document order; a member is its key, then its value
+
+	lone   []int // offsets of the escapes that are half of a surrogate pair
+	paired int   // the offset of the last pair's second half
 }
 
 type node struct {
@@ -53,7 +56,7 @@ func ErrorAt(src string, offset int, problem string) *SyntaxError {
 
 // Reset lets go of the text, and of the outline too if it is large.
 func (d *Doc) Reset() {
-	d.src = ""
+	d.src, d.lone = "", nil
 	if cap(d.nodes) > 256<<10 {
 		d.nodes = nil
 	}
@@ -82,6 +85,7 @@ func (d *Doc) IsObject(src string) bool {
 // reads a value, with its key if it is in an object, and then any closing brackets.
 func (d *Doc) scan() (offset int, problem string) {
 	src, nodes := d.src, d.nodes[:0]
+	d.lone, d.paired = nil, 0
 	if uint64(len(src)) > math.MaxUint32 {
 		return 0, "text of more than 4 GiB"
 	}
@@ -109,7 +113,7 @@ func (d *Doc) scan() (offset int, problem string) {
 		switch {
 		case n.kind == String:
 			if i = jsonbuf.NextSpecial(src, i+1); i == len(src) || src[i] != '"' {
-				if n.escaped, i = true, skipEscaped(src, i); i == len(src) || src[i] != '"' {
+				if n.escaped, i = true, d.skipEscaped(src, i); i == len(src) || src[i] != '"' {
 					return i, "raw control character or bad escape in a string"
 				}
 			}
@@ -175,7 +179,7 @@ func skipSpace(s string, i int) int {
 }
 
 // skipEscaped returns the offset of the quote that ends a string, or of a fault in it.
-func skipEscaped(s string, i int) int {
+func (d *Doc) skipEscaped(s string, i int) int {
 	for unread := i; i < len(s); {
 		block, candidates := i, uint64(1)
 		if i+jsonbuf.BlockSize <= len(s) {
@@ -186,7 +190,7 @@ func skipEscaped(s string, i int) int {
 		for candidates != 0 {
 			at, bit := block+bits.TrailingZeros64(candidates), candidates&-candidates
 			switch c := s[at]; {
-			case c == '\\' && at+1 < len(s) && (jsonbuf.Unescaped[s[at+1]] != 0 || isUnicodeEscape(s[at:])):
+			case c == '\\' && at+1 < len(s) && (jsonbuf.Unescaped[s[at+1]] != 0 || d.readUnicodeEscape(at)):
 				candidates, unread = candidates&^(3*bit), at+2 // the byte after it may be a candidate too
 			case c == '\\' || c == '"' || c < ' ':
 				return at
@@ -197,14 +201,6 @@ func skipEscaped(s string, i int) int {
 		i = max(i, unread)
 	}
 	return i
-}
-
-func isUnicodeEscape(s string) bool {
-	if len(s) < 6 || s[1] != 'u' {
-		return false
-	}
-	_, ok := jsonbuf.Hex4(s[2:])
-	return ok
 }
 
 // scalarSize is the length of the number or literal that s begins with, or zero.

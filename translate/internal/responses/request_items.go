@@ -62,20 +62,23 @@ func (it *item) isReference() bool {
 func readItem(r *model.Request, v outline.Value) (kind string) {
 	var it item
 	others := it.read(v)
-	first := len(r.Blocks)
-	switch kind = it.kind.Name(); {
+	kind = it.kind.Name()
+	switch {
 	case it.isReference():
 		r.References = append(r.References, it.id.Name())
 	case kind == "message" || kind == "":
-		readContent(r, readRole(r, v, it.role), it.content)
+		usual := !others && (it.role.Name() == "user" || it.role.Name() == "assistant")
+		if !usual && r.ReadForeignTurn("input", v) {
+			return kind
+		}
+		r.ReadContent(readRole(r, v, it.role), it.content, readPart)
 	case kind == "function_call":
-		r.Add(openai.ReadCall(r, it.call(r, model.Function), it.arguments))
+		r.AddCall(it.call(r, model.Function), it.name, it.arguments)
 	case kind == "custom_tool_call":
-		r.Add(openai.ReadCall(r, it.call(r, model.Freeform), it.arguments))
+		r.AddCall(it.call(r, model.Freeform), it.name, it.arguments)
 		r.Expect(it.arguments, outline.String)
 	case kind == "function_call_output" || kind == "custom_tool_call_output":
-		readContent(r, model.User, it.content)
-		r.AddResult(model.Block{ID: r.String(it.callID)}, first)
+		r.ReadResult(model.Block{ID: r.CallID(it.callID)}, it.content, readPart)
 	case kind == "reasoning":
 		readReasoning(r, v, &it)
 	default:
@@ -90,7 +93,7 @@ func readItem(r *model.Request, v outline.Value) (kind string) {
 
 func (it *item) call(r *model.Request, tool model.ToolKind) model.Block {
 	r.AgentTools = r.AgentTools || tool != model.Function
-	return model.Block{Tool: tool, ID: r.String(it.callID), Name: r.String(it.name), Extra: it.namespace.Text()}
+	return model.Block{Tool: tool, ID: r.CallID(it.callID), Extra: it.namespace.Text()}
 }
 
 func readRole(r *model.Request, message, role outline.Value) model.Role {
@@ -104,8 +107,7 @@ func readRole(r *model.Request, message, role outline.Value) model.Role {
 		r.DeveloperRoles = append(r.DeveloperRoles, role)
 		return model.Developer
 	default:
-		r.Required(message, "role")
-		r.Reject(role, "must be user, assistant, system or developer")
+		return r.ReadOddRole("input", message)
 	}
 	return model.User
 }
@@ -151,11 +153,18 @@ func readRareItem(r *model.Request, v outline.Value, it *item) {
 	case kind == "tool_search_call" && byClient:
 		call := it.call(r, model.ToolSearch)
 		call.Name = model.ToolSearchName
-		r.Add(openai.ReadCall(r, call, it.arguments))
+		r.AddCall(call, it.name, it.arguments)
 	case kind == "tool_search_output":
 		readFoundTools(r, it, byClient)
 	case kind == "compaction":
 		readCompaction(r, it)
+	case kind == "agent_message":
+		r.AgentTools = true
+		r.Note("input", kind)
+		r.ReadContent(model.User, it.content, readPart)
+	case strings.HasPrefix(kind, "input_"): // a part with no message around it
+		r.NoteMalformed("input", kind)
+		readPart(r, model.User, v)
 	case kind == triggerType: // see readInput
 	case kind == "configuration_update":
 		r.ReadEffort(v.Get("reasoning").Get("effort"))
@@ -166,7 +175,7 @@ func readRareItem(r *model.Request, v outline.Value, it *item) {
 		r.AddText(model.Assistant, model.HostedNote(&r.Arena, v))
 		r.Note("input", "hosted_call")
 	default:
-		r.OtherPart("input", kind)
+		r.ReadOtherItem("input", v)
 	}
 }
 
@@ -195,28 +204,38 @@ func readCompaction(r *model.Request, it *item) {
 	r.Add(b)
 }
 
-func readContent(r *model.Request, role model.Role, content outline.Value) {
-	if r.Optional(content, outline.String|outline.Array) && content.Kind() == outline.String {
-		r.AddText(role, content.Text())
-		return
+func readPart(r *model.Request, role model.Role, part outline.Value) {
+	switch kind := part.Get("type").Name(); kind {
+	case "input_text", "output_text", "text":
+		r.AddText(role, r.String(part.Get("text")))
+		r.Rest("content", part, "type", "text", "logprobs")
+	case "refusal":
+		r.AddText(role, r.Required(part, kind))
+		r.Note("content", kind)
+	case "input_image":
+		url := part.Get("image_url")
+		r.Add(openai.Media(model.Image, role, r.String(url.Get("url").Or(url)), part.Get("detail").Text()))
+		r.Rest("content", part, "type", "image_url", "file_id")
+	case "input_file":
+		source := r.String(part.Get("file_data").Or(part.Get("file_url")))
+		r.Add(openai.Media(model.File, role, source, part.Get("filename").Text()))
+		r.Rest("content", part, "type", "file_data", "file_url", "file_id", "filename")
+	case "encrypted_content":
+		readPayload(r, role, r.String(part.Get(kind)))
+	default:
+		r.ReadOtherPart(role, part)
 	}
-	for part := range r.Objects(content) {
-		switch kind := jsonbuf.Decoded(r.Required(part, "type")); kind {
-		case "input_text", "output_text", "text":
-			r.AddText(role, r.Required(part, "text"))
-			r.Rest("content", part, "type", "text", "logprobs")
-		case "refusal":
-			r.AddText(role, r.Required(part, kind))
-			r.Note("content", kind)
-		case "input_image":
-			url := part.Get("image_url")
-			r.Add(openai.Media(model.Image, role, r.String(url.Get("url").Or(url)), part.Get("detail").Text()))
-			r.Rest("content", part, "type", "image_url", "file_id")
-		case "input_file":
-			r.Add(openai.Media(model.File, role, r.String(part.Get("file_data").Or(part.Get("file_url"))), part.Get("filename").Text()))
-			r.Rest("content", part, "type", "file_data", "file_url", "file_id", "filename")
-		default:
-			r.OtherPart("content", kind)
-		}
+}
+
+// readPayload reads what one Codex agent wrote to another. It is encrypted only
+// if the sender's model was OpenAI's (openai/codex#33551).
+func readPayload(r *model.Request, role model.Role, payload jsonbuf.Escaped) {
+	const cipherPrefix = "gAAAAA"
+	if payload.HasPrefix(cipherPrefix) {
+		r.Notes.AddUnknown("content", "encrypted_content")
+		payload = "[This message is encrypted, and cannot be read here.]"
+	} else {
+		r.NoteIrregular("content", "encrypted_content")
 	}
+	r.AddText(role, payload)
 }

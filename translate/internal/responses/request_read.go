@@ -9,6 +9,21 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
 )
 
+// vocabulary is what other formats' requests may borrow from this one.
+var vocabulary = model.Vocabulary{
+	Format: wire.Responses,
+	Parts:  []string{"input_text", "output_text", "input_image", "input_file"}, ReadPart: readPart,
+	Turn: model.Shape{Matches: isCommonItem, Read: func(r *model.Request, v outline.Value) { readItem(r, v) }},
+}
+
+func isCommonItem(v outline.Value) bool {
+	switch strings.TrimSuffix(v.Get("type").Name(), "_output") {
+	case "function_call", "custom_tool_call", "reasoning", "agent_message":
+		return true
+	}
+	return false
+}
+
 // ReadRequest fills r from r.Root.
 func ReadRequest(r *model.Request) *model.Error {
 	r.Store, r.Compact = r.Operation == wire.Generate, r.Operation == wire.Compact
@@ -33,7 +48,10 @@ const triggerType = "compaction_trigger"
 // by the compaction that follows it.
 func readInput(r *model.Request, input outline.Value) {
 	triggered, answered := false, false
-	for v := range r.Objects(input) {
+	for v := range input.Elements() {
+		if !r.IsPart(model.User, v) {
+			continue
+		}
 		switch readItem(r, v) {
 		case triggerType:
 			triggered = true
@@ -97,10 +115,10 @@ func readTools(r *model.Request, tools, namespace outline.Value) {
 	first := len(r.Tools)
 	for v := range r.Objects(tools) {
 		switch kind := v.Get("type").Name(); {
-		case kind == "function":
-			r.Tools = append(r.Tools, openai.ReadTool(r, model.Function, openai.Details(v, kind)))
+		case kind == "function" || kind == "":
+			readTool(r, model.Function, v, "function")
 		case kind == "custom":
-			r.Tools = append(r.Tools, openai.ReadTool(r, model.Freeform, v))
+			readTool(r, model.Freeform, v, kind)
 		case kind == "namespace" && !namespace.Given():
 			r.AgentTools = true
 			r.Note("tools", kind)
@@ -128,6 +146,14 @@ func readTools(r *model.Request, tools, namespace outline.Value) {
 		tool := &r.Tools[first]
 		tool.Description = r.Arena.Join(tool.Description, `\n\nAbout the `, tool.Namespace, " tools: ", about)
 	}
+}
+
+func readTool(r *model.Request, kind model.ToolKind, v outline.Value, typeName string) {
+	details := openai.Details(v, typeName)
+	if details != v || !v.Get("type").Given() {
+		r.NoteIrregular("tools", typeName)
+	}
+	r.Tools = append(r.Tools, openai.ReadTool(r, kind, details))
 }
 
 func readWebSearch(r *model.Request, v outline.Value) {

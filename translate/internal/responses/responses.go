@@ -18,7 +18,8 @@ var Codec = codec.Codec{
 		wire.Generate: "/responses", wire.CountTokens: "/responses/input_tokens", wire.Compact: "/responses/compact",
 	},
 	Client: &codec.Client{
-		Rules: &ClientRules, ReadRequest: ReadRequest, AppendError: openai.AppendError,
+		Rules: &ClientRules, ReadRequest: ReadRequest,
+		Vocabulary: &vocabulary, AppendError: openai.AppendError,
 		NewWriter: func() (model.ReplyWriter, pass.Editor) {
 			w := new(Writer)
 			return w, &editor{writer: w}
