@@ -74,7 +74,7 @@ func (r *request) parse(client Format, op Operation, text string) *model.Error {
 	if r.doc.HasLoneSurrogates() {
 		mended := []byte(text)
 		r.doc.MendSurrogates(mended)
-		r.read.Notes.AddRespelt("", "lone_surrogate")
+		r.read.Notes.AddRespelt("", model.LoneSurrogate)
 		return r.parse(client, op, jsonbuf.View(mended))
 	}
 	return readRequest(&r.read, wire.Format(client), op, root)

@@ -114,15 +114,26 @@ const (
 	FieldThinkingPart     ReasoningField = "thinking_part"
 )
 
+// Schemas is how much of JSON Schema a server understands.
+type Schemas = Enum[schemaLevels]
+
+// The forms of schemas, from the richest to the plainest.
+const (
+	SchemasAsGiven Schemas = "as_given"
+	SchemasNormal  Schemas = "normal"  // no references, nulls, allOf, oneOf, const or tuples, and one type each
+	SchemasMinimal Schemas = "minimal" // and every constraint is in a description
+)
+
 // The word lists.
 type (
-	efforts     struct{}
-	limitFields struct{}
-	samplings   struct{}
-	prefills    struct{}
-	thinkings   struct{}
-	controls    struct{}
-	fields      struct{}
+	efforts      struct{}
+	limitFields  struct{}
+	samplings    struct{}
+	prefills     struct{}
+	thinkings    struct{}
+	controls     struct{}
+	fields       struct{}
+	schemaLevels struct{}
 )
 
 func (efforts) words() []string { return effortNames[1:] }
@@ -144,6 +155,8 @@ func (controls) words() []string { return list(ControlEffort, ControlThinking, C
 func (fields) words() []string {
 	return list(FieldNone, FieldReasoningContent, FieldReasoning, FieldThinkingPart)
 }
+
+func (schemaLevels) words() []string { return list(SchemasAsGiven, SchemasNormal, SchemasMinimal) }
 
 func list[T ~string](values ...T) (words []string) {
 	for _, value := range values {

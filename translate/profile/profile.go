@@ -46,6 +46,9 @@ type Profile struct {
 	Files       bool `yaml:"files"`
 	RemoteMedia bool `yaml:"remote_media"`
 
+	ImageTypes    []string `yaml:"image_types"`
+	FilesAsImages bool     `yaml:"files_as_images"`
+
 	AgentTools          bool `yaml:"agent_tools"`
 	WebSearch           bool `yaml:"web_search"`
 	ForcedTools         bool `yaml:"forced_tools"`
@@ -59,9 +62,16 @@ type Profile struct {
 	NarrowSchemas   bool `yaml:"narrow_schemas"`
 	ExplicitSchemas bool `yaml:"explicit_schemas"`
 
+	Schemas          Schemas  `yaml:"schemas"`
+	ToolSchemas      Schemas  `yaml:"tool_schemas"`
+	ToolSchemaKeep   []string `yaml:"tool_schema_keep"`
+	ToolSchemaOmit   []string `yaml:"tool_schema_omit"`
+	PortablePatterns bool     `yaml:"portable_patterns"`
+
 	Reasons             bool             `yaml:"reasons"`
 	Efforts             []Effort         `yaml:"efforts"`
 	Thinking            Thinking         `yaml:"thinking"`
+	EffortWithBudget    bool             `yaml:"effort_with_budget"`
 	ReasoningControl    ReasoningControl `yaml:"reasoning_control"`
 	ReasoningField      ReasoningField   `yaml:"reasoning_field"`
 	ReasoningRequired   bool             `yaml:"reasoning_required"`

@@ -74,3 +74,23 @@ func TestHostsImplyPresets(t *testing.T) {
 		}
 	}
 }
+
+func TestAWindowIsKnownOnlyWhereItHolds(t *testing.T) {
+	for _, c := range []struct {
+		dialect, model string
+		window         int
+	}{
+		{"anthropic", "claude-haiku-4-5-20251001", 200000},
+		{"", "us.anthropic.claude-opus-4-7", 1000000},
+		{"openai", "gpt-5.4-mini", 272000},
+		{"openai", "gpt-5.4", 922000},
+		{"groq", "openai/gpt-oss-20b", 131072},
+		{"", "gpt-oss-20b", 0},
+		{"ollama", "gpt-4o", 0},
+		{"chatgpt", "gpt-5.5", 0},
+	} {
+		if got := For(c.dialect, c.model).ContextWindow; got != c.window {
+			t.Errorf("%s on %q has the window %d, want %d", c.model, c.dialect, got, c.window)
+		}
+	}
+}

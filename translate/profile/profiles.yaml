@@ -1,5 +1,13 @@
 # What models and servers take. A profile is `defaults`, then the server's entry
 # in `dialects`, then each rule in `models` that matches, in order.
+#
+# Each quirk names its source, so that it can be checked and retired. owner/repo#N is a GitHub issue
+# or pull request, and words in quotes are the server's own refusal. The short names are:
+#   openai-sdk, anthropic-sdk   the types and comments of openai 7.83.0 and @anthropic-ai/sdk 1.25.0
+#   ai-sdk/NAME                 the package @ai-sdk/NAME: openai 4.0.145, anthropic 4.0.129, deepseek 3.0.94,
+#                               groq 4.0.89, mistral 4.0.93, moonshotai 3.0.98, xai 3.0.151
+#   models.dev                  anomalyco/models.dev at f3fc692 (July 2026)
+#   CLIProxyAPI                 router-for-me/CLIProxyAPI at a7e3596
 
 # An unknown model on an unknown server.
 defaults:
@@ -17,7 +25,7 @@ defaults:
   # limit_field: max_tokens    # chat: or max_completion_tokens
   max_output: 0                # a higher limit is lowered to this; 0 is unknown
   default_output: 0            # sent when a limit is needed and none was given; 0 is 4096 or 32000
-  context_window: 0            # shown in model lists; 0 is unknown
+  context_window: 0            # the most input, in tokens; 0 is unknown
 
   openai_fields: false         # chat: takes prompt_cache_key, safety_identifier, verbosity, service_tier
   omit: []                     # parameters that are never sent; nested ones with dots
@@ -33,6 +41,8 @@ defaults:
   images: true
   files: true                  # PDFs
   remote_media: true           # fetches URLs
+  image_types: []              # the media types that it takes; empty is any
+  files_as_images: false       # chat: takes a PDF only as an image_url
 
   agent_tools: false           # takes freeform tools, namespaces and tool search
   web_search: true             # messages, responses: has a hosted web search
@@ -46,10 +56,16 @@ defaults:
   json_with_tools: true        # takes a JSON output format beside tools
   narrow_schemas: false        # messages: enforced schemas must be closed and have no bounds
   explicit_schemas: false      # a tool's schema needs `properties` at its root and `items` in each array
+  schemas: as_given            # or normal, minimal: how plain every schema has to be
+  tool_schemas: as_given       # likewise, for tools alone
+  tool_schema_keep: []         # keywords that tool_schemas: minimal leaves in place
+  tool_schema_omit: []         # keywords that move from a tool's schema into its descriptions
+  portable_patterns: false     # refuses a pattern with lookaround or \p{...}
 
   reasons: false               # reasons when not asked to
   efforts: [none, low, medium, high]  # empty: cannot reason. Without none: cannot stop
   thinking: budget             # messages: or adaptive
+  effort_with_budget: false    # messages: takes an effort beside a thinking budget
   reasoning_control: reasoning_effort  # chat: or thinking, reasoning
   reasoning_field: reasoning_content   # chat: or reasoning, thinking_part, none
   reasoning_required: false    # chat: every assistant turn needs that field
@@ -60,12 +76,12 @@ defaults:
 
 dialects:
   anthropic:
-    threads: true
-    late_system: true
-    narrow_schemas: true
-    checks_signatures: true
-    thinking: adaptive
-  openai: &openai
+    threads: true              # anthropic-sdk
+    late_system: true          # anthropics/skills, skills/claude-api
+    narrow_schemas: true       # likewise
+    checks_signatures: true    # anthropic-sdk
+    thinking: adaptive         # ai-sdk/anthropic
+  openai: &openai              # openai-sdk, where no other is named
     limit_field: max_completion_tokens
     stores_responses: true
     compacts: true
@@ -73,12 +89,15 @@ dialects:
     developer_role: true
     late_system: true
     agent_tools: true
-    explicit_schemas: true
+    explicit_schemas: true     # "object schema missing properties"
+    portable_patterns: true    # router-for-me/CLIProxyAPI#5672, ai-sdk/openai
     reasoning_field: none
   azure:
     <<: *openai
-    key_header: api-key
-  chatgpt:  # the Codex backend of a ChatGPT plan
+    key_header: api-key        # openai-sdk. Not for messages: anthropics/anthropic-sdk-python#1661
+    narrow_schemas: true       # these two are for Claude, as at Anthropic
+    checks_signatures: true
+  chatgpt:                     # the Codex backend of a ChatGPT plan. CLIProxyAPI, where no other is named
     pass_through: false
     stream_only: true
     counts_tokens: false
@@ -87,52 +106,61 @@ dialects:
     late_system: true
     agent_tools: true
     explicit_schemas: true
-    omit: [max_output_tokens, temperature, top_p, user, safety_identifier, truncation, prompt_cache_options, prompt_cache_retention]
-  deepseek:
+    portable_patterns: true    # raine/claude-code-proxy#142
+    omit: [max_output_tokens, temperature, top_p, user, safety_identifier, truncation, prompt_cache_options,
+      prompt_cache_retention]
+  deepseek:                    # ai-sdk/deepseek, where no other is named
     limit_field: max_tokens
-    images: false
+    images: false              # models.dev
     files: false
     json_schema: false
+    explicit_schemas: true     # openai/codex#36441
     forced_with_reasoning: false
     reasons: true
     efforts: [none, low, high, max]
     reasoning_control: thinking
     reasoning_required: true
-  openrouter:
+  openrouter:                  # @openrouter/ai-sdk-provider 2.10.0
     late_system: true
     developer_role: true
     top_k: true
     efforts: [none, minimal, low, medium, high, xhigh]
     reasoning_control: reasoning
     reasoning_field: reasoning
-  vllm:
+  vllm:                        # vllm-project/vllm, vllm/entrypoints/openai/chat_completion/protocol.py
     files: false
     web_search: false
     top_k: true
     prefill: continue_final_message
     reasoning_field: reasoning
-  llamacpp:
+  llamacpp:                    # ggml-org/llama.cpp, tools/server/server-common.cpp
     limit_field: max_tokens
     files: false
     web_search: false
     top_k: true
     prefill: implicit
     named_tool_choice: false
-  ollama:
+    # It compiles tools into a grammar, which many patterns break (ggml-org/llama.cpp#26930), and so do
+    # large bounds (ggml-org/llama.cpp#25746, unslothai/unsloth#9923).
+    tool_schema_omit: [pattern, minLength, maxLength, minItems, maxItems]
+  ollama:                      # ollama/ollama, openai/openai.go
     limit_field: max_tokens
     files: false
     remote_media: false
+    image_types: [image/jpeg, image/png, image/webp]
     web_search: false
     omit: [tool_choice, n, logit_bias]  # it would ignore them without a word
+    prefill: implicit          # model/renderers/qwen35.go and others
+    tool_schemas: normal       # api/types.go has no place for $ref, oneOf or const (ollama/ollama#11444)
     reasoning_field: reasoning
-  groq:
+  groq:                        # ai-sdk/groq, where no other is named
     limit_field: max_tokens
-    omit: [messages.reasoning_content]
+    omit: [messages.reasoning_content]  # janhq/jan#8136
     files: false
     web_search: false
     json_with_tools: false
     reasoning_field: reasoning
-  mistral:
+  mistral:                     # ai-sdk/mistral
     limit_field: max_tokens
     stream_usage: false
     omit: [user, store, messages.reasoning_content]
@@ -144,26 +172,34 @@ dialects:
     efforts: [none, high]
     reasoning_field: thinking_part
   gemini:
-    omit: [store, user, frequency_penalty, presence_penalty, seed]
-    reasons: true
+    omit: [store, user, frequency_penalty, presence_penalty, seed]  # "Unknown name"; IBM/AI-SDK-Db2-IBMi#32
+    files_as_images: true      # "Invalid content part type: file"
+    # Its schemas are a protocol buffer, which has no other fields (theopenco/llmgateway#1763, Kilo-Org/kilocode#5333).
+    tool_schemas: minimal
+    tool_schema_keep: [anyOf, minItems, maxItems]
+    reasons: true              # models.dev
     reasoning_field: none
     usage_omits_reasoning: true
-    thought_signatures: true
-  kimi:
+    thought_signatures: true   # @ai-sdk/openai-compatible 3.0.103
+  kimi:                        # ai-sdk/moonshotai, where no other is named
     limit_field: max_completion_tokens
     files: false
     remote_media: false
     prefill: partial
+    tool_schemas: normal       # MoonshotAI/walle, docs/walle.md; MoonshotAI/kimi-cli#2531
     forced_with_reasoning: false
     reasons: true
     reasoning_control: thinking
     reasoning_required: true
-  xai:
+  xai:                         # ai-sdk/xai, where no other is named
     limit_field: max_completion_tokens
     stores_responses: true
     counts_tokens: false
     late_system: true
     omit: [frequency_penalty, presence_penalty, stop]
+    explicit_schemas: true     # farion1231/cc-switch#6815
+    # openclaw/openclaw#32080, NousResearch/hermes-agent#27575
+    tool_schema_omit: [pattern, format, minLength, maxLength, minItems, maxItems, minContains, maxContains]
     reasons: true
     efforts: [low, high]
     reasoning_field: none
@@ -171,7 +207,7 @@ dialects:
 
 # Patterns are globs over the lower-case name, without any "vendor/" in front.
 models:
-  # A Claude that is not listed further down is taken to be like the newest.
+  # Claude, by ai-sdk/anthropic and models.dev. One that is not listed further down is taken to be like the newest.
   - match: [claude-*]
     profile:
       max_output: 128000
@@ -183,7 +219,8 @@ models:
       efforts: [low, medium, high, xhigh, max]
   - match: [claude-fable-5, claude-fable-5-20*]
     profile: {forced_tools: true}
-  - match: [claude-opus-5, claude-opus-5-20*, claude-haiku-5-5*, claude-sonnet-5, claude-sonnet-5-20*, claude-opus-4-8*, claude-opus-4-7*]
+  - match: [claude-opus-5, claude-opus-5-20*, claude-haiku-5-5*, claude-sonnet-5, claude-sonnet-5-20*,
+      claude-opus-4-8*, claude-opus-4-7*]
     profile: {forced_tools: true, efforts: [none, low, medium, high, xhigh, max]}
   - match: [claude-opus-4-8*]
     profile: {reasons: false}
@@ -200,16 +237,20 @@ models:
     profile:
       <<: *claude46
       max_output: 64000
+      context_window: 200000
       prefill: format
       thinking: budget
       efforts: [none, low, medium, high, xhigh]
+  - match: [claude-opus-4-5*]
+    profile: {effort_with_budget: true, efforts: [none, low, medium, high]}
   - match: ["claude-opus-4-[01]*", claude-opus-4, claude-opus-4-20*]
     profile: {max_output: 32000}
   - match: [claude-3-5*]
     profile: {max_output: 8192, efforts: []}
-  - match: [claude-3-haiku*, claude-3-opus*]
+  - match: [claude-3-haiku*, claude-3-opus*, claude-3-sonnet*]
     profile: {max_output: 4096, efforts: []}
 
+  # OpenAI, by ai-sdk/openai and models.dev.
   - match: ["gpt-[6-9]*"]
     profile:
       max_output: 128000
@@ -236,9 +277,21 @@ models:
     profile: {max_output: 128000, sampling: without_reasoning, efforts: [none, low, medium, high]}
   - match: [gpt-5, gpt-5-*]
     profile: {max_output: 128000, sampling: never, reasons: true, efforts: [minimal, low, medium, high]}
+  - match: [gpt-5-pro*]
+    profile: {max_output: 272000, efforts: [high]}
+  - match: ["gpt-5.[2-5]-pro*"]
+    profile: {sampling: never, reasons: true, efforts: [medium, high, xhigh]}
+  - match: [gpt-5-codex*, gpt-5.1-codex*]
+    profile: {sampling: never, reasons: true, efforts: [low, medium, high]}
+  - match: [gpt-5.1-codex-max*, gpt-5.2-codex*]
+    profile: {sampling: never, reasons: true, efforts: [low, medium, high, xhigh]}
+  - match: [gpt-5.3-codex-spark*]
+    profile: {max_output: 32000}
+  - match: ["gpt-5.[12]-chat*"]
+    profile: {max_output: 16384, sampling: never, reasons: true, efforts: [medium]}
   - match: ["o[134]", "o[134]-*"]
     profile: {max_output: 100000, sampling: never, reasons: true, efforts: [low, medium, high]}
-  - match: ["gpt-[5-9]*", "o[34]", "o[34]-*"]
+  - match: ["gpt-[5-9]*", "o[34]", "o[34]-*"]  # openai-sdk
     dialects: [openai, azure]
     profile: {omit: [stop]}
   - match: ["gpt-[6-9]*"]
@@ -246,22 +299,64 @@ models:
     profile: {omit: [stop, prompt_cache_retention]}
   - match: [gpt-4.1*]
     profile: {max_output: 32768, efforts: []}
-  - match: [gpt-4o*, gpt-5-chat*]
+  - match: [gpt-4o*, gpt-5-chat*, gpt-5.3-chat*]
     profile: {max_output: 16384, sampling: always, reasons: false, efforts: []}
+  - match: [gpt-4o-2024-05-13]
+    profile: {max_output: 4096}
   - match: [gpt-oss*]
     profile: {reasons: true, images: false, efforts: [low, medium, high]}
 
-  - match: [deepseek-r1*]
+  # Gemini, by models.dev. The levels without none: "This model only works in thinking mode."
+  - match: [gemini-2.5-pro*, gemini-3.1-pro*]
+    profile: {reasons: true, efforts: [low, medium, high]}
+  - match: [gemini-3-pro*]
+    profile: {reasons: true, efforts: [low, high]}
+  - match: [gemini-3*-flash*]
+    profile: {reasons: true, efforts: [minimal, low, medium, high]}
+  - match: [gemini-2.0*, gemini-2.5-flash-image*]  # "Thinking is not enabled for this model"
+    profile: {reasons: false, efforts: []}
+  - match: [gemini-2*]  # "Function calling with a response mime type: 'application/json' is unsupported"
+    dialects: [gemini]
+    profile: {json_with_tools: false}
+
+  # xAI, by models.dev and enricoros/big-AGI#1104.
+  - match: [grok-4.3*]
+    profile: {efforts: [none, low, medium, high]}
+  - match: [grok-4.20-*reasoning*, grok-build*]  # chenyme/grok2api#814
+    dialects: [xai]
+    profile: {efforts: []}
+
+  # Open models, by models.dev.
+  - match: [deepseek-r1*]  # ai-sdk/deepseek
     profile: {reasons: true, reasoning_field: none, reasoning_required: false}
   - match: [deepseek-reasoner*, deepseek-v4*, qwen3*, qwq*, magistral*, kimi-k2-thinking*, "glm-[4-9]*"]
     profile: {reasons: true}
   - match: [deepseek-chat*]
     profile: {reasons: false}
-  - match: [kimi-k2.7*]
+  - match: [kimi-k2.7*]  # ai-sdk/moonshotai
     profile: {reasons: true, efforts: [low, medium, high]}
-  - match: [kimi-k3*]
+  - match: [kimi-k3*]  # likewise
     dialects: [kimi]
     profile: {reasoning_control: reasoning_effort, efforts: [low, high, max]}
+  - match: [qwen3.8*]  # its chat template has no high: QwenLM/Qwen3.8#217, ollama/ollama#17906
+    dialects: ["", vllm, llamacpp, ollama]
+    profile: {efforts: [none, low, medium, xhigh]}
+  - match: [mistral-large*, mistral-medium-25*, mistral-medium-latest, mistral-small-25*, mistral-nemo*, open-*,
+      codestral*, "*devstral*", magistral*, ministral*, pixtral*]
+    dialects: [mistral]
+    profile: {efforts: []}  # "reasoning_effort is not enabled for this model"; anomalyco/models.dev#1986
+  - match: [codestral*, devstral-2512, devstral-latest, devstral-medium*, devstral-small-250*]
+    dialects: [mistral]
+    profile: {images: false}  # "Image input is not enabled for this model"
+  - match: [qwen3-32b]  # only none or default: earendil-works/pi#1745
+    dialects: [groq]
+    profile: {efforts: [none], images: false}
+  - match: [llama-*]
+    dialects: [groq]
+    profile: {efforts: []}
+  - match: [llama-3*]  # vercel/ai#2837; "This model does not support response format `json_schema`"
+    dialects: [groq]
+    profile: {images: false, json_schema: false}
 
   # It speaks Responses to OpenAI, whatever it is spoken to in.
   - match: ["*"]
@@ -270,6 +365,37 @@ models:
   - match: [claude-*]
     dialects: [openrouter]
     profile: {caches_on_request: true}
+
+  # Context windows, by models.dev. Where it gives a limit on the input alone, that is the one here.
+  - match: ["claude-opus-4-[678]*", claude-sonnet-4-6*, claude-sonnet-5, claude-sonnet-5-20*, claude-fable-5,
+      claude-fable-5-20*, grok-4.3*, grok-4.20*]
+    profile: {context_window: 1000000}
+  - {match: [gpt-5, gpt-5-*, "gpt-5.[1-4]*"], profile: {context_window: 272000}}
+  - {match: [gpt-5.4, gpt-5.4-20*, gpt-5.4-pro*, gpt-5.5, gpt-5.5-20*, gpt-5.5-pro*], profile: {context_window: 922000}}
+  - {match: [gpt-4o*, gpt-4-turbo*, "gpt-5.[1-3]-chat*"], profile: {context_window: 128000}}
+  - {match: [gpt-5.3-codex-spark*], profile: {context_window: 100000}}
+  - {match: [gpt-4.1*], profile: {context_window: 1047576}}
+  - {match: ["o[134]", "o[134]-*"], profile: {context_window: 200000}}
+  - {match: ["gemini-2.[05]-*", gemini-3-*, "gemini-3.[15]-*", gemini-flash-*], profile: {context_window: 1048576}}
+  - {match: [gemini-*-image*, gemini-*-tts*, o1-mini*, o1-preview*], profile: {context_window: 0}}
+  - {match: [grok-build-0.1*], profile: {context_window: 256000}}
+  # An open model has the window that its host gives it.
+  - {match: [deepseek-chat, deepseek-reasoner, deepseek-v4-*], dialects: [deepseek], profile: {context_window: 1000000}}
+  - match: ["kimi-k2.[567]*", kimi-k2-0905*, kimi-k2-thinking*, kimi-k2-turbo*]
+    dialects: [kimi]
+    profile: {context_window: 262144}
+  - match: [mistral-large-latest, mistral-large-2512, mistral-medium-latest, mistral-medium-2508, mistral-medium-2604,
+      devstral-latest, devstral-2512, devstral-medium-latest]
+    dialects: [mistral]
+    profile: {context_window: 262144}
+  - match: [mistral-small-latest, mistral-small-2603, codestral-latest]
+    dialects: [mistral]
+    profile: {context_window: 256000}
+  - match: [gpt-oss-*, llama-3.1-8b-instant, llama-3.3-70b-versatile, llama-4-scout-*, qwen3-32b]
+    dialects: [groq]
+    profile: {context_window: 131072}
+  # These serve a window of their own choosing, under any model's name.
+  - {match: ["*"], dialects: [vllm, llamacpp, ollama, chatgpt], profile: {context_window: 0}}
 
 presets:
   - {name: openai, url: "https://api.openai.com/v1", format: responses, dialect: openai, hosts: [api.openai.com, "*.api.openai.com"]}

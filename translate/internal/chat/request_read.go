@@ -211,9 +211,6 @@ func readOddMessage(r *model.Request, v outline.Value, m *message) {
 // readSpeech reads a message's content, under its speaker's name if it has one.
 func readSpeech(r *model.Request, role model.Role, m *message) {
 	first := len(r.Blocks)
-	if m.content.Kind() == outline.Array && m.content.Empty() { // Cursor, beside calls
-		r.NoteMalformed("", "content")
-	}
 	r.ReadContent(role, m.content, readPart)
 	if name := m.name.Text(); name != "" {
 		r.Note("messages", "name")

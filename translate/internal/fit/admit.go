@@ -48,6 +48,22 @@ func applyTable(d *draft) {
 	for _, label := range notes.Unknown {
 		d.Report.Dropped.Add(label)
 	}
+	for _, label := range notes.Respelt {
+		d.Report.Changed.Add(label)
+	}
+}
+
+// isIrregular reports whether the request has shapes that only rebuilding puts
+// right. An unknown server may be as lenient as we are, and will say if it is not.
+func isIrregular(d *draft) bool {
+	return d.Request.Irregular || d.Request.Malformed && d.Profile.Known()
+}
+
+// reportSurrogates has nothing to edit, since they were mended before the request was read.
+func reportSurrogates(d *draft) {
+	if slices.Contains(d.Request.Notes.Respelt, model.LoneSurrogate) {
+		d.Report.Changed.Add(model.LoneSurrogate)
+	}
 }
 
 func editModel(d *draft) {

@@ -79,6 +79,9 @@ func serverFault(d *draft, b *model.Block) string {
 		return faultUnreadable
 	case b.Remote && !p.RemoteMedia:
 		return faultRemote
+	case b.Kind == model.Image && !b.Remote && len(p.ImageTypes) > 0 &&
+		!slices.Contains(p.ImageTypes, jsonbuf.Decoded(b.MediaType())):
+		return faultUnreadable
 	}
 	return ""
 }
@@ -106,7 +109,7 @@ func formatFault(d *draft, b *model.Block) string {
 }
 
 func lacksMedia(d *draft) bool {
-	if p := d.Profile; p.Images && p.Files && p.RemoteMedia {
+	if p := d.Profile; p.Images && p.Files && p.RemoteMedia && len(p.ImageTypes) == 0 {
 		return false
 	}
 	for b, inResult := range eachMedia(d.history()) {
@@ -130,6 +133,22 @@ func dropMedia(d *draft, faultOf func(*draft, *model.Block) string) {
 			*b = model.Block{Role: b.Role, Text: wordsMediaLost, Cache: b.Cache}
 		default:
 			d.refuse(d.label(mediaFeature(b.Kind)), fault)
+		}
+	}
+}
+
+func filesGoAsImages(d *draft) bool {
+	return d.Profile.FilesAsImages && slices.ContainsFunc(d.history(), func(b model.Block) bool {
+		return b.Kind == model.File || model.Has(b.Parts, model.File)
+	})
+}
+
+func relabelFiles(d *draft) {
+	for b := range eachMedia(d.blocks) {
+		if b.Kind == model.File {
+			b.Kind = model.Image
+			b.SetDetail("") // in place of its name
+			d.change(loss.File)
 		}
 	}
 }

@@ -22,8 +22,10 @@ func fitOutput(d *draft) {
 	case out.Kind == model.OutputJSON && jsonMode:
 		d.prompt.Output.Kind = model.OutputJSON
 	case out.Kind == model.OutputSchema && takesSchema(d, out.Schema):
-		out.RawSchema = enforceable(d, out.Schema, loss.Output).Raw()
-		out.Strict, out.Name = strictness(d, out.Strict, out.Schema, loss.Output), cmp.Or(out.Name, defaultSchemaName)
+		form := outputForm(d)
+		root, strict := conform(d, &form, out.Schema, out.Strict, loss.Output)
+		out.RawSchema, out.Strict = root.Raw(), strictness(d, strict, root, loss.Output)
+		out.Name = cmp.Or(out.Name, defaultSchemaName)
 		d.prompt.Output = out
 	default:
 		if jsonMode {

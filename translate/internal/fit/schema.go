@@ -1,10 +1,12 @@
 package fit
 
 import (
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 	"github.com/triglot-proxy/triglot/translate/internal/schema"
+	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 const (
@@ -12,51 +14,110 @@ const (
 	strictEmptySchema = `{"type":"object","properties":{},"required":[],"additionalProperties":false}`
 )
 
+func schemaLevel(word profile.Schemas) schema.Level {
+	switch word {
+	case profile.SchemasNormal:
+		return schema.Normal
+	case profile.SchemasMinimal:
+		return schema.Minimal
+	}
+	return schema.AsGiven
+}
+
+func narrows(d *draft) bool { return d.Profile.NarrowSchemas && !d.Upstream.StrictSubset }
+
+func outputForm(d *draft) schema.Form {
+	p := d.Profile
+	return schema.Form{Level: schemaLevel(p.Schemas), Closed: narrows(d), PortablePatterns: p.PortablePatterns}
+}
+
+// toolForm is for a tool whose schema is not enforced.
+func toolForm(d *draft) schema.Form {
+	p, form := d.Profile, outputForm(d)
+	if level := schemaLevel(p.ToolSchemas); level > form.Level {
+		form.Level, form.Keep = level, p.ToolSchemaKeep
+	}
+	form.Omit, form.Closed = p.ToolSchemaOmit, false
+	form.Explicit = p.ExplicitSchemas || form.Level > schema.AsGiven
+	form.ObjectRoot = form.Explicit || d.Upstream.PlainRoots
+	return form
+}
+
 func fitToolSchemas(d *draft) {
+	form := toolForm(d)
 	for i := range d.prompt.Tools {
 		if tool := &d.prompt.Tools[i]; tool.Kind == model.Function {
-			fitToolSchema(d, tool)
+			fitToolSchema(d, tool, form)
 		}
 	}
 }
 
-func fitToolSchema(d *draft, tool *model.Tool) {
-	root := tool.Schema
+func fitToolSchema(d *draft, tool *model.Tool, form schema.Form) {
 	if tool.Strict != model.Loose && d.omits(loss.Strict) {
 		tool.Strict = model.Loose
 		d.drop(loss.Strict)
 	}
+	root := tool.Schema
+	if tool.RawSchema == "" && !root.Empty() {
+		form.Closed = tool.Strict != model.Loose && narrows(d)
+		root, tool.Strict = conform(d, &form, root, tool.Strict, loss.Tools)
+		tool.RawSchema = root.Raw()
+	}
 	tool.Strict = strictness(d, tool.Strict, root, loss.Strict)
 	switch {
 	case tool.RawSchema != "":
-	case root.Empty() && tool.Strict == model.Strict:
+	case tool.Strict == model.Strict:
 		tool.RawSchema = strictEmptySchema
-	case root.Empty():
-		tool.RawSchema = emptySchema
 	default:
-		explicit := d.Profile.ExplicitSchemas
-		if (explicit || d.Upstream.PlainRoots) && !schema.HasPlainRoot(root) ||
-			explicit && !root.Get("properties").Given() {
-			root = rewrite(d, root, schema.AppendPlainRoot, loss.Tools)
-		}
-		if explicit && schema.HasBareArray(root) {
-			root = rewrite(d, root, schema.AppendWithItems, loss.Tools)
-		}
-		if tool.Strict != model.Loose {
-			root = enforceable(d, root, loss.Tools)
-		}
-		tool.RawSchema = root.Raw()
+		tool.RawSchema = emptySchema
 	}
 }
 
-// rewrite returns a changed schema, which is valid until the next one. Its text lasts.
-func rewrite(d *draft, root outline.Value, write schema.Writer, feature *loss.Feature) outline.Value {
+// editToolSchemas replaces just the schemas, so that the rest of the request passes on.
+func editToolSchemas(d *draft) {
+	if !d.Profile.Known() && d.Profile.Schemas == profile.SchemasAsGiven {
+		return
+	}
+	form := toolForm(d)
+	for i := range d.Request.Tools {
+		if root := d.Request.Tools[i].Schema; root.Given() {
+			if rewritten := rewrite(d, &form, root, loss.Tools); rewritten != "" {
+				d.patch.Replace(root, rewritten)
+			}
+		}
+	}
+}
+
+// rewrite returns a schema in another form, or "" if it is to go as it is.
+func rewrite(d *draft, form *schema.Form, root outline.Value, feature *loss.Feature) jsonbuf.Raw {
+	if form.Fits(root) {
+		return ""
+	}
+	grown, ok := form.Append(d.arena.Buf, root)
+	if !ok {
+		return ""
+	}
 	d.change(feature)
-	rewritten, invalid := d.prompt.Scratch.Parse(string(d.arena.KeepRaw(write(d.arena.Buf, root))))
+	return d.arena.KeepRaw(grown)
+}
+
+// conform returns a schema that fits, which is valid until the next one though
+// its text lasts. A plainer one may no longer be one that can be enforced.
+func conform(
+	d *draft, form *schema.Form, root outline.Value, strict model.Strictness, feature *loss.Feature,
+) (outline.Value, model.Strictness) {
+	text := rewrite(d, form, root, feature)
+	if text == "" {
+		return root, strict
+	}
+	rewritten, invalid := d.prompt.Scratch.Parse(string(text))
 	if invalid != nil {
 		d.refuse(d.label(feature), "has a schema that cannot be rewritten: "+invalid.Error())
 	}
-	return rewritten
+	if strict == model.Strict && form.Level > schema.AsGiven {
+		strict = model.StrictIfAble
+	}
+	return rewritten, strict
 }
 
 func strictness(d *draft, asked model.Strictness, root outline.Value, feature *loss.Feature) model.Strictness {
@@ -68,13 +129,4 @@ func strictness(d *draft, asked model.Strictness, root outline.Value, feature *l
 		return model.Loose
 	}
 	return model.Strict
-}
-
-func narrows(d *draft) bool { return d.Profile.NarrowSchemas && !d.Upstream.StrictSubset }
-
-func enforceable(d *draft, root outline.Value, feature *loss.Feature) outline.Value {
-	if !narrows(d) || schema.IsNarrow(root) {
-		return root
-	}
-	return rewrite(d, root, schema.AppendNarrow, feature)
 }

@@ -28,6 +28,8 @@ var steps = []step{
 	// since its client may then send a request that passes.
 	{name: "thread", needed: threadIsLost, rebuild: refuseThread, vital: true},
 	{name: "validity", rebuild: refuseInvalid},
+	{name: "irregular shapes", needed: isIrregular},
+	{name: "lone surrogates", edit: reportSurrogates},
 	{name: "loss table", rebuild: applyTable},
 	{name: "model", edit: editModel},
 	{name: "compaction", needed: needsSummary, rebuild: planSummary, vital: true},
@@ -37,7 +39,7 @@ var steps = []step{
 	{name: "web search", needed: lacksSearch, rebuild: dropSearch},
 	{name: "tool names", rebuild: nameTools},
 	{name: "agent tools", needed: lacksAgentTools, rebuild: wrapFreeformTools},
-	{name: "tool schemas", rebuild: fitToolSchemas},
+	{name: "tool schemas", rebuild: fitToolSchemas, edit: editToolSchemas},
 
 	// The history, block by block. Reasoning is trimmed while blank turns still
 	// separate the assistant's, and failures are marked once media has become notes.
@@ -53,6 +55,7 @@ var steps = []step{
 	{name: "media labels", rebuild: labelMedia},
 	{name: "media of the server", needed: lacksMedia, rebuild: dropLackedMedia},
 	{name: "media of the format", rebuild: dropInexpressibleMedia},
+	{name: "files as images", needed: filesGoAsImages, rebuild: relabelFiles},
 	{name: "failed results", rebuild: markFailures},
 	{name: "summaries", rebuild: fitSummaries},
 

@@ -123,6 +123,9 @@ func fitBudget(d *draft, asked model.Thought) {
 		return
 	}
 	p.Thought.Budget = max(minBudget, cmp.Or(asked.Budget, budgetOf[cmp.Or(asked.Effort, profile.EffortMedium)]))
+	if d.Profile.EffortWithBudget && asked.Effort != 0 {
+		fitEffort(d, asked)
+	}
 }
 
 // lacksThinkingKind reports whether thinking is asked for in a way that this model does not have.

@@ -177,25 +177,25 @@ func readDocument(r *model.Request, role model.Role, v outline.Value, b *block) 
 
 func readRareBlock(r *model.Request, role model.Role, v outline.Value, b *block) {
 	kind := b.kind.Name()
-	switch {
-	case kind == "search_result":
+	switch kind {
+	case "search_result":
 		r.AddText(role, r.Arena.Join(b.name.Text(), " (", b.source.Text(), ")"))
 		readContent(r, role, b.content)
-	case kind == "tool_reference":
+	case "tool_reference":
 		r.AddText(role, r.Arena.Join("The tool ", b.name.Text(), " is now available."))
-	case kind == "browser_state":
+	case "browser_state":
 		r.AddText(role, model.HostedNote(&r.Arena, v))
-	case kind == "compaction":
+	case "compaction":
 		summary := model.Block{Kind: model.Compaction, Seal: model.SealSummary, Text: b.content.Text()}
 		if summary.Text == "" {
 			summary.Seal = model.SealUnknown
 		}
 		r.Add(summary)
-	case kind == "tool_addition":
+	case "tool_addition":
 		if definition := b.input.Get("definition"); definition.Kind() == outline.Object {
 			readTool(r, definition)
 		}
-	case kind == "tool_removal":
+	case "tool_removal":
 		r.Tools = append(r.Tools, model.Tool{Name: b.input.Get("name").Text(), Removal: true})
 	default: // a hosted tool's call or result
 		r.OwnItems = r.OwnItems || b.id.Text().HasPrefix(searchIDPrefix)

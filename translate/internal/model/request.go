@@ -12,6 +12,9 @@ import (
 // NoLimit is the Limit of a request that gave none.
 const NoLimit = -1
 
+// LoneSurrogate is the name under which half of a character is reported.
+const LoneSurrogate = "lone_surrogate"
+
 // Request is what a client asked for, before anything is known of the target.
 type Request struct {
 	Source    wire.Format
