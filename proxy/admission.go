@@ -27,7 +27,7 @@ func admit(r *request) (handler, *fault.Failure) {
 		return nil, f
 	}
 	if guarded {
-		caller, f := authenticate(r.setup.keys, &r.in.http.Request.Header)
+		caller, f := r.in.known.authenticate(r.setup.keys)
 		if f != nil {
 			return nil, f
 		}
@@ -44,7 +44,7 @@ func checkRequestLine(in *incoming) *fault.Failure {
 	case in.endpoint == unknownEndpoint:
 		path := buffer.View(in.http.Path())
 		return fault.Refuse(http.StatusNotFound, "unknown endpoint: %s %s", fault.Clip(method), fault.Clip(path))
-	case strings.EqualFold(in.headers.Value("Upgrade"), "websocket"):
+	case strings.EqualFold(in.known.upgrade, "websocket"):
 		// Codex falls back to HTTP at once on this status, and on no other.
 		return fault.Refuse(http.StatusUpgradeRequired, "WebSocket is not supported; use HTTP")
 	case !in.endpoint.allows(method):

@@ -12,6 +12,9 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/triglot-proxy/triglot/internal/fakeupstream"
+	"github.com/triglot-proxy/triglot/translate"
 )
 
 // readThrough reads until what has come ends in suffix. Like all of loop, it allocates nothing.
@@ -31,6 +34,11 @@ func readThrough(conn net.Conn, buf, suffix []byte) error {
 // loop returns a function that sends one request through a logging proxy, and
 // reads the reply up to its end. The upstream writes each part of its reply separately.
 func loop(tb testing.TB, request, end string, reply ...string) func() {
+	return loopTo(tb, translate.Chat, rawPost(request), end, reply...)
+}
+
+// loopTo is loop for any upstream's format, and for a request with its head.
+func loopTo(tb testing.TB, format translate.Format, request, end string, reply ...string) func() {
 	var parts [][]byte
 	for _, part := range reply {
 		parts = append(parts, []byte(part))
@@ -47,7 +55,7 @@ func loop(tb testing.TB, request, end string, reply ...string) func() {
 		return err
 	})
 	core := zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig()), zapcore.AddSync(io.Discard), zap.InfoLevel)
-	s, err := New(parse(tb, "upstreams: {up: {url: \"http://%s\"}}", up), zap.New(core))
+	s, err := New(parse(tb, "upstreams: {up: {url: \"http://%s\", format: %s}}", up, format), zap.New(core))
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -56,7 +64,7 @@ func loop(tb testing.TB, request, end string, reply ...string) func() {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	sent, buf, suffix := []byte(rawPost(request)), make([]byte, 1<<16), []byte(end)
+	sent, buf, suffix := []byte(request), make([]byte, 1<<16), []byte(end)
 	return func() {
 		_, _ = conn.Write(sent)
 		if err := readThrough(conn, buf, suffix); err != nil {
@@ -79,16 +87,50 @@ func streamLoop(tb testing.TB, frames int) func() {
 	return loop(tb, streamQuestion, "\r\n0\r\n\r\n", reply...)
 }
 
-func TestAllocationsAreFewAndNoneArePerFrame(t *testing.T) {
+func skipUnderRace(t *testing.T) {
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("the race detector makes pools drop what they are given")
 	}
+}
+
+func TestAllocationsAreFewAndNoneArePerFrame(t *testing.T) {
+	skipUnderRace(t)
 	if got := testing.AllocsPerRun(500, wholeLoop(t)); got > 3 {
 		t.Errorf("a whole reply takes %v allocations", got)
 	}
 	// A slow run also starts the hang-up watcher, and passes some deadlines.
 	if got := testing.AllocsPerRun(20, streamLoop(t, 1000)); got > 20 {
 		t.Errorf("a stream of 1,000 frames takes %v allocations", got)
+	}
+}
+
+func TestAllocationsOnEveryRoute(t *testing.T) {
+	skipUnderRace(t)
+	questions := map[translate.Format]string{
+		translate.Chat: question, translate.Messages: question,
+		translate.Responses: `{"model":"m","max_output_tokens":50,"store":false,"input":"hi"}`,
+	}
+	const most = 2
+	mostStreamed := map[string]float64{"chat->chat": 6, "messages->chat": 3, "responses->chat": 3} // where it is more
+	streamEnds := map[translate.Format]string{
+		translate.Chat: "[DONE]\n\n", translate.Messages: "stop\"}\n\n", translate.Responses: "}\n\n",
+	}
+	answer := fakeupstream.Say(fakeupstream.Text("a \"quoted\" word\n"))
+	for client, body := range questions {
+		for upstream := range questions {
+			allocations := func(body, contentType, end string, reply []byte) float64 {
+				request := strings.Replace(rawPost(body), messagesPath, "/v1"+client.Path(translate.Generate), 1)
+				const head = "HTTP/1.1 200 OK\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s"
+				send := loopTo(t, upstream, request, end, fmt.Sprintf(head, contentType, len(reply), reply))
+				return testing.AllocsPerRun(200, send)
+			}
+			name, format := client.String()+"->"+upstream.String(), upstream.String()
+			whole := allocations(body, "application/json", "}", answer.Whole(format))
+			stream := allocations(`{"stream":true,`+body[1:], "text/event-stream", streamEnds[client], answer.Stream(format))
+			if whole > most || stream > max(most, mostStreamed[name]) {
+				t.Errorf("%s takes %v allocations whole and %v streamed", name, whole, stream)
+			}
+		}
 	}
 }
 

@@ -32,6 +32,7 @@ type incoming struct {
 	endpoint *endpoint
 	format   translate.Format
 	headers  header.Fields
+	known    knownHeaders
 	body     intake.Body
 }
 
@@ -40,8 +41,9 @@ func (in *incoming) readHead(ctx *fasthttp.RequestCtx) {
 	in.http, in.Conn = ctx, ctx.Conn().(*downstream.Conn)
 	for name, value := range ctx.Request.Header.All() {
 		in.headers = append(in.headers, header.Field{Name: buffer.View(name), Value: buffer.View(value)})
+		in.known.note(name, value)
 	}
-	in.id = requestID(in.headers.Value("X-Request-Id"))
+	in.id = requestID(in.known.requestID)
 	in.path = belowVersion(buffer.View(ctx.Path()))
 	in.endpoint, in.resource = findEndpoint(in.path)
 	in.format = in.endpoint.format
@@ -51,8 +53,7 @@ func (in *incoming) readHead(ctx *fasthttp.RequestCtx) {
 }
 
 func (in *incoming) readBody() *fault.Failure {
-	length, encoding := in.http.Request.Header.ContentLength(), in.headers.Value("Content-Encoding")
-	return in.body.Read(in.http.RequestBodyStream(), length, encoding)
+	return in.body.Read(in.http.RequestBodyStream(), in.http.Request.Header.ContentLength(), in.known.encoding)
 }
 
 // unread returns how long a body is that has not been read to its end: 0 if there is none, and -1 if it is chunked.
@@ -88,13 +89,48 @@ func (in *incoming) emptied() incoming {
 	return incoming{headers: in.headers[:0]}
 }
 
-// authenticate needs only the headers, so that it can come before the body is read.
-func authenticate(keys *auth.Keyring, h *fasthttp.RequestHeader) (auth.Caller, *fault.Failure) {
-	return keys.Authenticate(bearerToken(h), h.Peek("X-Api-Key"), h.Peek("Api-Key"))
+// knownHeaders are the ones that every request is checked for, found in one pass. They are borrowed.
+type knownHeaders struct {
+	requestID, origin, upgrade, encoding string
+	traceparent, tracestate              string
+	authorization, xAPIKey, apiKey       []byte // the first of each
 }
 
-func bearerToken(h *fasthttp.RequestHeader) []byte {
-	scheme, token, _ := bytes.Cut(h.Peek(fasthttp.HeaderAuthorization), []byte(" "))
+func (k *knownHeaders) note(name, value []byte) {
+	first := func(kept *[]byte) {
+		if *kept == nil {
+			*kept = value
+		}
+	}
+	switch string(name) {
+	case "X-Request-Id":
+		k.requestID = buffer.View(value)
+	case "Origin":
+		k.origin = buffer.View(value)
+	case "Upgrade":
+		k.upgrade = buffer.View(value)
+	case "Content-Encoding":
+		k.encoding = buffer.View(value)
+	case "Traceparent":
+		k.traceparent = buffer.View(value)
+	case "Tracestate":
+		k.tracestate = buffer.View(value)
+	case "Authorization":
+		first(&k.authorization)
+	case "X-Api-Key":
+		first(&k.xAPIKey)
+	case "Api-Key":
+		first(&k.apiKey)
+	}
+}
+
+// authenticate needs only the headers, so that it can come before the body is read.
+func (k *knownHeaders) authenticate(keys *auth.Keyring) (auth.Caller, *fault.Failure) {
+	return keys.Authenticate(bearerToken(k.authorization), k.xAPIKey, k.apiKey)
+}
+
+func bearerToken(authorization []byte) []byte {
+	scheme, token, _ := bytes.Cut(authorization, []byte(" "))
 	if !strings.EqualFold(buffer.View(scheme), "bearer") {
 		return nil
 	}

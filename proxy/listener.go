@@ -48,7 +48,11 @@ func (l listener) expect(ctx *fasthttp.RequestCtx) int {
 
 func (l listener) refusesBody(h *fasthttp.RequestHeader) bool {
 	s := l.server.setup.Load()
-	_, failure := authenticate(s.keys, h)
+	var known knownHeaders
+	for name, value := range h.All() {
+		known.note(name, value)
+	}
+	_, failure := known.authenticate(s.keys)
 	return failure != nil || h.ContentLength() > s.Limits.Body
 }
 

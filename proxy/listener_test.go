@@ -180,3 +180,26 @@ func TestBodyLimitHoldsHoweverTheBodyIsSent(t *testing.T) {
 	r.post(chatPath, string(noise), "Content-Encoding", "zstd").want(400, "zstd")
 	r.post(chatPath, question, "Content-Encoding", "br").want(415, "Content-Encoding")
 }
+
+// fasthttp writes a reply of its own after each handler, which must never reach the client.
+func TestPipelinedRequestsGetOneReplyEach(t *testing.T) {
+	r := before(t, newMock(t, answering(200, chatAnswer)), "")
+	var sent string
+	ids := []string{"one", "two", "three"}
+	for _, id := range ids {
+		sent += rawHead("1.1", len(question), "X-Request-Id: "+id+"\r\n") + question
+	}
+	// A request that fasthttp answers with 100 Continue has it flush whatever it held back.
+	w := r.dial(sent + rawHead("1.1", len(question), "Expect: 100-continue\r\nConnection: close\r\n"))
+	for _, id := range ids {
+		wantHeaders(t, w.answer().want(200, "hello").Header, "X-Request-Id", id)
+	}
+	if a := w.answer(); a.StatusCode != http.StatusContinue {
+		t.Fatalf("got a reply that answers nothing: %s %v", a.Status, a.Header)
+	}
+	fmt.Fprint(w, question)
+	w.answer().want(200, "hello")
+	if more, err := io.ReadAll(w.reader); len(more) > 0 || err != nil {
+		t.Errorf("after the last reply came %q and %v", more, err)
+	}
+}

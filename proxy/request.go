@@ -48,8 +48,10 @@ func beginRequest(l listener, ctx *fasthttp.RequestCtx) *request {
 	in.readHead(ctx)
 	in.body.Limits, in.body.Share.Budget = &r.setup.Limits, &r.server.budget
 	r.reply.in, r.reply.draining, r.reply.streams = in, &r.server.draining, &r.server.streams
-	r.client = backend.Client{RequestID: in.id, Headers: in.headers, Conn: in}
-	r.client.Query = buffer.View(ctx.URI().QueryString())
+	r.client = backend.Client{
+		RequestID: in.id, Traceparent: in.known.traceparent, Tracestate: in.known.tracestate,
+		Headers: in.headers, Query: buffer.View(ctx.URI().QueryString()), Conn: in,
+	}
 	r.meter.Ledger, r.meter.RequestID = r.server.ledger, in.id
 	r.link.Open(relay.Ends{
 		Client: &r.client, Sink: &r.reply, Share: &in.body.Share,
@@ -92,7 +94,7 @@ func (r *request) report() {
 		r.outcome.Failure = fault.Aborted(r.in.Context())
 	}
 	record, e := &r.record, r.in.endpoint
-	record.Endpoint, record.Traceparent = e.name, r.in.headers.Value("Traceparent")
+	record.Endpoint, record.Traceparent = e.name, r.in.known.traceparent
 	record.Translated, record.Format, record.Operation = e.translated, e.format, e.operation
 	record.Status, record.FirstByte = r.reply.head.Status, r.reply.firstByte
 	record.Stream = r.reply.head.ContentType == header.Stream

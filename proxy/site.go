@@ -13,7 +13,7 @@ import (
 // checkSite keeps web pages out. A page on another site names itself in Origin.
 // One that has pointed its own name at this machine is given away by Host.
 func checkSite(r *request) *fault.Failure {
-	host, origin := buffer.View(r.in.http.Request.Header.Host()), r.in.headers.Value("Origin")
+	host, origin := buffer.View(r.in.http.Request.Header.Host()), r.in.known.origin
 	keyless := !r.setup.keys.Required()
 	if keyless && r.in.Loopback() && !knownHost(host, r.setup.AllowHosts, netip.Addr.IsLoopback) {
 		return fault.Refuse(http.StatusForbidden,
@@ -58,13 +58,7 @@ func listed(list []string, name string) bool {
 	return slices.ContainsFunc(list, func(entry string) bool { return entry == "*" || strings.EqualFold(entry, name) })
 }
 
-func isPreflight(in *incoming) bool {
-	if !in.http.IsOptions() {
-		return false
-	}
-	_, hasOrigin := in.headers.Get("Origin")
-	return hasOrigin
-}
+func isPreflight(in *incoming) bool { return in.known.origin != "" && in.http.IsOptions() }
 
 func servePreflight(r *request) *fault.Failure {
 	r.reply.addHeader("Access-Control-Allow-Methods", r.in.endpoint.methods)

@@ -44,11 +44,12 @@ func (b *Backend) Close() { b.pool.Close() }
 
 // A Client is the request on whose behalf backends are called. Its strings are borrowed from that request.
 type Client struct {
-	RequestID string
-	Caller    auth.Caller
-	Headers   header.Fields
-	Query     string
-	Conn      ClientConn
+	RequestID, Traceparent, Tracestate string
+
+	Caller  auth.Caller
+	Headers header.Fields
+	Query   string
+	Conn    ClientConn
 }
 
 // PassesKey reports whether the client's own key goes to b.

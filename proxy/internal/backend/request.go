@@ -103,8 +103,8 @@ func (r *Request) appendHeaders(dst header.Lines, client *Client) header.Lines {
 	dst = fixed.add(dst, "Accept", "*/*")
 	dst = fixed.add(dst, "Accept-Encoding", "identity")
 	dst = fixed.add(dst, "X-Request-Id", client.RequestID)
-	dst = fixed.add(dst, "Traceparent", client.Headers.Value("Traceparent"))
-	dst = fixed.add(dst, "Tracestate", client.Headers.Value("Tracestate"))
+	dst = fixed.add(dst, "Traceparent", client.Traceparent)
+	dst = fixed.add(dst, "Tracestate", client.Tracestate)
 	return r.appendClientHeaders(dst, client)
 }
 
@@ -117,6 +117,7 @@ func (r *Request) appendClientHeaders(dst header.Lines, client *Client) header.L
 	betas := room[:0]
 	for _, h := range client.Headers {
 		switch {
+		case !r.Native && !ownAccount:
 		case slices.Contains(accountHeaders, h.Name):
 			if ownAccount {
 				dst = fixed.add(dst, h.Name, h.Value)

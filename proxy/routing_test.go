@@ -31,7 +31,7 @@ func TestPublishedNames(t *testing.T) {
 	}
 }
 
-func TestFailoverAndRest(t *testing.T) {
+func TestFailoverAndCooldown(t *testing.T) {
 	for name, handler := range map[string]http.HandlerFunc{
 		"500":         answering(500, "{}"),
 		"429":         answering(429, "{}", "Retry-After", "100"),
@@ -50,7 +50,7 @@ func TestFailoverAndRest(t *testing.T) {
 	}
 }
 
-func TestRestEnds(t *testing.T) {
+func TestCooldownEnds(t *testing.T) {
 	for settings, handler := range map[string]http.HandlerFunc{
 		"timeouts: {rest: 20ms}": answering(503, "{}"),
 		"timeouts: {rest: 1h}":   answering(503, "{}", "Retry-After-Ms", "20"),
@@ -70,7 +70,7 @@ func TestWhenEveryTargetFails(t *testing.T) {
 	r.post(chatPath, question).want(503, "down")
 	r.post(chatPath, question).want(503, "down")
 	if down.calls() != 4 {
-		t.Errorf("%d calls, want resting targets tried as a last resort", down.calls())
+		t.Errorf("%d calls, want targets in cooldown tried as a last resort", down.calls())
 	}
 
 	busy := newMock(t, answering(429, "{}", "Retry-After", "100"))
@@ -79,6 +79,43 @@ func TestWhenEveryTargetFails(t *testing.T) {
 	if a := r.post(chatPath, question).want(429); busy.calls() != 2 || len(a.Header.Get("Retry-After")) < 2 {
 		t.Errorf("%d calls and %v, want Retry-After respected", busy.calls(), a.Header)
 	}
+}
+
+func TestAPrimaryInCooldownKeepsWhatOnlyItCanTake(t *testing.T) {
+	twoChoices := strings.Replace(question, `"model"`, `"n":2,"model"`, 1)
+	for name, test := range map[string]struct {
+		failure       http.HandlerFunc
+		status, calls int
+	}{
+		"cooling down": {answering(500, "{}"), 200, 2},
+		"paused":       {answering(429, "{}", "Retry-After", "100"), 429, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var first *mock
+			first = newMock(t, func(w http.ResponseWriter, r *http.Request) {
+				if first.calls() == 1 {
+					test.failure(w, r)
+					return
+				}
+				answering(200, chatAnswer)(w, r)
+			})
+			second := newMock(t, answering(200, messagesAnswer))
+			r := pair(t, first, second, "timeouts: {rest: 1h}")
+			r.post(chatPath, question).want(200)
+			a := r.post(chatPath, twoChoices).want(test.status)
+			if waits := len(a.Header.Get("Retry-After")) > 1; waits != (test.status == 429) {
+				t.Errorf("the headers are %v", a.Header)
+			}
+			if first.calls() != test.calls || second.calls() != 1 {
+				t.Errorf("%d and %d calls", first.calls(), second.calls())
+			}
+		})
+	}
+}
+
+func TestAFailedGenerationIsWorthRetrying(t *testing.T) {
+	up := newMock(t, answering(400, `{"error":{"message":"Failed to call a function.","code":"tool_use_failed"}}`))
+	wantHeaders(t, before(t, up, "").post(messagesPath, question).Header, "X-Should-Retry", "true")
 }
 
 func TestNoFailoverOnARefusalOrAfterOutput(t *testing.T) {
