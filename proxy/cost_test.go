@@ -24,7 +24,8 @@ func readThrough(conn net.Conn, buf, suffix []byte) error {
 			n = copy(buf, buf[n-len(suffix):n])
 		}
 		more, err := conn.Read(buf[n:])
-		if n += more; err != nil {
+		n += more
+		if err != nil {
 			return err
 		}
 	}
@@ -126,7 +127,8 @@ func TestAllocationsOnEveryRoute(t *testing.T) {
 			}
 			name, format := client.String()+"->"+upstream.String(), upstream.String()
 			whole := allocations(body, "application/json", "}", answer.Whole(format))
-			stream := allocations(`{"stream":true,`+body[1:], "text/event-stream", streamEnds[client], answer.Stream(format))
+			stream := allocations(`{"stream":true,`+body[1:], "text/event-stream",
+				streamEnds[client], answer.Stream(format))
 			if whole > most || stream > max(most, mostStreamed[name]) {
 				t.Errorf("%s takes %v allocations whole and %v streamed", name, whole, stream)
 			}

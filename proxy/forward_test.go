@@ -37,7 +37,8 @@ upstreams: {a: {url: %q}, b: {url: %q}}
 models:
   small: {targets: [{upstream: b, model: real}]}
   chat: {aliases: ["*"], targets: [{upstream: a, model: llm}]}`, a.URL, b.URL))
-	if r.post("/v1/embeddings", `{"model":"Small","input":"x"}`).want(200); b.last().body != `{"model":"real","input":"x"}` {
+	r.post("/v1/embeddings", `{"model":"Small","input":"x"}`).want(200)
+	if b.last().body != `{"model":"real","input":"x"}` {
 		t.Errorf("the upstream got %s", b.last().body)
 	}
 	const upload = "--X\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\nsmall\x00\r\n--X\r\nContent-Disposition: form-data; name=\"model\"\r\n\r\nsmall\r\n--X--\r\n"
@@ -45,7 +46,8 @@ models:
 	if b.last().body != strings.Replace(upload, "small\r\n", "real\r\n", 1) {
 		t.Errorf("the upstream got %q", b.last().body)
 	}
-	if r.post("/v1/embeddings", `{"model":"unlisted"}`).want(400, "unknown model"); a.calls() > 0 {
+	r.post("/v1/embeddings", `{"model":"unlisted"}`).want(400, "unknown model")
+	if a.calls() > 0 {
 		t.Errorf("the catch-all got %s", a.last().body)
 	}
 }

@@ -182,7 +182,8 @@ func (r *rig) begin(ctx context.Context, method, path string, body io.Reader, he
 	}
 	request.Header.Set("Content-Type", header.JSON)
 	for i := 0; i < len(headers); i += 2 {
-		if request.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		request.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			request.Host = headers[i+1]
 		}
 	}

@@ -169,7 +169,8 @@ func TestBodyLimitHoldsHoweverTheBodyIsSent(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if readAnswer(t, response).want(status); status == 200 && (up.last().body != padded(size) || up.last().Header.Get("Content-Encoding") != "") {
+			readAnswer(t, response).want(status)
+			if status == 200 && (up.last().body != padded(size) || up.last().Header.Get("Content-Encoding") != "") {
 				t.Errorf("the upstream got %d bytes and %v", len(up.last().body), up.last().Header)
 			}
 		}

@@ -111,7 +111,8 @@ func TestEveryRouteIsChargedItsRealUsage(t *testing.T) {
 		} {
 			for _, stream := range []bool{false, true} {
 				want.RequestID = p.ask(path, fmt.Sprintf(`{"model":"alias","stream":%t,%s}`, stream, body)).want(200).Header.Get("X-Request-Id")
-				if n++; p.account().Requests != int64(n) {
+				n++
+				if p.account().Requests != int64(n) {
 					t.Errorf("%s to %s: the reply ended before its row was written", path, format)
 				}
 				if got := p.rows(n, 1e6)[0].Charge; got != want {

@@ -172,7 +172,8 @@ type exhausted struct {
 }
 
 func (l *exhausted) Accept() (net.Conn, error) {
-	if l.failures++; l.failures <= 3 {
+	l.failures++
+	if l.failures <= 3 {
 		return nil, syscall.EMFILE
 	}
 	return l.Listener.Accept()
@@ -194,7 +195,8 @@ func TestWholeRepliesCountAsBuffered(t *testing.T) {
 					w.Header().Set("Content-Length", length)
 				}
 				fmt.Fprint(w, large[:len(large)-1])
-				if w.(http.Flusher).Flush(); request.Header.Get("X-Request-Id") == "slow" {
+				w.(http.Flusher).Flush()
+				if request.Header.Get("X-Request-Id") == "slow" {
 					select {
 					case <-resume:
 					case <-request.Context().Done():

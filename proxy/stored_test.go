@@ -36,7 +36,8 @@ func TestStoredResponsesBelongToTheirKey(t *testing.T) {
 	}
 
 	for body, history := range map[string]string{following(id): "first", referring(item): "hello"} {
-		if r.post(responsesPath, body, alice...).want(200); !strings.Contains(up.last().body, history) {
+		r.post(responsesPath, body, alice...).want(200)
+		if !strings.Contains(up.last().body, history) {
 			t.Errorf("the upstream got %s", up.last().body)
 		}
 	}
@@ -65,7 +66,8 @@ func TestIDsThatTheUpstreamHolds(t *testing.T) {
 		}
 
 		for _, body := range []string{following("resp_up"), referring("msg_up")} {
-			if r.post(responsesPath, body, alice...).want(200); up.last().body != body {
+			r.post(responsesPath, body, alice...).want(200)
+			if up.last().body != body {
 				t.Errorf("the upstream got %s", up.last().body)
 			}
 		}

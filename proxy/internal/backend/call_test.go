@@ -96,7 +96,7 @@ func TestWhereAKeyGoes(t *testing.T) {
 		"api_key: sk-ant-oat-1, format: messages": "Authorization: Bearer sk-ant-oat-1",
 		"pass_key: true":                          "Authorization: Bearer theirs",
 	} {
-		b := newBackend(t, settings, func(w http.ResponseWriter, r *http.Request) {
+		b := newBackend(t, settings, func(_ http.ResponseWriter, r *http.Request) {
 			if name, value, _ := strings.Cut(want, ": "); r.Header.Get(name) != value {
 				t.Errorf("with %s the upstream got %v", settings, r.Header)
 			}

@@ -25,7 +25,8 @@ func TestTheClientAndTheLogAreToldDifferentThings(t *testing.T) {
 	if f := UnknownModel(400, "the client's word"); f.Cause != "" {
 		t.Errorf("a refusal would log %q", f.Cause)
 	}
-	if f := StoreDown(errors.New("db.internal is down")); strings.Contains(f.Message, "db.") || f.Cause != f.Err.Error() {
+	f := StoreDown(errors.New("db.internal is down"))
+	if strings.Contains(f.Message, "db.") || f.Cause != f.Err.Error() {
 		t.Errorf("the client is told %q, and the log %q", f.Message, f.Cause)
 	}
 }

@@ -71,7 +71,8 @@ func TestWhatAnOutcomeCosts(t *testing.T) {
 			if f := cmp.Or(reserve(t, m, 50), m.Settle(&test.outcome), m.Settle(&test.outcome)); f != nil {
 				t.Fatal(f.Message)
 			}
-			if a, err := m.Ledger.Account(m.Key); err != nil || a.Balance != want || a.Reserved != 0 || a.Requests != 1 {
+			a, err := m.Ledger.Account(m.Key)
+			if err != nil || a.Balance != want || a.Reserved != 0 || a.Requests != 1 {
 				t.Errorf("the account is %+v, %v", a, err)
 			}
 		})

@@ -14,7 +14,8 @@ func send(fd uintptr, p []byte) (int, error) {
 }
 
 func transfer(call, fd uintptr, p []byte, flags uintptr) (int, error) {
-	n, _, errno := syscall.RawSyscall6(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), flags, 0, 0)
+	data := unsafe.SliceData(p)
+	n, _, errno := syscall.RawSyscall6(call, fd, uintptr(unsafe.Pointer(data)), uintptr(len(p)), flags, 0, 0)
 	if errno != 0 {
 		return 0, errno
 	}

@@ -33,13 +33,16 @@ func TestAFailoverIsLoggedAndCounted(t *testing.T) {
 	})
 
 	warning, line := logs.All()[0].ContextMap(), logs.All()[1].ContextMap()
-	got := fmt.Sprintln(warning["cause"], line["route"], line["upstream"], line["retries"], line["input_tokens"], line["error"])
+	got := fmt.Sprintln(warning["cause"], line["route"], line["upstream"],
+		line["retries"], line["input_tokens"], line["error"])
 	if got != "silent messages->chat b 1 7 <nil>\n" {
 		t.Errorf("logged %v and %v", warning, line)
 	}
 	var text strings.Builder
 	o.Metrics.Expose(&text)
-	for _, want := range []string{`upstream="a",model="",reason="failover"} 1`, `upstream="b",model="",kind="input"} 7`} {
+	for _, want := range []string{
+		`upstream="a",model="",reason="failover"} 1`, `upstream="b",model="",kind="input"} 7`,
+	} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("the metrics lack %s", want)
 		}
@@ -49,7 +52,8 @@ func TestAFailoverIsLoggedAndCounted(t *testing.T) {
 func TestAFailureThatGeneratedNothingUsedNoTokens(t *testing.T) {
 	for generated, want := range map[bool]int{true: 7, false: 0} {
 		outcome := relay.Outcome{
-			Failure: fault.NoRoom(), Attempts: []relay.Attempt{{Generated: generated}}, Usage: translate.Usage{Input: 7},
+			Failure: fault.NoRoom(), Attempts: []relay.Attempt{{Generated: generated}},
+			Usage: translate.Usage{Input: 7},
 		}
 		if got := tokensUsed(&Request{}, &outcome).Input; got != want {
 			t.Errorf("with output %t, %d tokens are counted", generated, got)
