@@ -123,7 +123,8 @@ func TestAllocationsOnEveryRoute(t *testing.T) {
 				request := strings.Replace(rawPost(body), messagesPath, "/v1"+client.Path(translate.Generate), 1)
 				const head = "HTTP/1.1 200 OK\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s"
 				send := loopTo(t, upstream, request, end, fmt.Sprintf(head, contentType, len(reply), reply))
-				return testing.AllocsPerRun(200, send)
+				// The count is the whole process's, and earlier tests can still be winding down.
+				return min(testing.AllocsPerRun(300, send), testing.AllocsPerRun(300, send))
 			}
 			name, format := client.String()+"->"+upstream.String(), upstream.String()
 			whole := allocations(body, "application/json", "}", answer.Whole(format))

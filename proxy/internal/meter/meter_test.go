@@ -43,7 +43,10 @@ func reserve(t *testing.T, m *Meter, limit int) *fault.Failure {
 		t.Fatal(err)
 	}
 	defer request.Release()
-	to := &route.Route{Backend: &backend.Backend{Protocol: protocol.Upstream(translate.Chat)}}
+	to := &route.Route{
+		Backend: &backend.Backend{Upstream: new(config.Upstream), Protocol: protocol.Upstream(translate.Chat)},
+		Target:  &config.Target{Price: model.Price},
+	}
 	return m.Reserve(model, request, relay.Prepared{Route: to, Body: body, OutputLimit: limit})
 }
 
