@@ -28,6 +28,11 @@ models:
 	}
 }
 
+func TestAModelHasItsWindowAndAllThatTheSDKsRequire(t *testing.T) {
+	r := before(t, newMock(t, answering(200, `{"data":[{"id":"m","meta":{"n_ctx_train":9000,"n_ctx":2048}}]}`)), "")
+	r.get("/v1/models", asAnthropic...).want(200, `"max_input_tokens":2048`, `"capabilities":null`, `"lifecycle":"active"`)
+}
+
 func TestUpstreamModelsAreConverted(t *testing.T) {
 	const openai = `{"id":"org/m","object":"model","created":86400,"owned_by":"vllm","max_model_len":8192}`
 	r := before(t, newMock(t, func(w http.ResponseWriter, r *http.Request) {

@@ -84,11 +84,19 @@ func TestUpstreamErrorsKeepStatusAndAdvice(t *testing.T) {
 		"advised":         {answering(429, slow, "Retry-After", "9", "X-Ratelimit-Reset-Tokens", "9s"), 429, []string{"Retry-After", "9", "X-Ratelimit-Reset-Tokens", "9s"}},
 		"in milliseconds": {answering(429, slow, "Retry-After-Ms", "2500"), 429, []string{"Retry-After", "3", "Retry-After-Ms", "2500"}},
 		"unadvised":       {answering(429, slow), 429, []string{"Retry-After", "1"}},
-		"out of money":    {answering(429, broke), 429, []string{"Retry-After", "", "X-Should-Retry", "false"}},
-		"final":           {answering(500, slow, "X-Should-Retry", "false"), 500, []string{"X-Should-Retry", "false"}},
-		"HTML":            {answering(200, "<html>hi</html>", "Content-Type", "text/html"), 502, nil},
-		"reset":           {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, 502, nil},
-		"empty stream":    {func(w http.ResponseWriter, _ *http.Request) { emit(w, "") }, 502, nil},
+		"in the body": {
+			answering(429, `[{"error":{"message":"slow","details":[{"retryDelay":"12.5s"}]}}]`),
+			429, []string{"Retry-After", "13"},
+		},
+		"a bad generation": {
+			answering(400, `{"error":{"message":"no","code":"tool_use_failed"}}`),
+			400, []string{"X-Should-Retry", "true"},
+		},
+		"out of money": {answering(429, broke), 429, []string{"Retry-After", "", "X-Should-Retry", "false"}},
+		"final":        {answering(500, slow, "X-Should-Retry", "false"), 500, []string{"X-Should-Retry", "false"}},
+		"HTML":         {answering(200, "<html>hi</html>", "Content-Type", "text/html"), 502, nil},
+		"reset":        {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, 502, nil},
+		"empty stream": {func(w http.ResponseWriter, _ *http.Request) { emit(w, "") }, 502, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			up := newMock(t, test.handler)

@@ -38,6 +38,7 @@ func TestWhichKeyGoesUpstream(t *testing.T) {
 		"passed to messages": {"format: messages", []string{"Authorization", "", "X-Api-Key", "theirs", "Anthropic-Version", "2023-06-01"}},
 		"configured":         {"api_key: ours", []string{"Authorization", "Bearer ours", "X-Api-Key", "", "OpenAI-Project", ""}},
 		"azure":              {"api_key: ours, dialect: azure", []string{"Authorization", "", "Api-Key", "ours"}},
+		"Claude on Azure":    {"api_key: ours, dialect: azure, format: messages", []string{"X-Api-Key", "ours", "Api-Key", ""}},
 		"in a header":        {"headers: {authorization: Basic abc}", []string{"Authorization", "Basic abc"}},
 	} {
 		t.Run(name, func(t *testing.T) {

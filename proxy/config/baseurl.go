@@ -19,7 +19,8 @@ import (
 const azure = "azure"
 
 // locate settles where an upstream is and what it speaks. The format is the
-// one asked for, else the one whose endpoint was pasted, else the vendor's.
+// one asked for, else the one whose endpoint was pasted, else the one that
+// the path names, else the vendor's.
 func (l *loader) locate(u *Upstream, s *upstreamSettings) {
 	base, vendor, err := parseUpstream(s.url.text())
 	if err != nil {
@@ -27,7 +28,7 @@ func (l *loader) locate(u *Upstream, s *upstreamSettings) {
 		return
 	}
 	path, pasted := cutEndpoint(base.EscapedPath())
-	implied := cmp.Or(pasted, vendor.Format, translate.Chat.String())
+	implied := cmp.Or(pasted, formatOfPath(path), vendor.Format, translate.Chat.String())
 	if vendor.Name == azure && strings.Contains(path, "/deployments/") {
 		implied = translate.Chat.String() // all that a deployment's own URL serves
 		if !base.Query().Has("api-version") {
@@ -132,6 +133,14 @@ func cutEndpoint(path string) (base, format string) {
 		}
 	}
 	return path, ""
+}
+
+// formatOfPath knows the path under which many vendors serve Anthropic's clients.
+func formatOfPath(path string) string {
+	if strings.HasSuffix(strings.ToLower(endsInVersion.ReplaceAllString(path, "")), "/anthropic") {
+		return translate.Messages.String()
+	}
+	return ""
 }
 
 var endsInVersion = regexp.MustCompile(`/v\d+([a-z]+\d*)?$`)

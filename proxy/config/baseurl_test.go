@@ -27,6 +27,10 @@ func TestBaseURLLeadsToTheDocumentedEndpoint(t *testing.T) {
 		{"http://h", "messages", "http://h/v1/messages", ""},
 		{"http://h/v1", "messages", "http://h/v1/messages", ""},
 		{"http://h/api/anthropic", "messages", "http://h/api/anthropic/v1/messages", ""},
+		{"http://h/Anthropic/", "", "http://h/Anthropic/v1/messages", ""},
+		{"http://h/anthropic/v1", "", "http://h/anthropic/v1/messages", ""},
+		{"http://h/anthropic/v1", "chat", "http://h/anthropic/v1/chat/completions", ""},
+		{"https://api.deepseek.com/anthropic", "", "https://api.deepseek.com/anthropic/v1/messages", "deepseek"},
 
 		{"OpenAI", "", "https://api.openai.com/v1/responses", "openai"},
 		{"openai", "chat", "https://api.openai.com/v1/chat/completions", "openai"},

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
-	"go.yaml.in/yaml/v3"
 )
 
 // Model is a name that clients can ask for, and where it leads.
@@ -38,6 +40,9 @@ type tokenLimits struct{ contextWindow, maxOutput, defaultOutput int }
 // the target's. It is not cheap, so callers cache it.
 func (t *Target) Profile(model string) profile.Profile {
 	p := profile.For(t.Upstream.Dialect, model)
+	if half := protocol.Upstream(t.Upstream.Format); half != nil && half.KeyHeader != "" {
+		p.KeyHeader = "" // a dialect's header stands in for a bearer token: Claude on Azure takes its usual one
+	}
 	overlay(&p, t.Upstream.profile)
 	p.ContextWindow = cmp.Or(t.limits.contextWindow, p.ContextWindow)
 	p.MaxOutput = cmp.Or(t.limits.maxOutput, p.MaxOutput)

@@ -32,13 +32,16 @@ func Read(body []byte) (all []Entry, ok bool) {
 	return all, true
 }
 
+// windowFields are those of Anthropic, vLLM, OpenRouter, Groq and llama.cpp.
+var windowFields = []string{"max_input_tokens", "max_model_len", "context_length", "context_window", "meta.n_ctx"}
+
 func readEntry(raw gjson.Result) Entry {
 	e := Entry{
 		ID:            raw.Get("id").Str,
 		Name:          first(raw, "display_name", "name").Str,
 		Owner:         raw.Get("owned_by").Str,
 		Created:       raw.Get("created").Int(),
-		ContextWindow: int(first(raw, "max_input_tokens", "max_model_len", "context_length", "context_window").Int()),
+		ContextWindow: int(first(raw, windowFields...).Int()),
 		MaxOutput:     int(first(raw, "max_tokens", "max_completion_tokens").Int()),
 		raw:           raw,
 	}

@@ -17,7 +17,8 @@ func TestAnEntryIsRewrittenOnlyForAnotherVendor(t *testing.T) {
 		t.Errorf("an OpenAI client gets %s", got)
 	}
 	const want = `{"type":"model","id":"a","display_name":"a","created_at":"1970-01-02T00:00:00Z",` +
-		`"max_input_tokens":4096,"max_tokens":null}`
+		`"max_input_tokens":4096,"max_tokens":null,` +
+		`"capabilities":null,"lifecycle":"active","line":null,"deprecated_at":null,"retires_at":null}`
 	if got := string(Anthropic{}.AppendEntry(nil, all[0])); got != want {
 		t.Errorf("an Anthropic client gets %s", got)
 	}

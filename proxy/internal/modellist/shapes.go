@@ -43,7 +43,8 @@ func (Anthropic) AppendEntry(dst []byte, e Entry) []byte {
 	if e.raw.Get("type").Str == "model" {
 		return append(dst, e.raw.Raw...)
 	}
-	const entry = `{"type":"model","id":%s,"display_name":%s,"created_at":%q,"max_input_tokens":%s,"max_tokens":%s}`
+	const entry = `{"type":"model","id":%s,"display_name":%s,"created_at":%q,"max_input_tokens":%s,"max_tokens":%s,` +
+		`"capabilities":null,"lifecycle":"active","line":null,"deprecated_at":null,"retires_at":null}`
 	created := time.Unix(e.Created, 0).UTC().Format(time.RFC3339)
 	return fmt.Appendf(dst, entry,
 		quote(e.ID), quote(cmp.Or(e.Name, e.ID)), created, numberOrNull(e.ContextWindow), numberOrNull(e.MaxOutput))
