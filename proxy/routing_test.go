@@ -118,6 +118,16 @@ func TestAFailedGenerationIsWorthRetrying(t *testing.T) {
 	wantHeaders(t, before(t, up, "").post(messagesPath, question).Header, "X-Should-Retry", "true")
 }
 
+func TestAWholeReplyFailsOverAfterHalfOfAStream(t *testing.T) {
+	for _, path := range []string{chatPath, messagesPath} {
+		half := newMock(t, func(w http.ResponseWriter, _ *http.Request) { emit(w, chatDelta("half")) })
+		a := pair(t, half, newMock(t, answering(200, messagesAnswer)), "").post(path, question).want(200, "hello")
+		if strings.Contains(a.body, "half") {
+			t.Errorf("%s got %s", path, a.body)
+		}
+	}
+}
+
 func TestNoFailoverOnARefusalOrAfterOutput(t *testing.T) {
 	second := newMock(t, answering(200, messagesAnswer))
 	pair(t, newMock(t, answering(400, `{"error":{"message":"no"}}`)), second, "").post(chatPath, question).want(400)

@@ -221,9 +221,18 @@ func TestAReplyIsNotShedForTheRequestsBesideIt(t *testing.T) {
 	r.post(chatPath, question).want(200, "xxx")
 }
 
-func TestAWaitingStreamFreesItsBodyWhenTheHoldEnds(t *testing.T) {
-	silent := newMock(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	r := before(t, silent, "timeouts: {hold_total: 10ms}")
-	defer r.stream().Body.Close()
+func TestAWaitingStreamKeepsItsBodyUntilItsFirstOutput(t *testing.T) {
+	resume := make(chan struct{})
+	r := before(t, newMock(t, func(w http.ResponseWriter, request *http.Request) {
+		<-resume
+		pausing(nil)(w, request)
+	}), "timeouts: {hold_total: 10ms}")
+	response := r.stream()
+	defer response.Body.Close()
+	if r.budget.Held() == 0 {
+		t.Error("the body was freed while a retry could still need it")
+	}
+	close(resume)
+	readUntil(t, response.Body, "first")
 	eventually(t, "the body is freed", func() bool { return r.budget.Held() == 0 })
 }
