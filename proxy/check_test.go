@@ -59,8 +59,10 @@ func TestCheckSaysWhatIsWrong(t *testing.T) {
 			if test.model != "" {
 				test.model = "models: {" + test.model + ": {targets: [{upstream: up}]}}"
 			}
-			findings := Check(t.Context(), parse(t, "upstreams: {up: {url: %q, %s}}\n%s", test.url, test.settings, test.model))
-			if len(findings) != 1 || findings[0].OK != test.ok || !strings.Contains(findings[0].Text, test.want) || strings.Contains(findings[0].Text, "wrong-key") {
+			findings := Check(t.Context(),
+				parse(t, "upstreams: {up: {url: %q, %s}}\n%s", test.url, test.settings, test.model))
+			if len(findings) != 1 || findings[0].OK != test.ok || !strings.Contains(findings[0].Text, test.want) ||
+				strings.Contains(findings[0].Text, "wrong-key") {
 				t.Errorf("got %+v", findings)
 			}
 		})

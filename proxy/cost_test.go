@@ -55,7 +55,8 @@ func loopTo(tb testing.TB, format translate.Format, request, end string, reply .
 		}
 		return err
 	})
-	core := zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig()), zapcore.AddSync(io.Discard), zap.InfoLevel)
+	core := zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig()), zapcore.AddSync(io.Discard),
+		zap.InfoLevel)
 	s, err := New(parse(tb, "upstreams: {up: {url: \"http://%s\", format: %s}}", up, format), zap.New(core))
 	if err != nil {
 		tb.Fatal(err)
@@ -75,7 +76,8 @@ func loopTo(tb testing.TB, format translate.Format, request, end string, reply .
 }
 
 func wholeLoop(tb testing.TB) func() {
-	return loop(tb, question, "}", fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(chatAnswer), chatAnswer))
+	return loop(tb, question, "}", fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"+
+		"Content-Length: %d\r\n\r\n%s", len(chatAnswer), chatAnswer))
 }
 
 func streamLoop(tb testing.TB, frames int) func() {
@@ -89,7 +91,8 @@ func streamLoop(tb testing.TB, frames int) func() {
 }
 
 func skipUnderRace(t *testing.T) {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("the race detector makes pools drop what they are given")
 	}
 }

@@ -13,7 +13,8 @@ import (
 func TestOnlyListedEndpointsAreForwarded(t *testing.T) {
 	up := newMock(t, answering(200, "\x00audio", "Content-Type", "audio/mpeg"))
 	r := start(t, parse(t, "upstreams: {up: {url: %q, api_key: ours}}", up.URL))
-	for _, path := range []string{"/v1/files", "/v1/organization/users", "/v1/embeddings/../files", "/v1/audio/voices", "/v1/models/../files"} {
+	for _, path := range []string{"/v1/files", "/v1/organization/users", "/v1/embeddings/../files",
+		"/v1/audio/voices", "/v1/models/../files"} {
 		r.post(path, "{}").want(404)
 	}
 	r.do(http.MethodDelete, "/v1/models/ft:x", "").want(405)
@@ -23,11 +24,13 @@ func TestOnlyListedEndpointsAreForwarded(t *testing.T) {
 	const body = `{ "model": "tts", "new": 1 }`
 	for _, path := range protocol.Upstream(translate.Chat).Forwards {
 		wantHeaders(t, r.post("/v1"+path, body).want(200, "\x00audio").Header, "Content-Type", "audio/mpeg")
-		if got := up.last(); got.RequestURI != "/v1"+path || got.body != body || got.Header.Get("Authorization") != "Bearer ours" {
+		got := up.last()
+		if got.RequestURI != "/v1"+path || got.body != body || got.Header.Get("Authorization") != "Bearer ours" {
 			t.Errorf("the upstream got %s %v %s", got.RequestURI, got.Header, got.body)
 		}
 	}
-	start(t, parse(t, "upstreams: {up: {url: %q, format: messages}}", up.URL)).post("/v1/embeddings", body).want(404, "no upstream")
+	start(t, parse(t, "upstreams: {up: {url: %q, format: messages}}", up.URL)).post("/v1/embeddings", body).
+		want(404, "no upstream")
 }
 
 func TestForwardedRequestsFollowPublishedModels(t *testing.T) {
@@ -41,7 +44,8 @@ models:
 	if b.last().body != `{"model":"real","input":"x"}` {
 		t.Errorf("the upstream got %s", b.last().body)
 	}
-	const upload = "--X\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\nsmall\x00\r\n--X\r\nContent-Disposition: form-data; name=\"model\"\r\n\r\nsmall\r\n--X--\r\n"
+	const upload = "--X\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\nsmall\x00\r\n--X\r\n" +
+		"Content-Disposition: form-data; name=\"model\"\r\n\r\nsmall\r\n--X--\r\n"
 	r.post("/v1/audio/transcriptions", upload, "Content-Type", "multipart/form-data; boundary=X").want(200)
 	if b.last().body != strings.Replace(upload, "small\r\n", "real\r\n", 1) {
 		t.Errorf("the upstream got %q", b.last().body)

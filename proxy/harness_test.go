@@ -31,11 +31,14 @@ const (
 	question       = `{"model":"m","max_tokens":50,"messages":[{"role":"user","content":"hi"}]}`
 	streamQuestion = `{"model":"m","max_tokens":50,"stream":true,"messages":[{"role":"user","content":"hi"}]}`
 
-	chatAnswer = `{"id":"c","object":"chat.completion","created":1,"model":"m","choices":[{"index":0,"message":{"role":"assistant","content":"hello"},` +
+	chatAnswer = `{"id":"c","object":"chat.completion","created":1,"model":"m","choices":[{"index":0,` +
+		`"message":{"role":"assistant","content":"hello"},` +
 		`"finish_reason":"stop"}],"usage":{"prompt_tokens":7,"completion_tokens":2,"total_tokens":9}}`
-	messagesAnswer = `{"id":"msg_1","type":"message","role":"assistant","model":"m","content":[{"type":"text","text":"hello"}],` +
-		`"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":2}}`
-	chatStreamEnd = `data: {"id":"c","choices":[{"index":0,"delta":{},"finish_reason":"stop"}],"usage":{"prompt_tokens":7,"completion_tokens":2,"total_tokens":9}}` +
+	messagesAnswer = `{"id":"msg_1","type":"message","role":"assistant","model":"m",` +
+		`"content":[{"type":"text","text":"hello"}],"stop_reason":"end_turn","usage":{"input_tokens":7,` +
+		`"output_tokens":2}}`
+	chatStreamEnd = `data: {"id":"c","choices":[{"index":0,"delta":{},"finish_reason":"stop"}],` +
+		`"usage":{"prompt_tokens":7,"completion_tokens":2,"total_tokens":9}}` +
 		"\n\ndata: [DONE]\n\n"
 )
 
@@ -175,7 +178,9 @@ func listenOn(t testing.TB, address string, serve func(net.Listener) error) stri
 }
 
 // begin sends a request and returns once the reply's head has come. Headers are name, value pairs.
-func (r *rig) begin(ctx context.Context, method, path string, body io.Reader, headers ...string) (*http.Response, error) {
+func (r *rig) begin(
+	ctx context.Context, method, path string, body io.Reader, headers ...string,
+) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+r.address+path, body)
 	if err != nil {
 		return nil, err
@@ -242,7 +247,8 @@ func (a answer) want(status int, texts ...string) answer {
 	if a.StatusCode != status {
 		a.t.Fatalf("status %d, want %d: %.500s", a.StatusCode, status, a.body)
 	}
-	if status >= 400 && (a.field("error.type") == "" || a.field("error.message") == "") || a.Header.Get("X-Request-Id") == "" {
+	if status >= 400 && (a.field("error.type") == "" || a.field("error.message") == "") ||
+		a.Header.Get("X-Request-Id") == "" {
 		a.t.Errorf("no envelope or no request id: %v %s", a.Header, a.body)
 	}
 	for _, text := range texts {
@@ -296,7 +302,8 @@ func (w wire) answer() answer {
 }
 
 func rawHead(version string, length int, more string) string {
-	return fmt.Sprintf("POST %s HTTP/%s\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n%s\r\n", messagesPath, version, length, more)
+	return fmt.Sprintf("POST %s HTTP/%s\r\nHost: localhost\r\nContent-Type: application/json\r\n"+
+		"Content-Length: %d\r\n%s\r\n", messagesPath, version, length, more)
 }
 
 func rawPost(body string) string { return rawHead("1.1", len(body), "") + body }

@@ -38,7 +38,8 @@ func failAfterKeepAlive(t *testing.T, client, a, b translate.Format, failure fak
 		t.Fatal(err)
 	}
 	stream := readAnswer(t, response).want(200).body
-	if got, err := wirecheck.Stream(client.String(), []byte(stream)); err != nil || got.Text != "hello" || got.Error != "" {
+	got, err := wirecheck.Stream(client.String(), []byte(stream))
+	if err != nil || got.Text != "hello" || got.Error != "" {
 		t.Errorf("the stream folds to %+v and %v:\n%s", got, err, stream)
 	}
 	return r.line(1)

@@ -17,7 +17,8 @@ import (
 func TestPathsAsPeopleTypeThem(t *testing.T) {
 	up := newMock(t, answering(200, chatAnswer))
 	r := before(t, up, "")
-	for _, path := range []string{"/v1/messages", "/messages", "/v1/v1/messages", "/v1/messages/", "//v1//messages", "/v1/messages?beta=true", "/chat/completions"} {
+	for _, path := range []string{"/v1/messages", "/messages", "/v1/v1/messages", "/v1/messages/", "//v1//messages",
+		"/v1/messages?beta=true", "/chat/completions"} {
 		r.post(path, question).want(200, "hello")
 		if got := up.last().RequestURI; got != chatPath {
 			t.Errorf("%s reached %s", path, got)
@@ -58,7 +59,8 @@ func TestRequestIDs(t *testing.T) {
 
 func TestUnreadableRequestsGetAnEnvelope(t *testing.T) {
 	r := before(t, newMock(t, answering(200, chatAnswer)), "timeouts: {client_header: 1s, client_body: 100ms}")
-	chunked := "POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nTransfer-Encoding: chunked\r\n\r\n"
+	chunked := "POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n" +
+		"Transfer-Encoding: chunked\r\n\r\n"
 	for sent, status := range map[string]int{
 		"hello there\r\n\r\n":                                             400,
 		rawHead("1.1", 0, "Content-Length: 1\r\n"):                        400,
@@ -103,7 +105,8 @@ func TestConnectionOutlivesRefusalsAndPipelining(t *testing.T) {
 func TestHTTP10(t *testing.T) {
 	resume := make(chan struct{})
 	r := before(t, newMock(t, pausing(resume)), "")
-	response, err := http.ReadResponse(r.dial(rawHead("1.0", len(streamQuestion), "Connection: keep-alive\r\n")+streamQuestion).reader, nil)
+	request := rawHead("1.0", len(streamQuestion), "Connection: keep-alive\r\n") + streamQuestion
+	response, err := http.ReadResponse(r.dial(request).reader, nil)
 	if err != nil || len(response.TransferEncoding) > 0 || !response.Close {
 		t.Fatalf("got %+v, error %v", response, err)
 	}
@@ -161,11 +164,14 @@ func TestBodyLimitHoldsHoweverTheBodyIsSent(t *testing.T) {
 		"chunked":     {"identity", func(body string) io.Reader { return io.MultiReader(strings.NewReader(body)) }},
 		"gzip":        {"GZIP", compress(func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) })},
 		"zstd stream": {"zstd", compress(func(w io.Writer) io.WriteCloser { encoder.Reset(w); return encoder })},
-		"zstd sized":  {"zstd", func(body string) io.Reader { return bytes.NewReader(encoder.EncodeAll([]byte(body), nil)) }},
+		"zstd sized": {"zstd", func(body string) io.Reader {
+			return bytes.NewReader(encoder.EncodeAll([]byte(body), nil))
+		}},
 	} {
 		for size, status := range map[int]int{100: 200, 16 << 10: 200, limit: 200, limit + 1: 413, 40 * limit: 413} {
 			t.Log(name, size)
-			response, err := r.begin(t.Context(), http.MethodPost, chatPath, test.encode(padded(size)), "Content-Encoding", test.coding)
+			response, err := r.begin(t.Context(), http.MethodPost, chatPath, test.encode(padded(size)),
+				"Content-Encoding", test.coding)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -26,7 +26,8 @@ func TestReplicasShareANearlyEmptyKey(t *testing.T) {
 		var clients sync.WaitGroup
 		for i := range requests {
 			clients.Go(func() {
-				response, err := replicas[i%2].begin(t.Context(), http.MethodPost, chatPath, strings.NewReader(question), p.auth...)
+				response, err := replicas[i%2].begin(t.Context(), http.MethodPost, chatPath,
+					strings.NewReader(question), p.auth...)
 				if err != nil {
 					t.Error(err)
 					return
@@ -39,7 +40,8 @@ func TestReplicasShareANearlyEmptyKey(t *testing.T) {
 				}
 			})
 		}
-		eventually(t, "each request is refused or under way", func() bool { return int(refused.Load())+up.calls() == requests })
+		eventually(t, "each request is refused or under way",
+			func() bool { return int(refused.Load())+up.calls() == requests })
 		if a := p.account(); up.calls() != fit || a.Reserved > a.Balance {
 			t.Errorf("%d requests hold %v of %v", up.calls(), a.Reserved, a.Balance)
 		}

@@ -25,7 +25,8 @@ const (
 // metered starts a proxy on the store, with the priced model m and the unpriced one free.
 func metered(t *testing.T, location string, up *mock, settings string) *rig {
 	t.Helper()
-	return before(t, up, fmt.Sprintf("store: %q\n%s\nmodels:\n  m: {aliases: [alias], targets: [{upstream: up}], %s}\n  free: {targets: [{upstream: up}]}",
+	return before(t, up, fmt.Sprintf("store: %q\n%s\nmodels:\n"+
+		"  m: {aliases: [alias], targets: [{upstream: up}], %s}\n  free: {targets: [{upstream: up}]}",
 		location, settings, prices))
 }
 
@@ -96,12 +97,14 @@ func TestEveryRouteIsChargedItsRealUsage(t *testing.T) {
 	reply := fakeupstream.Say(fakeupstream.Text("hello"))
 	reply.Usage = wirecheck.Usage{Input: 100, CacheRead: 60, Output: 5}
 	want := store.Charge{
-		Model: "m", Upstream: "up", Outcome: store.Completed, Usage: translate.Usage{Input: 100, CacheRead: 60, Output: 5}, Cost: (40 + 6 + 50) * store.Unit,
+		Model: "m", Upstream: "up", Outcome: store.Completed,
+		Usage: translate.Usage{Input: 100, CacheRead: 60, Output: 5}, Cost: (40 + 6 + 50) * store.Unit,
 	}
 	for _, format := range translate.Formats {
 		up := fakeupstream.Start(t, format.String())
 		up.Always(reply)
-		p := start(t, parse(t, "store: ':memory:'\nupstreams: {up: {url: %q, format: %s, api_key: upstream-key}}\nmodels: {m: {aliases: [alias], targets: [{upstream: up}], %s}}",
+		p := start(t, parse(t, "store: ':memory:'\nupstreams: {up: {url: %q, format: %s, api_key: upstream-key}}\n"+
+			"models: {m: {aliases: [alias], targets: [{upstream: up}], %s}}",
 			up.URL, format, prices)).fund(1e6)
 		n := 0
 		for path, body := range map[string]string{
@@ -110,7 +113,8 @@ func TestEveryRouteIsChargedItsRealUsage(t *testing.T) {
 			responsesPath: `"input":"hi"`,
 		} {
 			for _, stream := range []bool{false, true} {
-				want.RequestID = p.ask(path, fmt.Sprintf(`{"model":"alias","stream":%t,%s}`, stream, body)).want(200).Header.Get("X-Request-Id")
+				want.RequestID = p.ask(path, fmt.Sprintf(`{"model":"alias","stream":%t,%s}`, stream, body)).
+					want(200).Header.Get("X-Request-Id")
 				n++
 				if p.account().Requests != int64(n) {
 					t.Errorf("%s to %s: the reply ended before its row was written", path, format)
@@ -118,7 +122,8 @@ func TestEveryRouteIsChargedItsRealUsage(t *testing.T) {
 				if got := p.rows(n, 1e6)[0].Charge; got != want {
 					t.Errorf("%s to %s, stream %t: charged %+v, want %+v", path, format, stream, got, want)
 				}
-				if sent := up.Requests()[n-1]; sent.Get("[max_tokens,max_completion_tokens,max_output_tokens].0").Int() == 0 {
+				sent := up.Requests()[n-1]
+				if sent.Get("[max_tokens,max_completion_tokens,max_output_tokens].0").Int() == 0 {
 					t.Errorf("%s to %s: no output limit in %s", path, format, sent.Body)
 				}
 			}
@@ -136,7 +141,8 @@ func TestBudgetMustFitTheBalance(t *testing.T) {
 		{chatPath, with(`"max_tokens":50,"n":2`), "up to 100 output"},
 		{chatPath, with(`"max_tokens":2000000000,"n":2000000000`), "Quota exceeded"},
 		{chatPath, with(`"n":1`), "up to 4096 output"},
-		{responsesPath, `{"model":"m","max_output_tokens":16,"input":"` + strings.Repeat("word ", 2000) + `"}`, "up to 16 output"},
+		{responsesPath, `{"model":"m","max_output_tokens":16,"input":"` + strings.Repeat("word ", 2000) + `"}`,
+			"up to 16 output"},
 	} {
 		a := p.ask(tc[0], tc[1]).want(429, `"Quota exceeded`, tc[2], `"type":"rate_limit_error"`)
 		wantHeaders(t, a.Header, "X-Should-Retry", "false", "Retry-After", "")
@@ -156,7 +162,8 @@ func TestBudgetMustFitTheBalance(t *testing.T) {
 func TestASecondLimitCannotOutrunTheReservation(t *testing.T) {
 	up := newMock(t, answering(200, chatAnswer))
 	p := metered(t, store.InMemory, up, "").fund(900)
-	for _, limits := range []string{`"max_tokens":5,"max_completion_tokens":9000`, `"max_tokens":9000,"max_completion_tokens":5`} {
+	for _, limits := range []string{`"max_tokens":5,"max_completion_tokens":9000`,
+		`"max_tokens":9000,"max_completion_tokens":5`} {
 		a := p.ask(chatPath, strings.Replace(question, `"max_tokens":50`, limits, 1))
 		if a.StatusCode != http.StatusTooManyRequests && strings.Contains(up.last().body, "9000") {
 			t.Errorf("the upstream got %s", up.last().body)
@@ -165,7 +172,8 @@ func TestASecondLimitCannotOutrunTheReservation(t *testing.T) {
 }
 
 func TestClientThatHangsUpPaysAnEstimate(t *testing.T) {
-	for name, said := range map[string]string{"in mid-stream": chatDelta("some words were said"), "before any output": ""} {
+	for name, said := range map[string]string{"in mid-stream": chatDelta("some words were said"),
+		"before any output": ""} {
 		t.Run(name, func(t *testing.T) {
 			up := newMock(t, func(w http.ResponseWriter, r *http.Request) {
 				emit(w, said)
@@ -179,7 +187,8 @@ func TestClientThatHangsUpPaysAnEstimate(t *testing.T) {
 			}
 			conn.Close()
 			row := p.rows(1, 900)[0]
-			if u := row.Usage; row.Outcome != store.Cancelled || !u.Estimated || u.Input == 0 || (u.Output > 0) != (said != "") || row.Cost == 0 {
+			if u := row.Usage; row.Outcome != store.Cancelled || !u.Estimated || u.Input == 0 ||
+				(u.Output > 0) != (said != "") || row.Cost == 0 {
 				t.Errorf("charged %+v", row)
 			}
 		})
@@ -196,18 +205,21 @@ func TestFailureCostsOnlyWhatTheClientGot(t *testing.T) {
 		request  string
 		charged  bool
 	}{
-		"an error status":               {answering(500, failure), streamQuestion, false},
-		"an error inside a 200":         {answering(200, failure), question, false},
-		"an error after an empty delta": {streaming(chatDelta("") + "data: " + failure + "\n\n"), streamQuestion, false},
-		"half of a whole reply":         {streaming(chatDelta("half")), question, false},
-		"a stream that is cut":          {streaming(chatDelta("half")), streamQuestion, true},
-		"an error with the first words": {streaming(chatDelta("half") + "data: " + failure + "\n\n"), streamQuestion, true},
+		"an error status":       {answering(500, failure), streamQuestion, false},
+		"an error inside a 200": {answering(200, failure), question, false},
+		"an error after an empty delta": {streaming(chatDelta("") + "data: " + failure + "\n\n"), streamQuestion,
+			false},
+		"half of a whole reply": {streaming(chatDelta("half")), question, false},
+		"a stream that is cut":  {streaming(chatDelta("half")), streamQuestion, true},
+		"an error with the first words": {streaming(chatDelta("half") + "data: " + failure + "\n\n"),
+			streamQuestion, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := metered(t, store.InMemory, newMock(t, tc.upstream), "").fund(900)
 			body := p.ask(messagesPath, tc.request).body
 			row := p.rows(1, 900)[0]
-			if row.Outcome != store.Failed || (row.Cost > 0) != tc.charged || row.Usage.Estimated != tc.charged || strings.Contains(body, "half") != tc.charged {
+			if row.Outcome != store.Failed || (row.Cost > 0) != tc.charged || row.Usage.Estimated != tc.charged ||
+				strings.Contains(body, "half") != tc.charged {
 				t.Errorf("charged %+v for %s", row, body)
 			}
 		})
@@ -216,7 +228,8 @@ func TestFailureCostsOnlyWhatTheClientGot(t *testing.T) {
 
 func TestFailoverIsChargedAndCountedOnce(t *testing.T) {
 	bad, good := newMock(t, answering(503, `{}`)), newMock(t, answering(200, chatAnswer))
-	r := start(t, parse(t, "store: ':memory:'\nupstreams: {a: {url: %q}, b: {url: %q}}\nmodels: {m: {targets: [{upstream: a, profile: {max_output: 9}}, {upstream: b}], %s}}",
+	r := start(t, parse(t, "store: ':memory:'\nupstreams: {a: {url: %q}, b: {url: %q}}\n"+
+		"models: {m: {targets: [{upstream: a, profile: {max_output: 9}}, {upstream: b}], %s}}",
 		bad.URL, good.URL, prices))
 	p := r.issue(store.KeySpec{Name: "ann", Balance: new(900 * store.Unit), Rate: 1})
 	wantHeaders(t, p.ask(chatPath, question).want(200).Header, "X-Ratelimit-Remaining-Requests", "0")
@@ -256,7 +269,8 @@ func TestKeyReachesOnlyWhatItMay(t *testing.T) {
 
 func TestBackgroundResponseCannotBePriced(t *testing.T) {
 	up := newMock(t, answering(200, `{"id":"resp_1","object":"response","status":"queued","output":[]}`))
-	p := start(t, parse(t, "store: ':memory:'\nupstreams: {up: {url: %q, format: responses, dialect: openai}}\nmodels: {m: {targets: [{upstream: up}], %s}}",
+	p := start(t, parse(t, "store: ':memory:'\nupstreams: {up: {url: %q, format: responses, dialect: openai}}\n"+
+		"models: {m: {targets: [{upstream: up}], %s}}",
 		up.URL, prices)).fund(1e6)
 	for range 20 { // on buffers that earlier requests have used
 		p.ask(responsesPath, `{"model":"m","input":"hi","b\u0061ckground":true}`).want(403, "cannot be priced")
@@ -271,8 +285,10 @@ func TestRateLimitSpeaksEachVendorsHeaders(t *testing.T) {
 		"X-Ratelimit-Limit-Requests", "1", "X-Ratelimit-Remaining-Requests", "0", "X-Ratelimit-Reset-Requests", "1m0s")
 	for _, path := range []string{messagesPath, messagesPath + "/count_tokens"} {
 		h := p.ask(path, question).want(429, "rate_limit_error", "try again in").Header
-		wantHeaders(t, h, "Anthropic-Ratelimit-Requests-Limit", "1", "Anthropic-Ratelimit-Requests-Remaining", "0", "X-Should-Retry", "")
-		if wait := gjson.Parse(h.Get("Retry-After")).Int(); wait < 1 || wait > 60 || h.Get("Anthropic-Ratelimit-Requests-Reset") == "" {
+		wantHeaders(t, h, "Anthropic-Ratelimit-Requests-Limit", "1", "Anthropic-Ratelimit-Requests-Remaining", "0",
+			"X-Should-Retry", "")
+		wait := gjson.Parse(h.Get("Retry-After")).Int()
+		if wait < 1 || wait > 60 || h.Get("Anthropic-Ratelimit-Requests-Reset") == "" {
 			t.Errorf("the headers are %v", h)
 		}
 	}
@@ -312,7 +328,8 @@ func TestStoreOutage(t *testing.T) {
 		p.post(chatPath, question, "X-Api-Key", p.auth[1]+"unknown").want(503)
 		p.get("/readyz").want(503)
 		close(resume)
-		if end := readAnswer(t, stream).want(200, "event: error", "store is unavailable"); strings.Contains(end.body, "message_stop") || up.calls() != 1 {
+		end := readAnswer(t, stream).want(200, "event: error", "store is unavailable")
+		if strings.Contains(end.body, "message_stop") || up.calls() != 1 {
 			t.Errorf("after %d calls, a reply that is not in the ledger ended in %s", up.calls(), end.body)
 		}
 		p.post(chatPath, question, "X-Api-Key", "fixed-key").want(200)

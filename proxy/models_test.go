@@ -20,7 +20,8 @@ models:
 	r.get("/v1/models/org%2Fb").want(200, `"id":"org/b"`)
 	r.get("/v1/models/none").want(404, "unknown model: none")
 	for query, want := range map[string]string{
-		"limit=2": `[["a","org/b"],true]`, "limit=2&after_id=org/b": `[["c"],false]`, "limit=1&before_id=c": `[["org/b"],true]`, "after_id=c": `[[],false]`,
+		"limit=2": `[["a","org/b"],true]`, "limit=2&after_id=org/b": `[["c"],false]`,
+		"limit=1&before_id=c": `[["org/b"],true]`, "after_id=c": `[[],false]`,
 	} {
 		if got := r.get("/v1/models?"+query, asAnthropic...).want(200).field("[data.#.id,has_more]"); got != want {
 			t.Errorf("%s gave %s, want %s", query, got, want)
@@ -43,11 +44,14 @@ func TestUpstreamModelsAreConverted(t *testing.T) {
 		answering(200, `{"object":"list","data":[`+openai+`]}`)(w, r)
 	}), "")
 	r.get("/v1/models").want(200, openai)
-	r.get("/v1/models/org/m", asAnthropic...).want(200, `"display_name":"org/m"`, `"created_at":"1970-01-02T00:00:00Z"`, `"max_input_tokens":8192`)
+	r.get("/v1/models/org/m", asAnthropic...).
+		want(200, `"display_name":"org/m"`, `"created_at":"1970-01-02T00:00:00Z"`, `"max_input_tokens":8192`)
 	r.get("/v1/models/none").want(404, "unknown model")
 
-	up := newMock(t, answering(200, `{"data":[{"type":"model","id":"claude","created_at":"1970-01-02T00:00:00Z"}],"has_more":false}`))
-	start(t, parse(t, "upstreams: {up: {url: %q, format: messages}}", up.URL)).get("/v1/models").want(200, `"id":"claude","object":"model","created":86400`)
+	up := newMock(t, answering(200, `{"data":[{"type":"model","id":"claude","created_at":"1970-01-02T00:00:00Z"}],`+
+		`"has_more":false}`))
+	start(t, parse(t, "upstreams: {up: {url: %q, format: messages}}", up.URL)).get("/v1/models").
+		want(200, `"id":"claude","object":"model","created":86400`)
 	wantHeaders(t, up.last().Header, asAnthropic...)
 
 	before(t, newMock(t, answering(200, "<html>")), "").get("/v1/models").want(502)

@@ -37,7 +37,8 @@ func TestFramesArriveAsTheyAreSent(t *testing.T) {
 	readUntil(t, response.Body, "first")
 	eventually(t, "the request's body is freed", func() bool { return r.budget.Held() == 0 })
 	close(resume)
-	wantHeaders(t, readAnswer(t, response).want(200, "message_stop").Header, "Content-Type", header.Stream, "Cache-Control", "no-cache")
+	wantHeaders(t, readAnswer(t, response).want(200, "message_stop").Header, "Content-Type", header.Stream,
+		"Cache-Control", "no-cache")
 
 	eventually(t, "a connection is used twice", func() bool {
 		previous := up.last().RemoteAddr
@@ -81,9 +82,11 @@ func TestUpstreamErrorsKeepStatusAndAdvice(t *testing.T) {
 		status  int
 		headers []string
 	}{
-		"advised":         {answering(429, slow, "Retry-After", "9", "X-Ratelimit-Reset-Tokens", "9s"), 429, []string{"Retry-After", "9", "X-Ratelimit-Reset-Tokens", "9s"}},
-		"in milliseconds": {answering(429, slow, "Retry-After-Ms", "2500"), 429, []string{"Retry-After", "3", "Retry-After-Ms", "2500"}},
-		"unadvised":       {answering(429, slow), 429, []string{"Retry-After", "1"}},
+		"advised": {answering(429, slow, "Retry-After", "9", "X-Ratelimit-Reset-Tokens", "9s"), 429,
+			[]string{"Retry-After", "9", "X-Ratelimit-Reset-Tokens", "9s"}},
+		"in milliseconds": {answering(429, slow, "Retry-After-Ms", "2500"), 429,
+			[]string{"Retry-After", "3", "Retry-After-Ms", "2500"}},
+		"unadvised": {answering(429, slow), 429, []string{"Retry-After", "1"}},
 		"in the body": {
 			answering(429, `[{"error":{"message":"slow","details":[{"retryDelay":"12.5s"}]}}]`),
 			429, []string{"Retry-After", "13"},
@@ -116,14 +119,16 @@ func TestBrokenStreamEndsInAnErrorEvent(t *testing.T) {
 		emit(w, chatDelta("first"))
 		panic(http.ErrAbortHandler)
 	}), "")
-	if a := r.post(messagesPath, streamQuestion).want(200, "first", "event: error"); strings.Contains(a.body, "message_stop") || r.line(1)["error"] != "connection" {
+	a := r.post(messagesPath, streamQuestion).want(200, "first", "event: error")
+	if strings.Contains(a.body, "message_stop") || r.line(1)["error"] != "connection" {
 		t.Errorf("got %s, and logged %v", a.body, r.line(1))
 	}
 	r.post(messagesPath, question).want(502)
 }
 
 func TestHeadersAreHeldOnlySoLong(t *testing.T) {
-	for settings, accepts := range map[string]bool{"timeouts: {hold: 20ms}": true, "timeouts: {hold: 20ms, hold_total: 20ms}": false} {
+	for settings, accepts := range map[string]bool{"timeouts: {hold: 20ms}": true,
+		"timeouts: {hold: 20ms, hold_total: 20ms}": false} {
 		resume := make(chan struct{})
 		response := before(t, newMock(t, func(w http.ResponseWriter, r *http.Request) {
 			if accepts {
@@ -157,7 +162,8 @@ func TestHealthyStreamOutlivesEveryTimeout(t *testing.T) {
 
 func TestHangUpCancelsTheUpstream(t *testing.T) {
 	for name, test := range map[string]struct{ body, frames string }{
-		"whole": {question, ""}, "before the first frame": {streamQuestion, ""}, "in mid-stream": {streamQuestion, chatDelta("x")},
+		"whole": {question, ""}, "before the first frame": {streamQuestion, ""},
+		"in mid-stream": {streamQuestion, chatDelta("x")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			called, cancelled := make(chan struct{}), make(chan struct{})
@@ -237,13 +243,15 @@ func TestNoReplyHoldsAnothersBytes(t *testing.T) {
 func askMarked(ctx context.Context, r *rig, client int) error {
 	for i := range 20 {
 		id := fmt.Sprint("mark", client, "-", i)
-		response, err := r.begin(ctx, http.MethodPost, messagesPath, strings.NewReader([]string{question, streamQuestion}[i%2]), "X-Request-Id", id)
+		response, err := r.begin(ctx, http.MethodPost, messagesPath,
+			strings.NewReader([]string{question, streamQuestion}[i%2]), "X-Request-Id", id)
 		if err != nil {
 			return err
 		}
 		body, _ := io.ReadAll(response.Body)
 		response.Body.Close()
-		if own, all := strings.Count(string(body), "<"+id+">"), strings.Count(string(body), "<mark"); own != 500 || all != own {
+		own, all := strings.Count(string(body), "<"+id+">"), strings.Count(string(body), "<mark")
+		if own != 500 || all != own {
 			return fmt.Errorf("%s got %d of its own marks and %d in all", id, own, all)
 		}
 	}
@@ -260,7 +268,8 @@ func TestConnectionClosedAsItIsReusedIsNoFailure(t *testing.T) {
 		answering(200, chatAnswer)(w, r)
 	})
 	fallback := newMock(t, answering(200, chatAnswer))
-	r := start(t, parse(t, "upstreams: {a: %q, b: %q}\nmodels: {m: {targets: [{upstream: a}, {upstream: b}]}}", up.URL, fallback.URL))
+	r := start(t, parse(t, "upstreams: {a: %q, b: %q}\nmodels: {m: {targets: [{upstream: a}, {upstream: b}]}}",
+		up.URL, fallback.URL))
 	for range 3 {
 		r.post(chatPath, question).want(200)
 	}
@@ -272,6 +281,7 @@ func TestConnectionClosedAsItIsReusedIsNoFailure(t *testing.T) {
 	calls := up.calls()
 	r.post(chatPath, question).want(200)
 	if fallback.calls() != 1 || up.calls() > calls+2 {
-		t.Errorf("the broken target had %d calls and the fallback %d, want at most 2 and 1", up.calls()-calls, fallback.calls())
+		t.Errorf("the broken target had %d calls and the fallback %d, want at most 2 and 1", up.calls()-calls,
+			fallback.calls())
 	}
 }

@@ -17,11 +17,13 @@ func (buggy) Put(store.Scope, translate.Turn) error { panic("a bug") }
 
 func TestPanicFailsOnlyItsOwnRequest(t *testing.T) {
 	resume := make(chan struct{})
-	cfg := parse(t, "store: ':memory:'\nupstreams: {up: {url: %q}}\nmodels: {m: {%s}}", newMock(t, pausing(resume)).URL, prices)
+	cfg := parse(t, "store: ':memory:'\nupstreams: {up: {url: %q}}\nmodels: {m: {%s}}",
+		newMock(t, pausing(resume)).URL, prices)
 	p := start(t, cfg, func(s *Server) { s.state = buggy{s.state} }).fund(900)
 	const request = `{"model":"m","max_output_tokens":50,"input":"hi"}`
 
-	open, err := p.begin(t.Context(), http.MethodPost, responsesPath, strings.NewReader(`{"stream":true,`+request[1:]), p.auth...)
+	open, err := p.begin(t.Context(), http.MethodPost, responsesPath,
+		strings.NewReader(`{"stream":true,`+request[1:]), p.auth...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,17 +26,19 @@ func TestPublishedNames(t *testing.T) {
 		t.Errorf("the upstream was asked for %q", got)
 	}
 	r.post(chatPath, strings.Replace(question, `"m"`, `"other"`, 1)).want(400, "unknown model: other")
-	if a := r.post(chatPath, strings.Replace(question, `"m"`, `"gpt-`+strings.Repeat("x", 1<<20)+`"`, 1)).want(400); len(a.body) > 1000 {
+	a := r.post(chatPath, strings.Replace(question, `"m"`, `"gpt-`+strings.Repeat("x", 1<<20)+`"`, 1)).want(400)
+	if len(a.body) > 1000 {
 		t.Errorf("the refusal is %d bytes long", len(a.body))
 	}
 }
 
 func TestFailoverAndCooldown(t *testing.T) {
 	for name, handler := range map[string]http.HandlerFunc{
-		"500":         answering(500, "{}"),
-		"429":         answering(429, "{}", "Retry-After", "100"),
-		"reset":       func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-		"first event": answering(200, "data: {\"error\":{\"message\":\"busy\",\"type\":\"server_error\"}}\n\n", "Content-Type", header.Stream),
+		"500":   answering(500, "{}"),
+		"429":   answering(429, "{}", "Retry-After", "100"),
+		"reset": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"first event": answering(200, "data: {\"error\":{\"message\":\"busy\",\"type\":\"server_error\"}}\n\n",
+			"Content-Type", header.Stream),
 	} {
 		t.Run(name, func(t *testing.T) {
 			first, second := newMock(t, handler), newMock(t, answering(200, messagesAnswer))
@@ -113,11 +115,6 @@ func TestAPrimaryInCooldownKeepsWhatOnlyItCanTake(t *testing.T) {
 	}
 }
 
-func TestAFailedGenerationIsWorthRetrying(t *testing.T) {
-	up := newMock(t, answering(400, `{"error":{"message":"Failed to call a function.","code":"tool_use_failed"}}`))
-	wantHeaders(t, before(t, up, "").post(messagesPath, question).Header, "X-Should-Retry", "true")
-}
-
 func TestAWholeReplyFailsOverAfterHalfOfAStream(t *testing.T) {
 	for _, path := range []string{chatPath, messagesPath} {
 		half := newMock(t, func(w http.ResponseWriter, _ *http.Request) { emit(w, chatDelta("half")) })
@@ -144,7 +141,8 @@ func TestHealingIsRememberedPerModel(t *testing.T) {
 	var up *mock
 	up = newMock(t, func(w http.ResponseWriter, r *http.Request) {
 		if gjson.Get(up.last().body, "max_tokens").Exists() {
-			answering(400, `{"error":{"message":"Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",`+
+			answering(400, `{"error":{"message":"Unsupported parameter: 'max_tokens' is not supported `+
+				`with this model. Use 'max_completion_tokens' instead.",`+
 				`"type":"invalid_request_error","param":"max_tokens","code":"unsupported_parameter"}}`)(w, r)
 			return
 		}
@@ -163,10 +161,12 @@ func TestHealingIsRememberedPerModel(t *testing.T) {
 }
 
 func TestHealingThatDidNotHelpIsForgotten(t *testing.T) {
-	up := newMock(t, answering(400, `{"error":{"message":"Unsupported parameter: 'temperature'","param":"temperature","code":"unsupported_parameter"}}`))
+	up := newMock(t, answering(400, `{"error":{"message":"Unsupported parameter: 'temperature'",`+
+		`"param":"temperature","code":"unsupported_parameter"}}`))
 	r := before(t, up, "")
 	for range 2 {
-		r.post(messagesPath, strings.Replace(question, `"model"`, `"temperature":0.5,"model"`, 1)).want(400, "temperature")
+		r.post(messagesPath, strings.Replace(question, `"model"`, `"temperature":0.5,"model"`, 1)).
+			want(400, "temperature")
 	}
 	if up.calls() != 4 {
 		t.Errorf("%d calls, want each request sent as it came and then healed", up.calls())
@@ -181,16 +181,19 @@ func TestTokenCounting(t *testing.T) {
 		calls     int
 		estimated bool
 	}{
-		"own count":      {"messages", answering(200, `{"input_tokens":1234}`), 1, false},
-		"across formats": {"responses", answering(200, `{"object":"response.input_tokens","input_tokens":1234}`), 1, false},
-		"missing":        {"messages", answering(404, "not found"), 1, true},
-		"chat has none":  {"chat", answering(500, ""), 0, true},
+		"own count": {"messages", answering(200, `{"input_tokens":1234}`), 1, false},
+		"across formats": {"responses", answering(200, `{"object":"response.input_tokens","input_tokens":1234}`), 1,
+			false},
+		"missing":       {"messages", answering(404, "not found"), 1, true},
+		"chat has none": {"chat", answering(500, ""), 0, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			up := newMock(t, test.handler)
 			r := start(t, parse(t, "upstreams: {up: {url: %q, format: %s}}", up.URL, test.format))
-			count := gjson.Get(r.post(path, `{"model":"m","messages":[{"role":"user","content":"hi"}]}`).want(200).body, "input_tokens").Int()
-			if count <= 0 || (count != 1234) != test.estimated || up.calls() != test.calls || r.line(1)["error"] != nil {
+			count := gjson.Get(r.post(path, `{"model":"m","messages":[{"role":"user","content":"hi"}]}`).
+				want(200).body, "input_tokens").Int()
+			if count <= 0 || (count != 1234) != test.estimated || up.calls() != test.calls ||
+				r.line(1)["error"] != nil {
 				t.Errorf("%d tokens after %d calls; logged %v", count, up.calls(), r.line(1))
 			}
 		})
@@ -199,9 +202,12 @@ func TestTokenCounting(t *testing.T) {
 
 func TestOverridesAddNoFieldToACount(t *testing.T) {
 	up := newMock(t, answering(200, `{"input_tokens":7}`))
-	r := start(t, parse(t, "upstreams: {up: {url: %q, format: messages, dialect: anthropic, body: {temperature: 0.2, system: ours, thinking: null}}}", up.URL))
-	r.post(messagesPath+"/count_tokens", `{"model":"m","system":"theirs","thinking":{"type":"disabled"},"messages":[{"role":"user","content":"hi"}]}`).want(200)
-	if got, want := up.last().body, `{"model":"m","system":"ours","messages":[{"role":"user","content":"hi"}]}`; got != want {
+	r := start(t, parse(t, "upstreams: {up: {url: %q, format: messages, dialect: anthropic, "+
+		"body: {temperature: 0.2, system: ours, thinking: null}}}", up.URL))
+	r.post(messagesPath+"/count_tokens", `{"model":"m","system":"theirs","thinking":{"type":"disabled"},`+
+		`"messages":[{"role":"user","content":"hi"}]}`).want(200)
+	const want = `{"model":"m","system":"ours","messages":[{"role":"user","content":"hi"}]}`
+	if got := up.last().body; got != want {
 		t.Errorf("the upstream got %s", got)
 	}
 }

@@ -83,7 +83,8 @@ func TestOverloadIsShed(t *testing.T) {
 	eventually(t, "room is reserved", func() bool { return r.budget.Held() > 0 })
 	wantHeaders(t, r.dial(large).answer().want(503, "buffered bytes").Header, "Retry-After", "1")
 	r.post(chatPath, padded(200_000)).want(200)
-	r.post(chatPath, strings.Replace(question, `"model"`, `"x":[`+strings.Repeat("0,", 100_000)+`0],"model"`, 1)).want(503, "buffered bytes")
+	r.post(chatPath, strings.Replace(question, `"model"`, `"x":[`+strings.Repeat("0,", 100_000)+`0],"model"`, 1)).
+		want(503, "buffered bytes")
 	fmt.Fprint(slow, large[1000:])
 	slow.answer().want(200)
 }
@@ -94,20 +95,23 @@ func TestLogMetricsAndTotals(t *testing.T) {
 	r.post(messagesPath, "{").want(400)
 	r.line(2)
 	for key, want := range map[string]string{
-		"route": "messages->chat", "upstream": "up", "upstream_model": "m", "status": "200", "input_tokens": "7", "output_tokens": "2", "dropped": "novelty",
+		"route": "messages->chat", "upstream": "up", "upstream_model": "m", "status": "200", "input_tokens": "7",
+		"output_tokens": "2", "dropped": "novelty",
 	} {
 		if got := fmt.Sprint(r.line(1)[key]); got != want {
 			t.Errorf("the log's %s is %s, want %s", key, got, want)
 		}
 	}
-	if got, want := r.Totals(), (Totals{Requests: 2, Failures: 1, InputTokens: 7, OutputTokens: 2, Dropped: 1}); got != want {
+	got, want := r.Totals(), (Totals{Requests: 2, Failures: 1, InputTokens: 7, OutputTokens: 2, Dropped: 1})
+	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	const labels = `{endpoint="messages",upstream="up",model=""`
 	r.get("/metrics").want(200,
 		"triglot_requests_total"+labels+`,status="200"} 1`, "triglot_tokens_total"+labels+`,kind="input"} 7`,
 		"triglot_losses_total"+labels+`,kind="dropped"} 1`, "triglot_first_byte_seconds_count"+labels+"} 1",
-		`triglot_errors_total{endpoint="messages",upstream="",model="",kind="request"} 1`, "# TYPE triglot_requests_total counter", "go_goroutines")
+		`triglot_errors_total{endpoint="messages",upstream="",model="",kind="request"} 1`,
+		"# TYPE triglot_requests_total counter", "go_goroutines")
 
 	r.post(messagesPath, strings.Replace(question, `"m"`, `"INVENTED"`, 1)).want(200)
 	r.get("/INVENTED").want(404)
@@ -161,7 +165,8 @@ func TestUnixSocketReplacesOnlyADeadOne(t *testing.T) {
 
 	r := before(t, newMock(t, answering(200, chatAnswer)), "")
 	listenOn(t, "unix:"+path, r.Serve)
-	r.client.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", path) }}
+	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", path) }
+	r.client.Transport = &http.Transport{DialContext: dial}
 	r.post(chatPath, question, "Host", "anything").want(200, "hello")
 }
 

@@ -6,7 +6,8 @@ import (
 	"testing"
 )
 
-const heldAnswer = `{"id":"resp_up","object":"response","status":"completed","model":"m","output":[{"type":"message","id":"msg_up","role":"assistant",` +
+const heldAnswer = `{"id":"resp_up","object":"response","status":"completed","model":"m",` +
+	`"output":[{"type":"message","id":"msg_up","role":"assistant",` +
 	`"content":[{"type":"output_text","text":"hello"}]}],"usage":{"input_tokens":1,"output_tokens":1,"total_tokens":2}}`
 
 var alice, bob = []string{"X-Api-Key", "alice"}, []string{"X-Api-Key", "bob"}
@@ -55,7 +56,8 @@ func TestStoredResponsesBelongToTheirKey(t *testing.T) {
 func TestIDsThatTheUpstreamHolds(t *testing.T) {
 	for settings, knowsAll := range map[string]bool{"keys: [alice, bob]": true, "": false} {
 		up := newMock(t, answering(200, heldAnswer))
-		r := start(t, parse(t, "upstreams: {up: {url: %q, format: responses, dialect: openai, api_key: shared}}\n%s", up.URL, settings))
+		r := start(t, parse(t, "upstreams: {up: {url: %q, format: responses, dialect: openai, api_key: shared}}\n"+
+			"%s", up.URL, settings))
 		r.post(responsesPath, `{"model":"m","input":"first"}`, alice...).want(200, "resp_up")
 
 		r.post(responsesPath, following("resp_up"), bob...).want(400, "previous_response_not_found")
@@ -75,7 +77,8 @@ func TestIDsThatTheUpstreamHolds(t *testing.T) {
 		if got := up.last().RequestURI; got != "/v1/responses/resp_up/input_items?limit=3" {
 			t.Errorf("the upstream got %s", got)
 		}
-		if a := r.post(responsesPath, following("resp_older"), alice...); (a.StatusCode == http.StatusBadRequest) != knowsAll {
+		a := r.post(responsesPath, following("resp_older"), alice...)
+		if (a.StatusCode == http.StatusBadRequest) != knowsAll {
 			t.Errorf("with %q, an id from before the proxy got %d", settings, a.StatusCode)
 		}
 	}
@@ -91,9 +94,11 @@ func TestAHeldResponseHasItsOwnerWhileItStreams(t *testing.T) {
 			emit(w, `data: {"type":"response.created","response":{"id":"resp_up","status":"queued"}}`+"\n\n")
 			<-r.Context().Done()
 		})
-		r := start(t, parse(t, "upstreams: {up: {url: %q, format: responses, dialect: openai, api_key: shared}}\n%s", up.URL, settings))
+		r := start(t, parse(t, "upstreams: {up: {url: %q, format: responses, dialect: openai, api_key: shared}}\n"+
+			"%s", up.URL, settings))
 		const request = `{"model":"m","input":"first","stream":true,"background":true}`
-		conn := r.dial(strings.Replace(rawHead("1.1", len(request), "X-Api-Key: alice\r\n"), messagesPath, responsesPath, 1) + request)
+		conn := r.dial(strings.Replace(rawHead("1.1", len(request), "X-Api-Key: alice\r\n"), messagesPath,
+			responsesPath, 1) + request)
 		readUntil(t, conn, "resp_up")
 		r.post(responsesPath+"/resp_up/cancel", "", bob...).want(404)
 		r.post(responsesPath+"/resp_up/cancel", "", alice...).want(200)

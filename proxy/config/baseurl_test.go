@@ -41,7 +41,8 @@ func TestBaseURLLeadsToTheDocumentedEndpoint(t *testing.T) {
 		{azureHost, "", azureHost + "/openai/v1/chat/completions", "azure"},
 		{azureHost + "/openai/", "responses", azureHost + "/openai/v1/responses", "azure"},
 		{azureHost + "/openai/responses?api-version=1", "", azureHost + "/openai/responses?api-version=1", "azure"},
-		{azureHost + "/openai/deployments/D?api-version=1", "", azureHost + "/openai/deployments/D/chat/completions?api-version=1", "azure"},
+		{azureHost + "/openai/deployments/D?api-version=1", "",
+			azureHost + "/openai/deployments/D/chat/completions?api-version=1", "azure"},
 	} {
 		u := mustLoad(t, "", vars{"TRIGLOT_FORMAT": tc.format}, vars{"upstream": tc.given}).Upstreams[0]
 		got := u.URL.Scheme + "://" + u.URL.Host + u.URL.EscapedPath() + u.Format.Path(translate.Generate)
@@ -73,5 +74,6 @@ func TestBadBaseURLs(t *testing.T) {
 
 func TestLocalServersDoNotShareAnOrigin(t *testing.T) {
 	c := mustLoad(t, "upstreams: {a: vllm, b: ollama, c: anthropic}\nmodels: {m: {targets: {upstream: a}}}", nil, nil)
-	equal(t, "origins", []string{c.Upstreams[0].Origin, c.Upstreams[1].Origin, c.Upstreams[2].Origin}, []string{"a", "b", "api.anthropic.com"})
+	equal(t, "origins", []string{c.Upstreams[0].Origin, c.Upstreams[1].Origin, c.Upstreams[2].Origin},
+		[]string{"a", "b", "api.anthropic.com"})
 }
