@@ -7,6 +7,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/schema"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
@@ -23,8 +24,9 @@ type draft struct {
 	spare, parts []model.Block
 	arena        jsonbuf.Arena
 
-	names toolNamer
-	calls callLedger
+	names   toolNamer
+	calls   callLedger
+	schemas schema.Cache // outlives the Job
 
 	patch      outline.Patch
 	askedUsage bool

@@ -23,8 +23,7 @@ func fitOutput(d *draft) {
 		d.prompt.Output.Kind = model.OutputJSON
 	case out.Kind == model.OutputSchema && takesSchema(d, out.Schema):
 		form := outputForm(d)
-		root, strict := conform(d, &form, out.Schema, out.Strict, loss.Output)
-		out.RawSchema, out.Strict = root.Raw(), strictness(d, strict, root, loss.Output)
+		out.RawSchema, out.Strict = conform(d, &form, out.Schema, out.Strict, loss.Output, loss.Output)
 		out.Name = cmp.Or(out.Name, defaultSchemaName)
 		d.prompt.Output = out
 	default:

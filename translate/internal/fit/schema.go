@@ -57,13 +57,12 @@ func fitToolSchema(d *draft, tool *model.Tool, form schema.Form) {
 		tool.Strict = model.Loose
 		d.drop(loss.Strict)
 	}
-	root := tool.Schema
-	if tool.RawSchema == "" && !root.Empty() {
+	if tool.RawSchema == "" && !tool.Schema.Empty() {
 		form.Closed = tool.Strict != model.Loose && narrows(d)
-		root, tool.Strict = conform(d, &form, root, tool.Strict, loss.Tools)
-		tool.RawSchema = root.Raw()
+		tool.RawSchema, tool.Strict = conform(d, &form, tool.Schema, tool.Strict, loss.Tools, loss.Strict)
+		return
 	}
-	tool.Strict = strictness(d, tool.Strict, root, loss.Strict)
+	tool.Strict = strictness(d, tool.Strict, tool.Schema, loss.Strict)
 	switch {
 	case tool.RawSchema != "":
 	case tool.Strict == model.Strict:
@@ -90,34 +89,29 @@ func editToolSchemas(d *draft) {
 
 // rewrite returns a schema in another form, or "" if it is to go as it is.
 func rewrite(d *draft, form *schema.Form, root outline.Value, feature *loss.Feature) jsonbuf.Raw {
-	if form.Fits(root) {
-		return ""
+	text := d.schemas.Rewrite(form, root)
+	if text != "" {
+		d.change(feature)
 	}
-	grown, ok := form.Append(d.arena.Buf, root)
-	if !ok {
-		return ""
-	}
-	d.change(feature)
-	return d.arena.KeepRaw(grown)
+	return text
 }
 
-// conform returns a schema that fits, which is valid until the next one though
-// its text lasts. A plainer one may no longer be one that can be enforced.
+// conform returns a schema that fits, and whether it is still to be enforced. A
+// change to either is reported under its own feature.
 func conform(
-	d *draft, form *schema.Form, root outline.Value, strict model.Strictness, feature *loss.Feature,
-) (outline.Value, model.Strictness) {
-	text := rewrite(d, form, root, feature)
+	d *draft, form *schema.Form, root outline.Value, strict model.Strictness, ofSchema, ofStrict *loss.Feature,
+) (jsonbuf.Raw, model.Strictness) {
+	text := rewrite(d, form, root, ofSchema)
 	if text == "" {
-		return root, strict
-	}
-	rewritten, invalid := d.prompt.Scratch.Parse(string(text))
-	if invalid != nil {
-		d.refuse(d.label(feature), "has a schema that cannot be rewritten: "+invalid.Error())
+		return root.Raw(), strictness(d, strict, root, ofStrict)
 	}
 	if strict == model.Strict && form.Level > schema.AsGiven {
 		strict = model.StrictIfAble
 	}
-	return rewritten, strict
+	if strict == model.StrictIfAble {
+		root, _ = d.prompt.Scratch.Parse(string(text)) // one too deep to parse is not enforced
+	}
+	return text, strictness(d, strict, root, ofStrict)
 }
 
 func strictness(d *draft, asked model.Strictness, root outline.Value, feature *loss.Feature) model.Strictness {

@@ -112,16 +112,20 @@ func (f *Form) isNormal(schema outline.Value, s *survey) bool {
 
 // declaresRequired reports whether each required name is that of a property.
 func declaresRequired(schema outline.Value) bool {
-	required := schema.Get("required")
-	if required.Empty() {
-		return true
-	}
-	declared := map[string]bool{}
-	for name := range schema.Get("properties").Members() {
-		declared[name] = true
-	}
-	for name := range required.Elements() {
-		if name.Kind() != outline.String || !declared[name.Name()] {
+	const fewNames = 32 // for which a search is cheaper than an index
+	var (
+		properties = schema.Get("properties")
+		index      resolver
+		count      int
+	)
+	for name := range schema.Get("required").Elements() {
+		count++
+		switch {
+		case name.Kind() != outline.String:
+			return false
+		case count <= fewNames && properties.Get(name.Name()).Kind() == 0:
+			return false
+		case count > fewNames && index.child(properties, name.Name()).Kind() == 0:
 			return false
 		}
 	}
