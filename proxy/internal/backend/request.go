@@ -30,23 +30,32 @@ type Request struct {
 
 const betaHeader = "Anthropic-Beta"
 
-var (
-	// vendorPrefixes start the headers that vendors and their clients exchange. They
-	// cross only between a client and an upstream of one format. Everything else, such as
-	// cookies and other gateways' credentials, stays on its own side.
-	vendorPrefixes = []string{
-		"Anthropic-", "Openai-", "X-Openai-", "X-Codex-", "X-Claude-", "X-Stainless-", "X-Opencode-", "X-Session-",
+// vendorPrefixes start the headers that vendors and their clients exchange. They
+// cross only between a client and an upstream of one format. Everything else, such as
+// cookies and other gateways' credentials, stays on its own side.
+var vendorPrefixes = []string{
+	"Anthropic-", "Openai-", "X-Openai-", "X-Codex-", "X-Claude-", "X-Stainless-", "X-Opencode-", "X-Session-",
+}
+
+// namesClient reports whether a header is one by which agents identify themselves. It crosses as a vendor's does.
+func namesClient(name string) bool {
+	switch name {
+	case "X-App", "Originator", "Session-Id", "Session_id", "Thread-Id", "X-Client-Request-Id",
+		"Http-Referer", "X-Title":
+		return true
 	}
-	clientHeaders = []string{
-		"X-App", "Originator", "Session-Id", "Session_id", "Thread-Id", "X-Client-Request-Id",
-		"Http-Referer", "X-Title",
+	return false
+}
+
+// namesAccount reports whether a header chooses or names who pays, so that it belongs with the key.
+func namesAccount(name string) bool {
+	switch name {
+	case "Openai-Organization", "Openai-Project", "Chatgpt-Account-Id",
+		"Anthropic-Organization-Id", "Anthropic-Workspace-Id", "Anthropic-User-Profile-Id":
+		return true
 	}
-	// accountHeaders choose or name who pays, so they belong with the key.
-	accountHeaders = []string{
-		"Openai-Organization", "Openai-Project", "Chatgpt-Account-Id",
-		"Anthropic-Organization-Id", "Anthropic-Workspace-Id", "Anthropic-User-Profile-Id",
-	}
-)
+	return false
+}
 
 // fixedHeaders are an upstream's configured headers. They replace any others of
 // the same name, except that beta flags add up.
@@ -118,7 +127,7 @@ func (r *Request) appendClientHeaders(dst header.Lines, client *Client) header.L
 	for _, h := range client.Headers {
 		switch {
 		case !r.Native && !ownAccount:
-		case slices.Contains(accountHeaders, h.Name):
+		case namesAccount(h.Name):
 			if ownAccount {
 				dst = fixed.add(dst, h.Name, h.Value)
 			}
@@ -131,7 +140,7 @@ func (r *Request) appendClientHeaders(dst header.Lines, client *Client) header.L
 			}
 		case h.Name == "User-Agent":
 			userAgent = h.Value
-		case header.HasPrefix(h.Name, vendorPrefixes) || slices.Contains(clientHeaders, h.Name):
+		case header.HasPrefix(h.Name, vendorPrefixes) || namesClient(h.Name):
 			dst = fixed.add(dst, h.Name, h.Value)
 		}
 	}

@@ -64,7 +64,7 @@ func reachesClient(name string, sent *Request, client *Client) bool {
 	case !sent.Native || !header.HasPrefix(name, vendorPrefixes):
 		return false
 	}
-	return client.PassesKey(sent.Backend) || !slices.Contains(accountHeaders, name)
+	return client.PassesKey(sent.Backend) || !namesAccount(name)
 }
 
 func (r *Response) pass(name, value string, secrets []string) {
