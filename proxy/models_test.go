@@ -31,7 +31,8 @@ models:
 
 func TestAModelHasItsWindowAndAllThatTheSDKsRequire(t *testing.T) {
 	r := before(t, newMock(t, answering(200, `{"data":[{"id":"m","meta":{"n_ctx_train":9000,"n_ctx":2048}}]}`)), "")
-	r.get("/v1/models", asAnthropic...).want(200, `"max_input_tokens":2048`, `"capabilities":null`, `"lifecycle":"active"`)
+	r.get("/v1/models", asAnthropic...).
+		want(200, `"max_input_tokens":2048`, `"capabilities":null`, `"lifecycle":"active"`)
 }
 
 func TestUpstreamModelsAreConverted(t *testing.T) {

@@ -2,6 +2,7 @@ package translate_test
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/triglot-proxy/triglot/internal/fakeupstream"
@@ -20,6 +21,9 @@ func FuzzRequest(f *testing.F) {
 		f.Add(uint8(i), greeting(client, ""))
 		targets = append(targets, to(client), toDialect(client, [...]string{"mistral", "anthropic", "openai"}[i], [...]string{"m", "claude-haiku-4-5", "gpt-6"}[i]))
 		targets[len(targets)-1].RequireLimit = true
+	}
+	for _, c := range irregularRequests {
+		f.Add(uint8(slices.Index(translate.Formats[:], c.client)), irregular(c.members))
 	}
 	f.Fuzz(func(t *testing.T, client uint8, body string) {
 		for _, target := range targets {

@@ -35,23 +35,30 @@ var irregularRequests = []struct {
 		"look sleet", "messages.function_call"},
 	{"chat's turns", messages, `'messages':[` + chatCalled + `,` + chatResult + `]`, "look sleet", "messages.tool"},
 	{"chat's turns", responses, `'input':[` + chatCalled + `,` + chatResult + `]`, "look sleet", "input.tool"},
-	{"chat's image", messages,
-		`'messages':[{'role':'user','content':[{'type':'image_url','image_url':'data:image/png;base64,` + pixel + `'}]}]`,
-		pixel, "content.image_url"},
+	{"chat's image, as bare base64", messages,
+		`'messages':[{'role':'user','content':[{'type':'image_url','image_url':'` + pixel + `'}]}]`,
+		pixel + " image/png", "content.image_url"},
+	{"a data URL as data", messages,
+		`'messages':[{'role':'user','content':[{'type':'image','source':{'data':'data:image/png;base64,` + pixel + `'}}]}]`,
+		pixel + " image/png", "content.source"},
 	{"MCP's image", messages,
 		`'messages':[{'role':'user','content':[{'type':'image','mimeType':'image/png','data':'` + pixel + `'}]}]`,
 		pixel + " image/png", "content.image"},
 	{"a bare tool", chat, `'messages':[` + asked + `],'tool_choice':{'type':'tool','name':'look'},` +
-		`'tools':[{'type':'custom','name':'look','input_schema':` + citySchema + `}]`, "city tool_choice", "tools.input_schema"},
-	{"a nested tool", messages, `'messages':[` + asked + `],'tool_choice':{'type':'function','function':{'name':'look'}},` +
-		`'tools':[{'type':'function','function':{'name':'look','parameters':` + citySchema + `}}]`, "city", "tools.function"},
+		`'tools':[{'type':'custom','name':'look','input_schema':` + citySchema + `}]`,
+		"city tool_choice", "tools.input_schema"},
+	{"a nested tool", messages, `'messages':[` + asked +
+		`],'tool_choice':{'type':'function','function':{'name':'look'}},` +
+		`'tools':[{'type':'function','function':{'name':'look','parameters':` + citySchema + `}}]`,
+		"city", "tools.function"},
 	{"an agent's task", responses, `'input':[{'type':'agent_message','author':'/a','content':` +
 		`[{'type':'input_text','text':'Task:'},{'type':'encrypted_content','encrypted_content':'dig'}]}]`,
 		"Task: dig", "input.agent_message"},
 
 	{"roles", chat, `'messages':[{'role':'SYSTEM','content':'terse'},{'role':'human','content':'one'},` +
 		`{'role':'model','content':'two'},{'role':'User','content':'three'}]`, "terse one two three", "messages.role"},
-	{"a developer", messages, `'messages':[{'role':'developer','content':'terse'},` + asked + `]`, "terse", "messages.role"},
+	{"a developer", messages, `'messages':[{'role':'developer','content':'terse'},` + asked + `]`,
+		"terse", "messages.role"},
 	{"loose parts", chat, `'messages':[{'role':'user','content':['one',null,{'text':'two'}]},` +
 		`{'role':'user','content':{'type':'text','text':'three'}}]`, "one two three", "content"},
 	{"a nameless call", chat, `'messages':[` + asked + `,{'role':'assistant','tool_calls':[{'id':7}]},` +
@@ -60,9 +67,12 @@ var irregularRequests = []struct {
 		`[{\"id\":41}]`, "content"},
 	{"data", responses, `'input':[` + itemCall + `,{'type':'function_call_output','call_id':'c1','output':{'c':-3}}]`,
 		`{\"c\":-3}`, "content"},
+	{"a result in a result", chat, `'messages':[` + chatCalled + `,{'role':'tool','tool_call_id':'c1','content':` +
+		`[{'type':'tool_result','tool_use_id':'c1','content':'sleet'}]}]`, "sleet", "content.tool_result"},
 	{"arguments in a string", messages, `'messages':[` + asked +
 		`,{'role':'assistant','content':[{'type':'tool_use','id':'c1','name':'look','input':'{\'city\':\'Oslo\'}'}]},` +
-		`{'role':'user','content':[{'type':'tool_result','tool_use_id':'c1','content':12.5}]}]`, "Oslo 12.5", "call_arguments"},
+		`{'role':'user','content':[{'type':'tool_result','tool_use_id':'c1','content':12.5}]}]`,
+		"Oslo 12.5", "call_arguments"},
 	{"half an emoji", chat, `'messages':[{'role':'user','content':'\ud83d\ude00\ude00\\ud83d\ud83d'}]`,
 		`\ud83d\ude00\ufffd\\ud83d\ufffd"`, "lone_surrogate"},
 }
@@ -112,6 +122,13 @@ func TestAnUnknownKindIsCarriedIfItHoldsText(t *testing.T) {
 	}
 }
 
+func TestAServersOwnKindOfImageIsLeftToIt(t *testing.T) {
+	body := irregular(`'messages':[{'role':'user','content':[{'type':'image','image':'file:///a.png'}]}]`)
+	if sent, _ := translated(t, chat, body, toDialect(chat, "vllm", "m")); sent != body {
+		t.Error(sent)
+	}
+}
+
 func TestHalfAnEmojiInArgumentsIsMended(t *testing.T) {
 	members := strings.Replace(`'messages':[`+chatCalled+`]`, `'{}'`, `'{\'a\':\'\\ud83d\'}'`, 1)
 	if sent, _ := translated(t, chat, irregular(members), to(messages)); !strings.Contains(sent, `{"a":"\ufffd"}`) {
@@ -120,7 +137,8 @@ func TestHalfAnEmojiInArgumentsIsMended(t *testing.T) {
 }
 
 func TestAnEncryptedTaskIsNotPassedOffAsText(t *testing.T) {
-	body := irregular(`'input':[{'type':'agent_message','content':[{'type':'encrypted_content','encrypted_content':'gAAAAAxy'}]}]`)
+	body := irregular(`'input':[{'type':'agent_message',` +
+		`'content':[{'type':'encrypted_content','encrypted_content':'gAAAAAxy'}]}]`)
 	if sent, x := translated(t, responses, body, to(chat)); strings.Contains(sent, "gAAAAA") || x.Dropped() == "" {
 		t.Errorf("sent %s, and dropped %q", sent, x.Dropped())
 	}

@@ -42,9 +42,10 @@ func TestKnownModelsGetWhatTheyTakeAtOnce(t *testing.T) {
 	const (
 		high   = `'thinking':{'type':'adaptive'},'output_config':{'effort':'high'},'messages':[` + asked + `]`
 		off    = `'thinking':{'type':'disabled'},'messages':[` + asked + `]`
-		result = `'messages':[` + blockCall + `,{'role':'user','content':[{'type':'tool_result','tool_use_id':'c1','content':[`
-		gif    = result + `{'type':'image','source':{'media_type':'image/gif','data':'R0lG'}}]}]}]`
-		pdf    = result + `{'type':'document','title':'t','source':{'media_type':'application/pdf','data':'JVBE'}}]}]}]`
+		result = `'messages':[` + blockCall +
+			`,{'role':'user','content':[{'type':'tool_result','tool_use_id':'c1','content':[`
+		gif = result + `{'type':'image','source':{'media_type':'image/gif','data':'R0lG'}}]}]}]`
+		pdf = result + `{'type':'document','title':'t','source':{'media_type':'application/pdf','data':'JVBE'}}]}]}]`
 	)
 	for _, c := range []struct {
 		upstream                            translate.Format
@@ -59,9 +60,11 @@ func TestKnownModelsGetWhatTheyTakeAtOnce(t *testing.T) {
 		{messages, "anthropic", "claude-opus-4-5", high, "[thinking.type,output_config.effort]", `["enabled","high"]`},
 		{chat, "ollama", "m", gif, "messages.#", "3"},
 		{chat, "gemini", "m", pdf, "messages.3.content.0.image_url", `{"url":"data:application/pdf;base64,JVBE"}`},
-		{chat, "ollama", "m", `'messages':[` + asked + `,{'role':'assistant','content':'It'}]`, "messages.@reverse.0.content", "It"},
+		{chat, "ollama", "m", `'messages':[` + asked + `,{'role':'assistant','content':'It'}]`,
+			"messages.@reverse.0.content", "It"},
 	} {
-		sent, _ := translated(t, messages, irregular(`'max_tokens':9000,`+c.members), toDialect(c.upstream, c.dialect, c.model))
+		body := irregular(`'max_tokens':9000,` + c.members)
+		sent, _ := translated(t, messages, body, toDialect(c.upstream, c.dialect, c.model))
 		if got := gjson.Get(sent, c.path).String(); got != c.want {
 			t.Errorf("%s on %s: %s is %q, want %q", c.model, c.dialect, c.path, got, c.want)
 		}

@@ -14,16 +14,14 @@ import (
 // vocabulary is what other formats' requests may borrow from this one.
 var vocabulary = model.Vocabulary{
 	Format: wire.Chat,
-	Parts:  []string{"image_url", "file", "input_audio", "refusal"}, ReadPart: readPart,
+	IsPart: model.OfType("image_url", "file", "input_audio", "refusal"), ReadPart: readPart,
 	Turn: model.Shape{Matches: isCallOrResult, Read: readMessage},
-	Tool: model.Shape{Matches: isFunction, Read: readTool},
+	Tool: model.Shape{Matches: model.OfType("function"), Read: readTool},
 }
 
 func isCallOrResult(v outline.Value) bool {
 	return model.RoleName(v.Get("role")) == "tool" || !v.Get("tool_calls").Empty()
 }
-
-func isFunction(v outline.Value) bool { return v.Get("type").Name() == "function" }
 
 // ReadRequest fills r from r.Root.
 func ReadRequest(r *model.Request) *model.Error {

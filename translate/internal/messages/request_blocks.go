@@ -5,6 +5,7 @@ import (
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
@@ -147,7 +148,10 @@ func readThinking(r *model.Request, v outline.Value, b *block) {
 // readSource adds media. An upload is added with no data, which no target takes.
 func readSource(r *model.Request, media model.Block, source outline.Value) {
 	r.Optional(source, outline.Object)
-	if url := source.Get("url"); url.Given() {
+	if inline := source.Get("url").Or(source.Get("data")).Text(); inline.HasPrefix("data:") {
+		r.NoteMalformed("content", "source")
+		media = openai.Media(media.Kind, media.Role, inline, media.FileName())
+	} else if url := source.Get("url"); url.Given() {
 		media.Remote, media.Text = true, r.String(url)
 	} else {
 		media.Text = r.String(source.Get("data"))

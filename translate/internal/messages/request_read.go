@@ -17,8 +17,21 @@ import (
 // vocabulary is what other formats' requests may borrow from this one.
 var vocabulary = model.Vocabulary{
 	Format:   wire.Messages,
-	Parts:    []string{"tool_use", "tool_result", "image", "document", "thinking", "redacted_thinking"},
+	IsPart:   isCommonBlock,
 	ReadPart: readPart,
+}
+
+// isCommonBlock leaves alone the images and documents that other servers spell in ways of their own.
+func isCommonBlock(v outline.Value) bool {
+	switch v.Get("type").Name() {
+	case "tool_use", "tool_result", "thinking", "redacted_thinking":
+		return true
+	case "image":
+		return v.Get("source").Given() || v.Get("mimeType").Given()
+	case "document":
+		return v.Get("source").Given()
+	}
+	return false
 }
 
 // ReadRequest fills r from r.Root.

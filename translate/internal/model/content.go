@@ -82,7 +82,9 @@ func (r *Request) ReadResult(result Block, content outline.Value, readPart PartR
 		r.ReadContent(User, content, readPart)
 		r.inResult = outer
 	}
-	r.AddResult(result, first)
+	if !outer { // a result inside another is just its content
+		r.AddResult(result, first)
+	}
 }
 
 func isData(content outline.Value) bool {

@@ -38,7 +38,8 @@ func TestCauses(t *testing.T) {
 		{400, saying("API key not valid. Please pass a valid API key."), CauseKey, 400, false},
 		{403, `<h1>Forbidden</h1>`, CauseKey, 403, false},
 		{500, saying("input new_sensitive (1026)"), CauseFilter, 400, false},
-		{400, `{"error":{"message":"x","innererror":{"code":"ResponsibleAIPolicyViolation"}}}`, CauseFilter, 400, false},
+		{400, `{"error":{"message":"x","innererror":{"code":"ResponsibleAIPolicyViolation"}}}`,
+			CauseFilter, 400, false},
 		{400, `{"error":{"code":"tool_use_failed","message":"prompt is too long"}}`, CauseGeneration, 400, true},
 		{500, saying("boom"), "", 500, true},
 		{200, `{"code":"503","msg":"later"}`, CauseOverload, 503, true},
@@ -117,7 +118,7 @@ func TestIsErrorEnvelope(t *testing.T) {
 	} {
 		root, _ := doc.Parse(body)
 		var got bool
-		if allocs := testing.AllocsPerRun(1, func() { got = IsErrorEnvelope(root) }); got != want || allocs > 0 {
+		if allocs := testing.AllocsPerRun(100, func() { got = IsErrorEnvelope(root) }); got != want || allocs > 0 {
 			t.Errorf("%s: got %t with %v allocations", body, got, allocs)
 		}
 	}

@@ -15,10 +15,15 @@ type PartReader func(*Request, Role, outline.Value)
 type Vocabulary struct {
 	Format wire.Format
 
-	Parts    []string // their types
+	IsPart   func(outline.Value) bool
 	ReadPart PartReader
 
 	Turn, Tool Shape
+}
+
+// OfType matches the objects that have one of the types.
+func OfType(types ...string) func(outline.Value) bool {
+	return func(v outline.Value) bool { return slices.Contains(types, v.Get("type").Name()) }
 }
 
 // Shape reads the objects that it knows by sight. The zero Shape knows none.
@@ -39,10 +44,7 @@ func (r *Request) ReadForeignTool(v outline.Value) bool {
 
 func (r *Request) readForeignPart(role Role, part outline.Value) bool {
 	return r.readForeign("content", part, func(other *Vocabulary) Shape {
-		return Shape{
-			Matches: func(v outline.Value) bool { return slices.Contains(other.Parts, v.Get("type").Name()) },
-			Read:    func(r *Request, v outline.Value) { other.ReadPart(r, role, v) },
-		}
+		return Shape{Matches: other.IsPart, Read: func(r *Request, v outline.Value) { other.ReadPart(r, role, v) }}
 	})
 }
 

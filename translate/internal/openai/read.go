@@ -148,14 +148,17 @@ func ReadOutput(r *model.Request, v outline.Value) {
 
 const pdfType = "application/pdf"
 
-// Media makes a block from a URL, a data URL, or a file's bare base64.
+// Media makes a block from a URL, a data URL, or bare base64.
 func Media(kind model.Kind, role model.Role, source, name jsonbuf.Escaped) model.Block {
 	b := model.Block{Kind: kind, Role: role, Name: name, Text: source}
 	if len(source) < 5 || !strings.EqualFold(string(source[:5]), "data:") {
-		b.Remote = strings.Contains(string(source[:min(len(source), 16)]), ":") || kind == model.Image
-		if !b.Remote {
+		switch {
+		case kind == model.Image:
+			b.Extra = bareImageType(source)
+		case !strings.Contains(string(source[:min(len(source), 16)]), ":"):
 			b.Extra = pdfType
 		}
+		b.Remote = b.Extra == ""
 		return b
 	}
 	header, data, _ := strings.Cut(string(source[5:]), ",")
@@ -171,6 +174,18 @@ func Media(kind model.Kind, role model.Role, source, name jsonbuf.Escaped) model
 		b.Text, b.Extra, b.Remote = source, "", true
 	}
 	return b
+}
+
+// bareImageType is the type of an image that is given as base64 with no data URL around it, or "".
+func bareImageType(source jsonbuf.Escaped) jsonbuf.Escaped {
+	for _, known := range [...][2]jsonbuf.Escaped{
+		{"iVBORw0KGgo", "image/png"}, {"/9j/", "image/jpeg"}, {"R0lGOD", "image/gif"}, {"UklGR", "image/webp"},
+	} {
+		if source.HasPrefix(known[0]) {
+			return known[1]
+		}
+	}
+	return ""
 }
 
 // textFile turns a text file into text, which every format takes.

@@ -12,7 +12,7 @@ import (
 // vocabulary is what other formats' requests may borrow from this one.
 var vocabulary = model.Vocabulary{
 	Format: wire.Responses,
-	Parts:  []string{"input_text", "output_text", "input_image", "input_file"}, ReadPart: readPart,
+	IsPart: model.OfType("input_text", "output_text", "input_image", "input_file"), ReadPart: readPart,
 	Turn: model.Shape{Matches: isCommonItem, Read: func(r *model.Request, v outline.Value) { readItem(r, v) }},
 }
 

@@ -31,14 +31,16 @@ var examples = []struct {
 	form        Form
 	given, want string // want is empty if it fits
 }{
-	{"nothing to do", openAI, `{'type':'object','properties':{'a':{'$ref':'#/$defs/A'}},'$defs':{'A':{'const':1}}}`, ``},
+	{"nothing to do", openAI,
+		`{'type':'object','properties':{'a':{'$ref':'#/$defs/A'}},'$defs':{'A':{'const':1}}}`, ``},
 	{"nulls and a missing type", rooted, `{'type':null,'properties':{'a':{'type':'STRING'}},'required':null}`,
 		`{'type':'object','properties':{'a':{'type':'string'}}}`},
 	{"PHP's empty map", openAI, `{'type':'dict','properties':[]}`, `{'type':'object','properties':{}}`},
 	{"draft 3", openAI, `{'type':'object','properties':{'a':{'type':'list','required':true},'b':'int'}}`,
 		`{'type':'object','properties':{'a':{'type':'array','items':{}},'b':{'type':'integer'}},'required':['a']}`},
 	{"a root of alternatives", rooted,
-		`{'oneOf':[{'$ref':'#/$defs/Get'},{'anyOf':[{'properties':{'op':{'const':'put'},'v':{}},'required':['op','v']}]}],` +
+		`{'oneOf':[{'$ref':'#/$defs/Get'},` +
+			`{'anyOf':[{'properties':{'op':{'const':'put'},'v':{}},'required':['op','v']}]}],` +
 			`'$defs':{'Get':{'properties':{'op':{'const':'get'},'k':{}},'required':['op']}}}`,
 		`{'type':'object','description':'(oneOf: {~op~:~get~,~k~?} | {~op~:~put~,~v~})',` +
 			`'properties':{'op':{'type':'string','enum':['get','put']},'k':{},'v':{}},'required':['op']}`},
@@ -63,7 +65,8 @@ var examples = []struct {
 	{"a remote reference", normal, `{'type':'object','$ref':'https://example.com/s'}`,
 		`{'type':'object','description':'($ref: ~https://example.com/s~)'}`},
 	{"allOf", normal,
-		`{'allOf':[{'properties':{'a':{'minimum':1}},'required':['a']},{'properties':{'a':{'type':'integer'},'no':false}}]}`,
+		`{'allOf':[{'properties':{'a':{'minimum':1}},'required':['a']},` +
+			`{'properties':{'a':{'type':'integer'},'no':false}}]}`,
 		`{'type':'object','properties':{'a':{'type':'integer','minimum':1}},'required':['a']}`},
 	{"a list of types", normal, `{'type':['null','string'],'enum':['a',null],'maxLength':2,'default':null,'title':'T'}`,
 		`{'title':'T','anyOf':[{'type':'string','enum':['a'],'maxLength':2},{'type':'null'}]}`},
@@ -76,7 +79,8 @@ var examples = []struct {
 		`{'type':'object','description':'(required: [~z~])','properties':{'a':{'type':'string'}},'required':['a']}`},
 
 	{"properties named like keywords", minimal,
-		`{'type':'object','properties':{'pattern':{'type':'string'},'$ref':{'type':'string'},'type':{'type':'null'}}}`, ``},
+		`{'type':'object','properties':{'pattern':{'type':'string'},'$ref':{'type':'string'},'type':{'type':'null'}}}`,
+		``},
 	{"constraints", minimal, `{'type':'integer','description':'N.','enum':[1,2],'default':1,'x-unit':'s'}`,
 		`{'type':'integer','description':'N. (enum: [1,2]) (default: 1) (x-unit: ~s~)'}`},
 	{"a dictionary", minimal, `{'additionalProperties':{'$ref':'#/$defs/V'},'$defs':{'V':{'type':'boolean'}}}`,
@@ -109,7 +113,7 @@ func TestForms(t *testing.T) {
 
 func TestFitsAllocatesNothing(t *testing.T) {
 	given := parse(t, quotes.Replace(examples[0].given))
-	if allocs := testing.AllocsPerRun(1, func() { openAI.Fits(given) }); allocs > 0 {
+	if allocs := testing.AllocsPerRun(100, func() { openAI.Fits(given) }); allocs > 0 {
 		t.Errorf("%v allocations", allocs)
 	}
 }
@@ -168,7 +172,7 @@ func TestACacheTellsFormsApartAndSparesTheWork(t *testing.T) {
 		if got := cache.Rewrite(&form, given); got != want.AsRaw() {
 			t.Errorf("%+v gave %s, want %s", form, got, want)
 		}
-		if allocs := testing.AllocsPerRun(1, func() { cache.Rewrite(&form, given) }); allocs > 0 {
+		if allocs := testing.AllocsPerRun(100, func() { cache.Rewrite(&form, given) }); allocs > 0 {
 			t.Errorf("%+v: %v allocations for a schema that was seen before", form, allocs)
 		}
 	}
