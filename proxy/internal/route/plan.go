@@ -87,7 +87,7 @@ func (p *Plan) Failed(r *Route, f *fault.Failure, ownKey bool) (failOver bool) {
 	if p.model == nil || len(p.model.Targets) == 1 { // the SDKs retry already
 		return false
 	}
-	limited := f.Status == http.StatusTooManyRequests || f.Quota()
+	limited := f.Status == http.StatusTooManyRequests || f.RateLimited() || f.Quota()
 	upstreams := f.Is(fault.Upstream) || f.Is(fault.Connection) || f.Is(fault.Timeout)
 	switch {
 	case !upstreams || !limited && f.Status < http.StatusInternalServerError:

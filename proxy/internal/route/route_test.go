@@ -45,6 +45,12 @@ func failure(kind fault.Kind, status, sent int, retryAfter time.Duration) *fault
 	return f
 }
 
+func coded(status int, code string) *fault.Failure {
+	f := failure(fault.Upstream, status, status, 0)
+	f.Code = code
+	return f
+}
+
 func TestWhatAFailureDoesToTheNextPlan(t *testing.T) {
 	for name, test := range map[string]struct {
 		failure          *fault.Failure
@@ -56,6 +62,8 @@ func TestWhatAFailureDoesToTheNextPlan(t *testing.T) {
 		"a limit with a delay":      {failure(fault.Upstream, 429, 429, 24*time.Hour), false, true, "bc/a"},
 		"a limit on a client's key": {failure(fault.Upstream, 429, 429, time.Hour), true, true, "abc/"},
 		"a 400 that reads as a 503": {failure(fault.Upstream, 503, 400, time.Hour), false, true, "abc/"},
+		"a limit as a 413":          {coded(413, "rate_limit_exceeded"), false, true, "abc/"},
+		"an empty account as a 403": {coded(403, "Arrearage"), false, true, "bca/"},
 		"a refusal":                 {failure(fault.Upstream, 400, 400, 0), false, false, "abc/"},
 		"our own overload":          {fault.NoRoom(), false, false, "abc/"},
 	} {
