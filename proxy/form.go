@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/triglot-proxy/triglot/proxy/internal/auth"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 )
 
@@ -19,15 +20,22 @@ type form struct {
 }
 
 // models returns what the form gives as its model, in any letter case, and stops at a second.
+// Any other field that could choose one counts as an empty name.
 func (f form) models() (names []string) {
 	if f.boundary == "" {
+		steered := false
 		text := strings.TrimPrefix(buffer.View(f.body), "\uFEFF")
 		gjson.Parse(text).ForEach(func(field, value gjson.Result) bool {
 			if strings.EqualFold(field.Str, "model") {
 				names = append(names, value.Str)
+			} else if auth.Steers(field.Str, value.Raw) {
+				steered = true
 			}
 			return len(names) < 2
 		})
+		if steered {
+			names = append(names, "")
+		}
 		return names
 	}
 	for parts := multipart.NewReader(bytes.NewReader(f.body), f.boundary); len(names) < 2; {

@@ -140,7 +140,7 @@ func TestBudgetMustFitTheBalance(t *testing.T) {
 		{messagesPath, with(`"max_tokens":90`), "up to 90 output tokens, and the key has 900.00 left"},
 		{chatPath, with(`"max_tokens":50,"n":2`), "up to 100 output"},
 		{chatPath, with(`"max_tokens":2000000000,"n":2000000000`), "Quota exceeded"},
-		{chatPath, with(`"n":1`), "up to 4096 output"},
+		{chatPath, with(`"n":10`), "up to 40960 output"},
 		{responsesPath, `{"model":"m","max_output_tokens":16,"input":"` + strings.Repeat("word ", 2000) + `"}`,
 			"up to 16 output"},
 	} {

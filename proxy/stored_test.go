@@ -1,9 +1,15 @@
 package proxy
 
 import (
+	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/triglot-proxy/triglot/internal/fakeupstream"
+	"github.com/triglot-proxy/triglot/internal/testdb"
 )
 
 const heldAnswer = `{"id":"resp_up","object":"response","status":"completed","model":"m",` +
@@ -102,5 +108,70 @@ func TestAHeldResponseHasItsOwnerWhileItStreams(t *testing.T) {
 		readUntil(t, conn, "resp_up")
 		r.post(responsesPath+"/resp_up/cancel", "", bob...).want(404)
 		r.post(responsesPath+"/resp_up/cancel", "", alice...).want(200)
+	}
+}
+
+func TestThreadBelongsToTheKeyThatCreatedIt(t *testing.T) {
+	for _, stream := range []bool{false, true} {
+		up := fakeupstream.Start(t, "messages")
+		up.Lenient()
+		r := start(t, parse(t, "keys: [alice, bob]\nupstreams: {up: {url: %q, format: messages, dialect: anthropic, api_key: shared}}", up.URL))
+		first := r.post(messagesPath, plus(question, fmt.Sprintf(`"stream":%t,"thread":{"type":"create"}`, stream)), alice...).want(200)
+		id := regexp.MustCompile(`"id":("[^"]+")`).FindStringSubmatch(first.body)[1]
+		next := plus(question, `"thread":{"type":"continue","previous_message_id":`+id+`}`)
+
+		r.post(messagesPath, next, bob...).want(404, `"error_code":"thread_not_found"`)
+		r.post(messagesPath, plus(question, `"thread":{"previous_message_id":"","previous_message_id":`+id+`}`), bob...).want(400, "duplicate")
+		if calls := len(up.Requests()); calls != 1 {
+			t.Errorf("the upstream was called %d times", calls)
+		}
+		r.post(messagesPath, next, alice...).want(200)
+	}
+}
+
+func TestConversationBelongsToTheFirstKeyThatNamesIt(t *testing.T) {
+	up := newMock(t, answering(200, heldAnswer))
+	r := start(t, parse(t, "keys: [alice, bob]\nupstreams: {up: {url: %q, format: responses, dialect: openai, api_key: shared}}", up.URL))
+	in := func(conversation string) string {
+		return `{"model":"m","input":"hi","conversation":` + conversation + `}`
+	}
+	r.post(responsesPath, in(`"conv_1"`), alice...).want(200)
+	r.post(responsesPath, in(`"conv_1"`), bob...).want(404, "conv_1")
+	r.post(responsesPath, in(`{"id":"conv_\u0031"}`), bob...).want(404, "conv_1")
+	r.post(responsesPath, in(`{"id":"conv_2","id":"conv_1"}`), bob...).want(400, "duplicate")
+	r.post(responsesPath, in(`{"id":"conv_1"}`), alice...).want(200)
+	r.post(responsesPath, in(`"conv_2"`), bob...).want(200)
+
+	r.post(responsesPath, in(`"resp_other"`), bob...).want(200)
+	r.get(responsesPath+"/resp_other", bob...).want(404)
+}
+
+func TestResponseDeletedWhileItIsContinued(t *testing.T) {
+	for _, settings := range []string{"", "store: ':memory:'"} {
+		var during atomic.Pointer[func()]
+		up := newMock(t, func(w http.ResponseWriter, r *http.Request) {
+			if do := during.Swap(nil); do != nil {
+				(*do)()
+			}
+			answering(200, chatAnswer)(w, r)
+		})
+		r := before(t, up, "keys: [alice]\n"+settings)
+		first := r.post(responsesPath, `{"model":"m","input":"first"}`, alice...).want(200).field("id")
+		during.Store(new(func() { r.do(http.MethodDelete, responsesPath+"/"+first, "", alice...) }))
+		second := r.post(responsesPath, following(first), alice...).want(200).field("id")
+		r.get(responsesPath+"/"+first, alice...).want(404)
+		if r.post(responsesPath, following(second), alice...).want(200); !strings.Contains(up.last().body, "first") {
+			t.Errorf("the upstream got %s", up.last().body)
+		}
+	}
+}
+
+func TestStoreThatHoldsNoPrompts(t *testing.T) {
+	location := testdb.SQLite(t)
+	r := before(t, newMock(t, answering(200, chatAnswer)), fmt.Sprintf("keys: [alice]\nstore: %q\nstore_prompts: false", location))
+	id := r.post(responsesPath, `{"model":"m","input":"first"}`, alice...).want(200).field("id")
+	r.post(responsesPath, following(id), alice...).want(200)
+	if n := testdb.Int(t, testdb.Connect(t, location), "SELECT count(*) FROM turns"); n != 0 {
+		t.Errorf("the store has %d turns", n)
 	}
 }

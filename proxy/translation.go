@@ -23,10 +23,9 @@ const maxModelName = 2048 // the longest ARN that Bedrock allows
 type translation struct {
 	request *request
 
-	// These point into the body, and go with it.
-	parsed   *translate.Request
-	recalled history.Recalled
+	parsed *translate.Request // points into the body, and goes with it
 
+	recalled  history.Recalled
 	model     *config.Model
 	reasoning store.Reasoning
 	plan      route.Plan
@@ -105,8 +104,7 @@ func (t *translation) parse() *fault.Failure {
 }
 
 func (t *translation) recall() *fault.Failure {
-	var f *fault.Failure
-	t.recalled, f = t.request.owner().Recall(t.parsed)
+	f := t.request.owner().Recall(&t.recalled, t.parsed)
 	if f != nil || !t.recalled.Stored() {
 		return f
 	}
@@ -134,7 +132,7 @@ func (t *translation) target() translate.Target {
 	t.reasoning = store.Reasoning{State: r.server.state, Scope: r.client.Caller.Scope}
 	return translate.Target{
 		PublishedModel: t.model.ID, Reasoning: &t.reasoning, RequireLimit: r.client.Caller.HasBalance(),
-		Strict: r.setup.Strict, MaxFrame: r.setup.Limits.Reply,
+		ExactUsage: r.client.Caller.Issued != nil, Strict: r.setup.Strict, MaxFrame: r.setup.Limits.Reply,
 	}
 }
 
@@ -146,7 +144,10 @@ func (t *translation) Admit(next relay.Prepared) *fault.Failure {
 		return nil
 	}
 	r := t.request
-	f := r.meter.Reserve(t.model, t.parsed, next)
+	if f := r.client.Caller.CheckSteering(t.parsed, next.Body, next.Route.Target.Overrides); f != nil {
+		return f
+	}
+	f := r.meter.Reserve(t.model, t.parsed, t.recalled.HeldTokens, next)
 	r.reply.setRate(r.meter.Rate())
 	return f
 }
@@ -158,7 +159,7 @@ func (t *translation) Retrying(failed *relay.Attempt, next *route.Route) {
 
 // Held implements relay.Hooks.
 func (t *translation) Held(b *backend.Backend, ids []string) *fault.Failure {
-	if err := t.request.owner().Claim(b, ids); err != nil {
+	if err := t.request.owner().Claim(store.Holder{Upstream: b.Name}, ids...); err != nil {
 		return fault.StoreDown(err)
 	}
 	return nil
@@ -172,7 +173,7 @@ func (t *translation) Committed() {
 
 func (t *translation) remember(outcome *relay.Outcome) *fault.Failure {
 	r := t.request
-	switch err := r.owner().Remember(outcome); {
+	switch err := r.owner().Remember(&t.recalled, outcome); {
 	case errors.Is(err, store.ErrTooLarge):
 		const advice = "a response is too large to store; raise limits.stored_responses"
 		r.server.observer.Log.Warn(advice, zap.String("id", r.in.id))
@@ -186,11 +187,12 @@ func (t *translation) releaseParsed() {
 	if t.parsed != nil {
 		t.parsed.Release()
 	}
-	t.parsed, t.recalled = nil, history.Recalled{}
+	t.parsed = nil
 }
 
 func (t *translation) release() {
 	t.releaseParsed()
+	t.recalled.Release()
 	t.relay.Release()
 	t.plan.Reset()
 	t.request, t.model, t.reasoning = nil, nil, store.Reasoning{}

@@ -35,6 +35,7 @@ type call struct {
 	ownsReply  bool // which then fails with it, and is released with it
 	leavesOpen bool
 	mendable   bool
+	exactUsage bool
 	done       bool
 
 	frames   frames
@@ -53,6 +54,7 @@ type sent struct {
 	held      bool // the upstream stores the response
 	reasoned  bool // reasoning may have been handed back
 	limit     int
+	ownLimit  bool // the client gave none
 	effort    profile.Effort
 }
 
@@ -65,7 +67,7 @@ var calls = sync.Pool{New: func() any { // sync.Pool deals in any
 func newCall(r *reply, t *Target) *call {
 	c := calls.Get().(*call)
 	c.reply, c.upstream, c.memos.cache = r, t.Format, t.Reasoning
-	c.sent.profile = cmp.Or(t.Profile, unknownServer())
+	c.sent.profile, c.exactUsage = cmp.Or(t.Profile, unknownServer()), t.ExactUsage
 	c.source = assemble.Source{
 		Status: &c.pipeline.Status, Origin: c.names.Keep(appendOrigin(c.names.Buf, t)),
 		Published: t.PublishedModel != "",
@@ -123,7 +125,7 @@ func (c *call) attach() {
 		Reader: c.readers[c.upstream], Out: &r.assembler, Mendable: c.mendable,
 		Filters: filter.Needs{
 			Plan: &c.plan, Origin: c.source.Origin, Memos: &c.memos, Passed: c.sent.passed,
-			Client: &r.rules.ReplyRules, IDs: &r.callIDs, OneCall: r.oneCall,
+			Client: &r.rules.ReplyRules, IDs: &r.callIDs, OneCall: r.oneCall, ExactUsage: c.exactUsage,
 		},
 	}
 	passes := c.sent.passed && !c.leavesOpen && r.isBlank()
@@ -136,7 +138,7 @@ func (c *call) attach() {
 	c.pipeline.Start(setup)
 }
 
-func (c *call) cut() bool { return c.pipeline.Cut() && c.pipeline.Status.Streamed }
+func (c *call) cut() bool { return c.pipeline.Cut() && c.pipeline.Status.Streamed && !c.exactUsage }
 
 func (c *call) feed(dst, chunk []byte, last bool) []byte {
 	if !c.enter(dst, true) {

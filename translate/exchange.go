@@ -48,6 +48,9 @@ func (x *Exchange) Passthrough() bool { return x.call.sent.passed }
 // OutputLimit is the limit that was sent upstream, or zero if none was.
 func (x *Exchange) OutputLimit() int { return max(0, x.call.sent.limit) }
 
+// LimitIsDefault reports whether that limit is ours, so that [Target.MaxDefaultLimit] can lower it.
+func (x *Exchange) LimitIsDefault() bool { return x.call.sent.ownLimit && x.call.sent.limit > 0 }
+
 // IsStream reports whether a body that begins with start is for Feed, and not for FeedWhole.
 func (x *Exchange) IsStream(start []byte, contentType string) bool {
 	return x.call.frames.framing.IsStream(start, contentType)
@@ -84,6 +87,10 @@ func (x *Exchange) Done() bool { return x.call.done }
 // Cut reports whether the reply was ended at a stop sequence that the upstream
 // does not know of. The upstream is then still generating.
 func (x *Exchange) Cut() bool { return x.call.cut() }
+
+// AwaitsUsage reports whether the client has all of its answer, and the rest of the upstream's is read
+// only for its usage. See [Target.ExactUsage].
+func (x *Exchange) AwaitsUsage() bool { return x.call.exactUsage && x.call.pipeline.Cut() }
 
 // Generated reports whether the upstream has produced any output.
 func (x *Exchange) Generated() bool { return x.call.pipeline.Generated() }

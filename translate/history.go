@@ -42,6 +42,9 @@ func stored(turns []Turn) []responses.Stored {
 // PreviousResponseID is the response that the request continues, or "".
 func (r *Request) PreviousResponseID() string { return strings.Clone(r.state.read.PreviousID) }
 
+// Stores reports whether the client wants the response stored.
+func (r *Request) Stores() bool { return r.state.read.Store }
+
 // ItemReferences are the ids of the stored items that the request names.
 func (r *Request) ItemReferences() (ids []string) {
 	for _, id := range r.state.read.References {

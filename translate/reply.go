@@ -62,5 +62,10 @@ func (r *Reply) Losses() (dropped, changed int) {
 func (r *Reply) Turn() (Turn, bool) { return r.state.turn() }
 
 // HeldIDs lists the ids of the response and its items, as far as they are
-// known, if it is the upstream that stores them.
-func (r *Reply) HeldIDs() []string { return r.state.storage.heldIDs(r.state.writer) }
+// known, if it is the upstream that stores them. In a thread that is the message's id.
+func (r *Reply) HeldIDs() []string {
+	if c := r.state.feeder; c != nil && c.sent.held && len(c.pipeline.Status.ID) > 0 {
+		return []string{string(c.pipeline.Status.ID)}
+	}
+	return r.state.storage.heldIDs(r.state.writer)
+}

@@ -35,8 +35,13 @@ type Target struct {
 
 	Strict       bool // refuse rather than drop
 	RequireLimit bool // send an output limit even if the client gave none
-	Overrides    []Override
-	Secrets      []string // blanked in the upstream's error text
+	// MaxDefaultLimit, unless it is zero, lowers the limit that is sent where the client gave none.
+	MaxDefaultLimit int
+	// ExactUsage reads on past a stop sequence that the upstream does not know of, until it gives its count.
+	ExactUsage bool
+
+	Overrides []Override
+	Secrets   []string // blanked in the upstream's error text
 
 	// MaxFrame bounds one frame of a stream, and what is kept of one reply. Zero is 64 MiB.
 	MaxFrame int
@@ -107,7 +112,7 @@ func (r *request) write(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escape
 	job := fit.Job{
 		Request: &r.read, Client: c.reply.rules, Upstream: upstream.Rules, Format: wire.Format(t.Format),
 		Profile: sent.profile, Model: name, Origin: c.source.Origin, RequireLimit: t.RequireLimit,
-		Plan: &c.plan, Report: &c.report,
+		MaxDefaultLimit: t.MaxDefaultLimit, Plan: &c.plan, Report: &c.report,
 	}
 	if t.Reasoning != nil {
 		job.Memos = &c.memos
@@ -118,7 +123,8 @@ func (r *request) write(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escape
 	if err := r.checkResumed(holds); err != nil {
 		return nil, err
 	}
-	sent.held = holds && r.read.Store
+	sent.held = holds && r.read.Store || sent.passed && r.inThread()
+	sent.ownLimit = r.read.Limit == model.NoLimit
 	if sent.passed {
 		body, passed := r.fitter.Pass(dst)
 		sent.operation, sent.limit, sent.effort = r.read.Operation, passed.Limit, r.read.Thought.Effort

@@ -2,10 +2,11 @@ package translate
 
 // Usage counts tokens.
 type Usage struct {
-	Input      int // including the cached ones
-	CacheRead  int
-	CacheWrite int
-	Output     int // including reasoning
-	Reasoning  int
-	Estimated  bool // the upstream has not given all of it
+	Input        int // including the cached ones
+	CacheRead    int
+	CacheWrite   int
+	CacheWrite1h int // the part of CacheWrite that is cached for an hour
+	Output       int // including reasoning
+	Reasoning    int
+	Estimated    bool // the upstream has not given all of it
 }

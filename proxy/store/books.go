@@ -21,10 +21,11 @@ const (
 		ON CONFLICT (key_id, replica) DO UPDATE
 		SET amount = excluded.amount, expires_at = excluded.expires_at, last_charge = excluded.last_charge`
 	writeRows = `INSERT INTO ledger (at, request_id, model, upstream, outcome, key_id, seq, cost, estimated,
-			input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens)
+			input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens)
 		SELECT $2, value->>0, value->>1, value->>2, value->>3, CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT),
 			CAST(value->>6 AS BIGINT), CAST(value->>7 AS BIGINT), CAST(value->>8 AS BIGINT), CAST(value->>9 AS BIGINT),
-			CAST(value->>10 AS BIGINT), CAST(value->>11 AS BIGINT), CAST(value->>12 AS BIGINT)
+			CAST(value->>10 AS BIGINT), CAST(value->>11 AS BIGINT), CAST(value->>12 AS BIGINT),
+			CAST(value->>13 AS BIGINT)
 		FROM {each}($1)`
 	writeSpending = `INSERT INTO spending (key_id, day, requests, cost)
 		SELECT CAST(value->>0 AS BIGINT), $2, CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT)
@@ -104,7 +105,8 @@ func (b *book) charge(c *pendingCharge, rows *tuples) {
 		estimated = 1
 	}
 	rows.row().texts(c.RequestID, c.Model, c.Upstream, string(c.Outcome)).ints(c.keyID, c.seq, int64(cost), estimated,
-		int64(u.Input), int64(u.CacheRead), int64(u.CacheWrite), int64(u.Output), int64(u.Reasoning))
+		int64(u.Input), int64(u.CacheRead), int64(u.CacheWrite), int64(u.CacheWrite1h),
+		int64(u.Output), int64(u.Reasoning))
 }
 
 // amend brings a row that is written already into line with its charge, and refunds the difference.

@@ -124,7 +124,7 @@ func TestNoPromptsKeepsOnlyClaimsInTheDatabase(t *testing.T) {
 
 		wantChain(t, db.State(), "b", converse(t, db.State(), "a", "b"))
 		db.State().Remember(alice, translate.ReasoningKey{2}, []byte("thought"))
-		check(t, db.State().Claim(alice, "openai", "resp_1"))
+		check(t, db.State().Claim(alice, Holder{"openai", 70, 8}, "resp_1"))
 		raw := testdb.Connect(t, location)
 		for table, want := range map[string]int64{turnsTable: 0, reasoningTable: 0, claimsTable: 1} {
 			equal(t, "rows in "+table, testdb.Int(t, raw, "SELECT count(*) FROM "+table), want)

@@ -30,7 +30,7 @@ func TestReserveThenSettle(t *testing.T) {
 		equal(t, "another request", l.Reserve(&second, key, 41), error(&QuotaError{Needed: 41, Left: 40, Held: 60}))
 		wantMoney(t, l, key, 100, 60)
 
-		usage := translate.Usage{Input: 9, CacheRead: 2, CacheWrite: 3, Output: 5, Reasoning: 4, Estimated: true}
+		usage := translate.Usage{Input: 9, CacheRead: 2, CacheWrite: 3, CacheWrite1h: 1, Output: 5, Reasoning: 4, Estimated: true}
 		charge := Charge{RequestID: `r"1`, Model: "smärt", Upstream: "claude", Outcome: Cancelled, Usage: usage, Cost: 25}
 		for _, r := range []*Reservation{&first, &first, &second} {
 			check(t, l.Settle(r, charge, true))

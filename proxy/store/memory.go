@@ -47,7 +47,7 @@ type memory struct {
 	start     time.Time
 	turns     *cache[scoped[string], memoryTurn]
 	items     map[scoped[string]]*memoryTurn // nil until an item is asked for, as most clients never do
-	claims    *cache[scoped[string], string]
+	claims    *cache[scoped[string], Holder]
 	reasoning *cache[scoped[translate.ReasoningKey], []byte]
 }
 
@@ -55,7 +55,7 @@ type memory struct {
 func NewMemory(limits Limits) State {
 	m := &memory{
 		start:     time.Now(),
-		claims:    newCache[scoped[string], string](limits.claimBytes(), limits.MaxAge, nil),
+		claims:    newCache[scoped[string], Holder](limits.claimBytes(), limits.MaxAge, nil),
 		reasoning: newCache[scoped[translate.ReasoningKey], []byte](limits.ReasoningBytes, limits.MaxAge, nil),
 	}
 	m.turns = newCache(limits.ResponseBytes, limits.MaxAge, m.unlink)
@@ -200,22 +200,22 @@ func (m *memory) erase(scope Scope, turn *memoryTurn) {
 	}
 }
 
-func (m *memory) Claim(scope Scope, upstream string, ids ...string) error {
+func (m *memory) Claim(scope Scope, holder Holder, ids ...string) error {
 	m.lock()
 	defer m.mu.Unlock()
 	for _, id := range ids {
-		m.claims.put(scoped[string]{scope, strings.Clone(id)}, upstream, len(id))
+		m.claims.put(scoped[string]{scope, strings.Clone(id)}, holder, len(id))
 	}
 	return nil
 }
 
-func (m *memory) Holder(scope Scope, id string) (string, error) {
+func (m *memory) Holder(scope Scope, id string) (Holder, error) {
 	m.lock()
 	defer m.mu.Unlock()
-	if upstream := m.claims.use(scoped[string]{scope, id}); upstream != nil {
-		return *upstream, nil
+	if holder := m.claims.use(scoped[string]{scope, id}); holder != nil {
+		return *holder, nil
 	}
-	return "", ErrNotFound
+	return Holder{}, ErrNotFound
 }
 
 func (m *memory) Remember(scope Scope, key translate.ReasoningKey, state []byte) {

@@ -46,7 +46,7 @@ func TestFirstSchemaStillOpens(t *testing.T) {
 		wantChain(t, db.State(), "a", []translate.Turn{turn("a", "")})
 		holder, err := db.State().Holder(alice, "resp_1")
 		check(t, err)
-		equal(t, "the claim", holder, "openai")
+		equal(t, "the claim", holder, Holder{Upstream: "openai"})
 
 		charge := Charge{RequestID: "r2", Upstream: "claude", Outcome: Completed, Cost: 3}
 		check(t, spend(db.Ledger(), key, charge))

@@ -53,12 +53,14 @@ func Cost(price *config.Price, u translate.Usage) Money {
 	}
 	read, written := max(u.CacheRead, 0), max(u.CacheWrite, 0)
 	fresh := max(max(max(u.Input, 0)-read, 0)-written, 0)
+	forHour := min(max(u.CacheWrite1h, 0), written)
 	// A price in millionths for a million tokens is in trillionths for one, a thousand to the Money.
 	const perMoney = 1000
 	var high, low uint64 = 0, perMoney - 1
 	for _, part := range [...][2]int64{
 		{int64(fresh), price.Input}, {int64(read), price.CachedInput},
-		{int64(written), price.CacheWrite}, {int64(max(u.Output, 0)), price.Output},
+		{int64(written - forHour), price.CacheWrite}, {int64(forHour), price.CacheWrite1h},
+		{int64(max(u.Output, 0)), price.Output},
 	} {
 		h, l := bits.Mul64(uint64(part[0]), uint64(part[1]))
 		var carry uint64

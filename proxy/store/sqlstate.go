@@ -1,9 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -96,17 +99,22 @@ func (st *sqlState) useEntries(table string, scope Scope, ids []string) (map[str
 	return found, err
 }
 
-func (st *sqlState) Claim(scope Scope, upstream string, ids ...string) error {
-	return st.putEntries(claimsTable, scope, ids, []byte(upstream))
+// Claim stores the upstream's name, a zero byte, and the two counts.
+func (st *sqlState) Claim(scope Scope, holder Holder, ids ...string) error {
+	content := fmt.Appendf(nil, "%s\x00%d %d", holder.Upstream, holder.Input, holder.Output)
+	return st.putEntries(claimsTable, scope, ids, content)
 }
 
-func (st *sqlState) Holder(scope Scope, id string) (string, error) {
+func (st *sqlState) Holder(scope Scope, id string) (Holder, error) {
 	found, err := st.useEntries(claimsTable, scope, []string{id})
-	upstream, ok := found[id]
-	if err == nil && !ok {
-		err = ErrNotFound
+	content, ok := found[cleanText(id)]
+	if err != nil || !ok {
+		return Holder{}, cmp.Or(err, ErrNotFound)
 	}
-	return string(upstream), err
+	upstream, counts, _ := strings.Cut(string(content), "\x00")
+	holder := Holder{Upstream: upstream}
+	_, _ = fmt.Sscan(counts, &holder.Input, &holder.Output) // a claim from schema 1 has none
+	return holder, nil
 }
 
 func (st *sqlState) Remember(scope Scope, key translate.ReasoningKey, state []byte) {

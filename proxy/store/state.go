@@ -42,6 +42,13 @@ type Limits struct {
 // claimBytes is separate room for claims, so that a flood of turns cannot push them out.
 func (l Limits) claimBytes() int { return l.ResponseBytes / 8 }
 
+// A Holder is the upstream that stores a response, with that response's tokens. Continuing it makes
+// them all input again. They are zero if they are not known.
+type Holder struct {
+	Upstream      string
+	Input, Output int
+}
+
 // State holds conversations. Methods keep no id that they are given, so ids may be borrowed. What
 // they return is shared and must not be modified. An error that is neither [ErrNotFound] nor
 // [ErrTooLarge] means that the database is unavailable.
@@ -62,10 +69,10 @@ type State interface {
 	// happen once, deleting the turn does not erase it or its history.
 	Pin(scope Scope, id string) (unpin func(), err error)
 
-	// Claim records that the named upstream stores these responses or items for the scope.
-	Claim(scope Scope, upstream string, ids ...string) error
-	// Holder returns the upstream under which the scope claimed the id.
-	Holder(scope Scope, id string) (upstream string, err error)
+	// Claim records that an upstream stores these responses or items for the scope.
+	Claim(scope Scope, holder Holder, ids ...string) error
+	// Holder returns what the scope claimed of the id.
+	Holder(scope Scope, id string) (Holder, error)
 
 	// Remember caches reasoning state and takes ownership of its memory.
 	Remember(scope Scope, key translate.ReasoningKey, state []byte)
@@ -79,11 +86,11 @@ type claimsOnly struct {
 	db State
 }
 
-func (c claimsOnly) Claim(scope Scope, upstream string, ids ...string) error {
-	return c.db.Claim(scope, upstream, ids...)
+func (c claimsOnly) Claim(scope Scope, holder Holder, ids ...string) error {
+	return c.db.Claim(scope, holder, ids...)
 }
 
-func (c claimsOnly) Holder(scope Scope, id string) (string, error) { return c.db.Holder(scope, id) }
+func (c claimsOnly) Holder(scope Scope, id string) (Holder, error) { return c.db.Holder(scope, id) }
 
 // Reasoning is one scope's view of a State. A pointer to it is a [translate.ReasoningCache].
 type Reasoning struct {

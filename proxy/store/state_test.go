@@ -107,7 +107,7 @@ func TestOneScopeCannotReachAnother(t *testing.T) {
 		chain := converse(t, s, "a")
 		key := []translate.ReasoningKey{{1}}
 		s.Remember(alice, key[0], []byte("thought"))
-		check(t, s.Claim(alice, "openai", "resp_1", "msg_1", "msg_1"))
+		check(t, s.Claim(alice, Holder{"openai", 70, 8}, "resp_1", "msg_1", "msg_1"))
 
 		_, err := s.Get(bob, "a")
 		wantError(t, "get", err, ErrNotFound)
@@ -124,7 +124,7 @@ func TestOneScopeCannotReachAnother(t *testing.T) {
 		wantChain(t, s, "a", chain)
 		upstream, err := s.Holder(alice, "msg_1")
 		check(t, err)
-		equal(t, "the holder", upstream, "openai")
+		equal(t, "the holder", upstream, Holder{"openai", 70, 8})
 	})
 }
 
@@ -176,7 +176,7 @@ func TestWhatIsInUseDoesNotExpire(t *testing.T) {
 		keys := []translate.ReasoningKey{{1}, {2}}
 		s.Remember(alice, keys[0], []byte("used"))
 		s.Remember(alice, keys[1], []byte("idle"))
-		check(t, s.Claim(alice, "openai", "used", "idle"))
+		check(t, s.Claim(alice, Holder{"openai", 70, 8}, "used", "idle"))
 		for range 3 {
 			s.pass(20 * time.Hour)
 			wantChain(t, s, "b", chain)

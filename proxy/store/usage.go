@@ -121,7 +121,8 @@ func (l *Ledger) Spending(key *Key, days int) ([]Day, error) {
 // Rows returns a page of the key's rows, newest first. It reads only the rows that it returns.
 func (l *Ledger) Rows(key *Key, q RowQuery) (rows []Row, err error) {
 	query := `SELECT seq, at, request_id, model, upstream, outcome, input_tokens, cache_read_tokens,
-		cache_write_tokens, output_tokens, reasoning_tokens, estimated, cost FROM ledger WHERE key_id = $1 AND seq < $2`
+		cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, estimated, cost
+		FROM ledger WHERE key_id = $1 AND seq < $2`
 	args := []any{key.ID, cmp.Or(q.Before, math.MaxInt64), max(q.Limit, 0)}
 	if q.RequestID != "" {
 		// As a subquery it is answered from the index. Otherwise SQLite walks the key's rows.
@@ -134,7 +135,7 @@ func (l *Ledger) Rows(key *Key, q RowQuery) (rows []Row, err error) {
 		var at int64
 		u := &r.Usage
 		s.each(into(&r.Seq, &at, &r.RequestID, &r.Model, &r.Upstream, &r.Outcome, &u.Input, &u.CacheRead,
-			&u.CacheWrite, &u.Output, &u.Reasoning, &u.Estimated, &r.Cost), func() {
+			&u.CacheWrite, &u.CacheWrite1h, &u.Output, &u.Reasoning, &u.Estimated, &r.Cost), func() {
 			r.Time = time.UnixMicro(at).UTC()
 			rows = append(rows, r)
 		}, query+" ORDER BY seq DESC LIMIT $3", args...)

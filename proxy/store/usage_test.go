@@ -68,7 +68,7 @@ func TestRowsExpireButMoneyDoesNot(t *testing.T) {
 }
 
 func TestCost(t *testing.T) {
-	price := &config.Price{Input: 5e6, CachedInput: 0.5e6, CacheWrite: 6.25e6, Output: 25e6}
+	price := &config.Price{Input: 5e6, CachedInput: 0.5e6, CacheWrite: 6.25e6, CacheWrite1h: 10e6, Output: 25e6}
 	dearest := &config.Price{Input: math.MaxInt64, CachedInput: math.MaxInt64, CacheWrite: math.MaxInt64, Output: math.MaxInt64}
 	for _, c := range []struct {
 		price *config.Price
@@ -77,6 +77,7 @@ func TestCost(t *testing.T) {
 	}{
 		{price, translate.Usage{Input: 1e6, Output: 1e6, Reasoning: 5e5}, "30.00"},
 		{price, translate.Usage{Input: 1000, CacheRead: 600, CacheWrite: 300, Output: 1}, "0.0027"},
+		{price, translate.Usage{Input: 3e5, CacheWrite: 3e5, CacheWrite1h: 1e5}, "2.25"},
 		{price, translate.Usage{Input: 1, CacheRead: 2}, "0.000001"},
 		{price, translate.Usage{Input: -5, CacheRead: -5, Output: -5}, "0.00"},
 		{&config.Price{Input: 1}, translate.Usage{Input: 1}, "0.000000001"},

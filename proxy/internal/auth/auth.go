@@ -125,7 +125,7 @@ func (c *Caller) CheckForwarded(path string, m *config.Model, names []string) *f
 	switch {
 	case c.HasBalance():
 		return fault.Forbidden("/v1%s cannot be priced, so a key with a balance cannot use it", path)
-	case c.Issued == nil || len(c.Issued.Models) == 0:
+	case !c.Restricted():
 		return nil
 	case len(names) != 1: // the upstream could choose another than the one checked
 		return fault.Forbidden("this key has a list of models, so the request must name its model exactly once")

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -33,6 +34,7 @@ type Call struct {
 	request   Request
 	response  Response
 	conn      *upstream.Conn
+	outlives  bool // its client
 }
 
 // Begin addresses the call to b. It returns what must be blanked in anything
@@ -40,7 +42,7 @@ type Call struct {
 func (c *Call) Begin(b *Backend, client *Client) (secrets []string) {
 	c.Close()
 	c.response.reset()
-	c.client, c.backend = client, b
+	c.client, c.backend, c.outlives = client, b, false
 	c.secrets = append(append(c.secrets[:0], b.Secrets...), "")
 	return c.secrets
 }
@@ -139,6 +141,26 @@ func (c *Call) Length() int { return c.conn.Length() }
 
 // Open reports whether the upstream may still be working on the request.
 func (c *Call) Open() bool { return c.conn != nil }
+
+// OutliveClient keeps the call going if the client hangs up. A shutdown still ends it.
+func (c *Call) OutliveClient() {
+	if !c.outlives {
+		c.outlives = true
+		c.client.Conn.Guard(shutdownGuard{c.client.Conn.Context(), c.conn})
+	}
+}
+
+type shutdownGuard struct {
+	ctx  context.Context
+	conn *upstream.Conn
+}
+
+func (g shutdownGuard) Close() error {
+	if fault.Aborted(g.ctx).Is(fault.Client) {
+		return nil
+	}
+	return g.conn.Close()
+}
 
 // Keep pools the connection, whose reply has ended or is about to.
 func (c *Call) Keep() {

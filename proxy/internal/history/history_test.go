@@ -28,7 +28,7 @@ func TestWhoMayNameAnIDThatAnUpstreamHolds(t *testing.T) {
 	for _, shared := range []bool{false, true} {
 		state, holder := newState(), named("holder")
 		ann, ben := owner(state, "ann", shared), owner(state, "ben", shared)
-		if err := ann.Remember(&relay.Outcome{Backend: holder, HeldIDs: []string{"resp_1"}}); err != nil {
+		if err := ann.Remember(new(Recalled), &relay.Outcome{Backend: holder, HeldIDs: []string{"resp_1"}}); err != nil {
 			t.Fatal(err)
 		}
 		for name, test := range map[string]struct {
@@ -53,7 +53,7 @@ func TestAStoredTurnIsRecalledOnlyByItsOwner(t *testing.T) {
 	state := newState()
 	ann, ben := owner(state, "ann", true), owner(state, "ben", true)
 	turn := translate.Turn{ID: "resp_1", Input: []byte("[]"), Response: []byte(`{"output":[]}`)}
-	if err := ann.Remember(&relay.Outcome{Turn: &turn}); err != nil {
+	if err := ann.Remember(new(Recalled), &relay.Outcome{Turn: &turn}); err != nil {
 		t.Fatal(err)
 	}
 	body := []byte(`{"model":"m","input":"hi","previous_response_id":"resp_1"}`)
@@ -62,11 +62,12 @@ func TestAStoredTurnIsRecalledOnlyByItsOwner(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer request.Release()
-	if r, f := ann.Recall(request); f != nil || !r.Stored() || r.Size != len(turn.Input)+len(turn.Response) {
+	var r Recalled
+	if f := ann.Recall(&r, request); f != nil || !r.Stored() || r.Size != len(turn.Input)+len(turn.Response) {
 		t.Errorf("its owner got %+v and %+v", r, f)
 	}
-	r, f := ben.Recall(request)
-	if f != nil || r.Stored() {
+	r.Release()
+	if f := ben.Recall(&r, request); f != nil || r.Stored() {
 		t.Fatalf("someone else got %+v and %+v", r, f)
 	}
 	if _, f := ben.Holders(&r, nil); f == nil || f.Code != "previous_response_not_found" {

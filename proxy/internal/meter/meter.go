@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 
 	"github.com/tidwall/gjson"
@@ -19,9 +18,6 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
 )
-
-// unknownOutput is reserved where the upstream takes no output limit and its ceiling is not known.
-const unknownOutput = 32_000
 
 // A Meter is one request's dealings with the ledger. With no Key it allows everything and records nothing.
 type Meter struct {
@@ -51,7 +47,8 @@ func (m *Meter) Admit() *fault.Failure {
 }
 
 // Reserve sets aside the most that an attempt should cost. The first also counts the request against the key's rate.
-func (m *Meter) Reserve(model *config.Model, request *translate.Request, next relay.Prepared) *fault.Failure {
+// Held is the size of the history that the upstream adds to the request.
+func (m *Meter) Reserve(model *config.Model, request *translate.Request, held int, next relay.Prepared) *fault.Failure {
 	if m.Key == nil {
 		return nil
 	}
@@ -62,12 +59,9 @@ func (m *Meter) Reserve(model *config.Model, request *translate.Request, next re
 		f.Param = background
 		return f
 	}
-	limit, choices := cmp.Or(next.OutputLimit, unknownOutput), request.Choices()
-	budget := translate.Usage{Input: request.EstimateTokens(), Output: min(limit, math.MaxInt/choices) * choices}
-
-	price := next.Route.Target.Price
+	budget := budgetFor(request, held, next)
 	first := !m.reservation.Open()
-	err := m.Ledger.Reserve(&m.reservation, m.Key, store.Cost(price, budget))
+	err := m.Ledger.Reserve(&m.reservation, m.Key, budget.cost())
 	if first {
 		m.rate = m.reservation.Rate
 	}
@@ -75,7 +69,7 @@ func (m *Meter) Reserve(model *config.Model, request *translate.Request, next re
 		return quotaExceeded(short, budget)
 	}
 	if err == nil {
-		m.model, m.upstream, m.price = cmp.Or(model.ID, next.Route.Model), next.Route.Backend.Name, price
+		m.model, m.upstream, m.price = cmp.Or(model.ID, next.Route.Model), next.Route.Backend.Name, budget.price
 	}
 	return Refusal(err, m.reservation.Rate)
 }
@@ -96,7 +90,7 @@ func (m *Meter) Settle(o *relay.Outcome) *fault.Failure {
 	if billable(o) {
 		charge.Usage, charge.Cost = o.Usage, store.Cost(m.price, o.Usage)
 	}
-	owedAnyway := o.Started || cancelled
+	owedAnyway := o.Delivered || cancelled
 	if err := m.Ledger.Settle(&m.reservation, charge, owedAnyway); err != nil {
 		return fault.StoreDown(err)
 	}
@@ -116,7 +110,7 @@ func billable(o *relay.Outcome) bool {
 	if o.Failure.Is(fault.Client) {
 		return last.Generated || last.Abandoned
 	}
-	return last.Generated && (o.Started || o.Pending)
+	return last.Generated && (o.Delivered || o.Pending)
 }
 
 // Refusal words an error of the ledger's. It returns nil for nil.
@@ -137,7 +131,7 @@ func Refusal(err error, rate store.RateStatus) *fault.Failure {
 	return fault.StoreDown(err)
 }
 
-func quotaExceeded(short *store.QuotaError, budget translate.Usage) *fault.Failure {
+func quotaExceeded(short *store.QuotaError, budget budget) *fault.Failure {
 	var held string
 	if short.Held > 0 {
 		held = fmt.Sprintf(" beside %v that its open requests hold", short.Held)
@@ -145,7 +139,10 @@ func quotaExceeded(short *store.QuotaError, budget translate.Usage) *fault.Failu
 	f := fault.Refuse(http.StatusTooManyRequests,
 		"Quota exceeded: this request needs %v, for about %d input tokens and up to %d output tokens, "+
 			"and the key has %v left%s. Lower the output limit, or have the key topped up.",
-		short.Needed, budget.Input, budget.Output, short.Left, held)
+		short.Needed, budget.input, budget.output(), short.Left, held)
 	f.Type, f.Code = "rate_limit_error", "insufficient_quota"
+	if limit := budget.limitWithin(short.Left); limit > 0 {
+		f.Err = relay.LowerLimit(limit)
+	}
 	return f
 }

@@ -47,7 +47,7 @@ func reserve(t *testing.T, m *Meter, limit int) *fault.Failure {
 		Backend: &backend.Backend{Upstream: new(config.Upstream), Protocol: protocol.Upstream(translate.Chat)},
 		Target:  &config.Target{Price: model.Price},
 	}
-	return m.Reserve(model, request, relay.Prepared{Route: to, Body: body, OutputLimit: limit})
+	return m.Reserve(model, request, 0, relay.Prepared{Route: to, Body: body, OutputLimit: limit})
 }
 
 func TestWhatAnOutcomeCosts(t *testing.T) {
@@ -60,10 +60,10 @@ func TestWhatAnOutcomeCosts(t *testing.T) {
 		"an answer":                     {relay.Outcome{Attempts: generated}, true},
 		"a hang-up during a call":       {relay.Outcome{Failure: gone, Attempts: abandoned}, true},
 		"a hang-up before one":          {relay.Outcome{Failure: gone, Attempts: []relay.Attempt{{}}}, false},
-		"a stream that broke":           {relay.Outcome{Failure: broken, Attempts: generated, Started: true}, true},
+		"a stream that broke":           {relay.Outcome{Failure: broken, Attempts: generated, Delivered: true}, true},
 		"words that come with an error": {relay.Outcome{Failure: broken, Attempts: generated, Pending: true}, true},
 		"words that nobody gets":        {relay.Outcome{Failure: broken, Attempts: generated}, false},
-		"only keep-alives":              {relay.Outcome{Failure: broken, Attempts: abandoned, Started: true}, false},
+		"only keep-alives":              {relay.Outcome{Failure: broken, Attempts: abandoned}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, want := newMeter(t, store.KeySpec{}), 100*store.Unit

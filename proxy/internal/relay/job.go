@@ -4,6 +4,8 @@
 package relay
 
 import (
+	"strconv"
+
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
@@ -45,10 +47,18 @@ func (NoHooks) Committed()                                     {}
 
 // Prepared is an attempt that has not been sent yet.
 type Prepared struct {
-	Route       *route.Route
-	Body        []byte // borrowed
-	OutputLimit int    // as sent, or else the model's ceiling; zero if neither is known
+	Route         *route.Route
+	Body          []byte // borrowed
+	Passthrough   bool   // the body is the client's own
+	OutputLimit   int    // as sent, or else the model's ceiling; zero if neither is known
+	ContextWindow int    // zero if it is not known
 }
+
+// A LowerLimit is an output limit with which a refused attempt could be admitted. Hooks.Admit gives it as
+// the refusal's Err. The attempt is then made with it, unless the limit is the client's own.
+type LowerLimit int
+
+func (l LowerLimit) Error() string { return "the output limit must be at most " + strconv.Itoa(int(l)) }
 
 // A Sink takes the client's reply.
 type Sink interface {

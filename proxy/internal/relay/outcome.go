@@ -25,8 +25,8 @@ type Outcome struct {
 	Backend  *backend.Backend // that had the last word, if any
 	Route    *route.Route     // likewise; nil for a request that is not translated
 
-	Started bool // the client has had the head of a stream
-	Pending bool // bytes of the upstream's answer wait for Finish
+	Delivered bool // the client has had some of the answer, and not only keep-alives
+	Pending   bool // bytes of the upstream's answer wait for Finish
 
 	Usage   translate.Usage
 	Losses  Losses

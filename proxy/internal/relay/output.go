@@ -14,9 +14,10 @@ type output struct {
 	reply  *translate.Reply
 	stream bool // the client asked for one
 
-	started bool            // the head has been sent
-	wrote   bool            // something has, since the timer last looked
-	last    *buffer.Message // the bytes that wait for finish, if any
+	started   bool            // the head has been sent
+	delivered bool            // so has some of an answer
+	wrote     bool            // something has been sent since the timer last looked
+	last      *buffer.Message // the bytes that wait for finish, if any
 }
 
 // committed reports whether a stream holds part of an answer, so that no other attempt can take its place.
@@ -31,7 +32,7 @@ func (o *output) send(m *buffer.Message) {
 	if !o.started {
 		o.start(lossesOf(o.reply))
 	}
-	o.wrote = true
+	o.wrote, o.delivered = true, o.committed()
 	o.link.Sink.Send(m, false)
 }
 

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
@@ -47,7 +48,7 @@ func (r *Relay) Run(link *Link, job Job) Outcome {
 	failure := r.tryRoutes()
 	r.job.Request = nil
 
-	o := Outcome{Failure: failure, Attempts: r.attempts, Started: r.out.started, Pending: r.out.last != nil}
+	o := Outcome{Failure: failure, Attempts: r.attempts, Delivered: r.out.delivered, Pending: r.out.last != nil}
 	if r.route != nil {
 		o.Route, o.Backend = r.route, r.route.Backend
 	}
@@ -92,7 +93,7 @@ func (r *Relay) tryRoutes() *fault.Failure {
 			continue
 		}
 		if refusal == nil {
-			refusal = r.admit(c)
+			c, refusal = r.admit(c)
 		}
 		if refusal != nil && first {
 			return refusal
@@ -130,7 +131,7 @@ func (r *Relay) tryRoute(c candidate) *fault.Failure {
 		var refusal *fault.Failure
 		c, refusal = r.translate(c.route, healed)
 		if refusal == nil {
-			refusal = r.admit(c)
+			c, refusal = r.admit(c)
 		}
 		if refusal != nil { // such as a change that strict mode forbids
 			return failure
@@ -153,14 +154,33 @@ func (r *Relay) translate(to *route.Route, p *profile.Profile) (candidate, *faul
 	return candidate{to, x, body}, nil
 }
 
-// admit asks the job's owner, and releases a candidate that is refused.
-func (r *Relay) admit(c candidate) *fault.Failure {
-	limit := cmp.Or(c.exchange.OutputLimit(), r.job.Target.Profile.MaxOutput)
-	refusal := r.job.Hooks.Admit(Prepared{Route: c.route, Body: c.body.Body(), OutputLimit: limit})
-	if refusal != nil {
+// admit asks the job's owner, and returns the candidate to send. One that is refused is released.
+func (r *Relay) admit(c candidate) (candidate, *fault.Failure) {
+	const maxLowerings = 3 // the key's other requests may be quicker to the money
+	target := &r.job.Target
+	for lowerings := 0; ; lowerings++ {
+		refusal := r.job.Hooks.Admit(Prepared{
+			Route: c.route, Body: c.body.Body(), Passthrough: c.exchange.Passthrough(),
+			OutputLimit:   cmp.Or(c.exchange.OutputLimit(), target.Profile.MaxOutput),
+			ContextWindow: target.Profile.ContextWindow,
+		})
+		if refusal == nil {
+			return c, nil
+		}
+		limit, lowers := errors.AsType[LowerLimit](refusal.Err)
+		lowers = lowers && c.exchange.LimitIsDefault() && lowerings < maxLowerings
 		c.release()
+		if !lowers {
+			return candidate{}, refusal
+		}
+		var failure *fault.Failure
+		target.MaxDefaultLimit = int(limit)
+		c, failure = r.translate(c.route, target.Profile)
+		target.MaxDefaultLimit = 0
+		if failure != nil {
+			return candidate{}, refusal
+		}
 	}
-	return refusal
 }
 
 // attempt takes over a candidate, calls its upstream, and records what came of that.

@@ -118,7 +118,7 @@ func TestTheLastBytesWaitForFinish(t *testing.T) {
 	b := newBench(t, "")
 	b.a.Queue(hello)
 	o := b.run(translate.Messages, question)
-	if !o.Pending || o.Started || len(b.sink.Body) > 0 {
+	if !o.Pending || o.Delivered || len(b.sink.Body) > 0 {
 		t.Fatalf("the outcome is %+v, and the client has %s", o, b.sink.Body)
 	}
 	b.relay.Finish(&o)

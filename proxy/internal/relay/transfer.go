@@ -69,6 +69,9 @@ func (t *transfer) stream(data []byte, err error) *fault.Failure {
 			m.Release()
 			return failure
 		}
+		if x.AwaitsUsage() { // or the client could leave with its answer before the cost is known
+			t.link.call.OutliveClient()
+		}
 		t.out.send(m)
 		if !t.committed && t.out.committed() {
 			t.committed = true

@@ -35,6 +35,11 @@ func (r *Route) StoresResponses() bool {
 	return r.Backend.Protocol.StoresResponses && r.Profile().StoresResponses
 }
 
+// HoldsThreads reports whether the upstream keeps the history of a Messages thread.
+func (r *Route) HoldsThreads() bool {
+	return r.Backend.Format == translate.Messages && r.Profile().Threads
+}
+
 // Describe sets the fields of t that depend on the route.
 func (r *Route) Describe(t *translate.Target) {
 	t.Format, t.Origin = r.Backend.Format, r.Backend.Origin

@@ -24,6 +24,7 @@ func (m *Meter) Set(u model.Usage) {
 		known.Input = u.Input
 		known.CacheRead = max(0, min(u.CacheRead, u.Input))
 		known.CacheWrite = max(0, min(u.CacheWrite, u.Input-known.CacheRead))
+		known.CacheWrite1h = max(0, min(u.CacheWrite1h, known.CacheWrite))
 	}
 	if u.Output > 0 {
 		known.Output, known.Reasoning = u.Output, max(0, u.Reasoning)

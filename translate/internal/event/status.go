@@ -20,6 +20,7 @@ type Status struct {
 	Streamed     bool
 
 	Model jsonbuf.Buf // the upstream's name for it, escaped
+	ID    jsonbuf.Buf // its id for the reply, in a format whose next request can name that
 	Usage Meter
 	// Report is what the events lack or have changed of the upstream's bytes.
 	Report loss.Report
@@ -34,7 +35,7 @@ type Status struct {
 // Reset readies s for another call.
 func (s *Status) Reset() {
 	s.Report.Reset()
-	*s = Status{Model: s.Model.Emptied(), Report: s.Report}
+	*s = Status{Model: s.Model.Emptied(), ID: s.ID.Emptied(), Report: s.Report}
 }
 
 // SetModel takes the first name that the upstream gives its model.

@@ -19,6 +19,8 @@ type Needs struct {
 	Client  *model.ReplyRules
 	IDs     *CallIDs
 	OneCall bool // the client can take no more
+	// ExactUsage has a reply that is cut at a stop sequence wait for the upstream's count.
+	ExactUsage bool
 	// Passed says that the request was the client's own bytes. Its reply is then
 	// changed only where it would mislead.
 	Passed bool
@@ -77,7 +79,9 @@ func (c *Chain) forText(out event.Sink, n Needs) event.Sink {
 		c.summary = summary{out: out, status: n.Status, origin: n.Origin}
 		out = &c.summary
 	case len(n.Plan.Stops) > 0:
-		c.stops = stops{out: out, sequences: n.Plan.Stops, tail: c.stops.tail, safe: c.stops.safe}
+		c.stops = stops{
+			out: out, sequences: n.Plan.Stops, readsOn: n.ExactUsage, tail: c.stops.tail, safe: c.stops.safe,
+		}
 		out = &c.stops
 	}
 	if n.Plan.Echo != "" { // first, since the model did not write it

@@ -13,7 +13,9 @@ import (
 type stops struct {
 	out       event.Sink
 	sequences []string
+	readsOn   bool // after a match, the reply finishes only when the upstream does
 
+	ending event.Ending // once it is cut
 	inText bool
 	cut    bool
 	tail   jsonbuf.Buf // plain text
@@ -44,7 +46,10 @@ func (f *stops) search() {
 		f.release(start)
 		f.cut = true
 		f.out.Stop(event.End{})
-		f.out.Finish(event.Ending{Stop: model.StopSequence, Sequence: jsonbuf.Encoded(sequence)})
+		f.ending = event.Ending{Stop: model.StopSequence, Sequence: jsonbuf.Encoded(sequence)}
+		if !f.readsOn {
+			f.out.Finish(f.ending)
+		}
 		return
 	}
 	safe := len(plain)
@@ -89,7 +94,10 @@ func (f *stops) Annotate(a event.Annotation) {
 }
 
 func (f *stops) Finish(ending event.Ending) {
-	if !f.cut {
+	switch {
+	case !f.cut:
 		f.out.Finish(ending)
+	case f.readsOn:
+		f.out.Finish(f.ending)
 	}
 }

@@ -19,11 +19,12 @@ type Job struct {
 	Client   *model.ClientRules
 	Upstream *model.UpstreamRules
 
-	Format       wire.Format
-	Profile      *profile.Profile
-	Model        jsonbuf.Escaped
-	Origin       jsonbuf.Escaped
-	RequireLimit bool
+	Format          wire.Format
+	Profile         *profile.Profile
+	Model           jsonbuf.Escaped
+	Origin          jsonbuf.Escaped
+	RequireLimit    bool
+	MaxDefaultLimit int // zero is none
 
 	Memos model.Memos // may be nil
 

@@ -30,7 +30,15 @@ func outputLimit(d *draft) int {
 	if p.MaxOutput > 0 {
 		limit = min(limit, p.MaxOutput)
 	}
+	if r.Limit == model.NoLimit && d.MaxDefaultLimit > 0 {
+		limit = min(limit, d.MaxDefaultLimit)
+	}
 	return limit
+}
+
+// imposesLimit reports whether the limit is one that neither the client nor the upstream's format calls for.
+func imposesLimit(d *draft) bool {
+	return d.Request.Limit == model.NoLimit && (d.MaxDefaultLimit > 0 || !d.Upstream.NeedsLimit)
 }
 
 // limitField is the name that the limit goes by.
@@ -56,7 +64,7 @@ func sendLimit(d *draft) {
 	default:
 		p.Limit = max(p.Limit, d.Upstream.MinLimit)
 		renamed := d.Profile.Dialect == "" && field != d.Upstream.LimitField // as the server has asked
-		if asked != model.NoLimit && (p.Limit != asked || renamed) {
+		if asked != model.NoLimit && (p.Limit != asked || renamed) || imposesLimit(d) {
 			d.change(loss.Limit)
 		}
 		p.Params = append(p.Params, model.Param{Name: jsonbuf.Encoded(field), Raw: number(d, p.Limit)})
@@ -77,9 +85,7 @@ func editLimit(d *draft) {
 		}
 	}
 	d.patch.Set(r.Root, field, number(d, p.Limit))
-	if r.Limit != model.NoLimit {
-		d.change(loss.Limit)
-	}
+	d.change(loss.Limit)
 }
 
 func number(d *draft, n int) jsonbuf.Raw { return d.arena.KeepRaw(d.arena.Buf.Int(n)) }

@@ -54,8 +54,8 @@ func appendErrorOfType(dst jsonbuf.Buf, e *model.Error, kind string) jsonbuf.Buf
 		dst = dst.Add(overflowWords, ": ")
 	}
 	dst = dst.Escape(e.Message).Add(`"`)
-	if e.Code == model.NoThreadsCode {
-		dst = dst.Add(`,"details":{"error_code":"`, model.NoThreadsCode, `"}`)
+	if e.Code == model.NoThreadsCode || e.Code == model.ThreadNotFoundCode {
+		dst = dst.Add(`,"details":{"error_code":"`).Escape(e.Code).Add(`"}`)
 	}
 	return dst.Add("}}")
 }

@@ -83,6 +83,7 @@ func (r *reader) Frame(name string, root outline.Value) {
 
 func (r *reader) readMessage(message outline.Value) {
 	r.status.SetModel(message.Get("model"))
+	r.status.ID = r.status.ID[:0].Unescape(message.Get("id").Text())
 	u := r.input.read(message.Get("usage"))
 	if r.status.Streamed && message.Get("content").Empty() {
 		u.Output = 0 // a placeholder, which must not stand if the true count never comes

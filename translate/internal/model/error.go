@@ -63,6 +63,9 @@ func BadGateway(message string) *Error {
 // NoThreadsCode makes Anthropic's clients resend their whole history, without a thread.
 const NoThreadsCode = "thread_unsupported_request"
 
+// ThreadNotFoundCode is Anthropic's for a thread that it does not have.
+const ThreadNotFoundCode = "thread_not_found"
+
 // OverflowCode is what OpenAI's clients look for before they compact.
 const OverflowCode = "context_length_exceeded"
 

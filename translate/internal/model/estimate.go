@@ -134,6 +134,42 @@ func (r *Request) EstimateTokens(sampleBytes int) int {
 	return s.fixed + s.Tokens()
 }
 
+// About what the JSON around a prompt's text takes, in bytes.
+const (
+	syntaxPerRequest  = 256
+	syntaxPerElement  = 96 // a block or a tool
+	unreadBytesAToken = 3
+)
+
+// UnreadTokens estimates what the body holds besides the prompt that was read from it, such as parts of
+// an unknown type. A server that is sent the body as it is may well count those.
+func (r *Request) UnreadTokens() int {
+	read := syntaxPerRequest + blockBytes(r.Blocks) + len(r.Output.Schema.Raw())
+	for i := range r.Tools {
+		tool := &r.Tools[i]
+		read += syntaxPerElement + len(tool.Name) + len(tool.Description) + len(tool.Grammar) + len(tool.Schema.Raw())
+	}
+	return max(0, len(r.Root.Raw())-read) / unreadBytesAToken
+}
+
+func blockBytes(blocks []Block) (n int) {
+	for i := range blocks {
+		b := &blocks[i]
+		n += syntaxPerElement + len(b.Text) + len(b.Input) + blockBytes(b.Parts)
+	}
+	return n
+}
+
+// HasRemoteFile reports whether any block, or any part of one, is a document given by a URL or an upload's id.
+func HasRemoteFile(blocks []Block) bool {
+	for i := range blocks {
+		if b := &blocks[i]; b.Kind == File && (b.Remote || b.Text == "") || HasRemoteFile(b.Parts) {
+			return true
+		}
+	}
+	return false
+}
+
 func mediaBytes(blocks []Block) (n int) {
 	for i := range blocks {
 		if blocks[i].IsMedia() {

@@ -22,12 +22,13 @@ func (s Stop) CutShort() bool { return s >= StopLength }
 
 // Usage counts tokens. Input includes the cached ones, and Output the reasoning.
 type Usage struct {
-	Input      int
-	CacheRead  int
-	CacheWrite int
-	Output     int
-	Reasoning  int
-	Estimated  bool
+	Input        int
+	CacheRead    int
+	CacheWrite   int
+	CacheWrite1h int // the part of CacheWrite that is cached for an hour
+	Output       int
+	Reasoning    int
+	Estimated    bool
 }
 
 // Plus returns the sum of two calls' usage.
@@ -35,6 +36,7 @@ func (u Usage) Plus(other Usage) Usage {
 	u.Input += other.Input
 	u.CacheRead += other.CacheRead
 	u.CacheWrite += other.CacheWrite
+	u.CacheWrite1h += other.CacheWrite1h
 	u.Output += other.Output
 	u.Reasoning += other.Reasoning
 	u.Estimated = u.Estimated || other.Estimated
