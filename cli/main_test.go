@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/triglot-proxy/triglot/cli/internal/agent"
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/demo"
 )
@@ -25,6 +26,9 @@ const patience = time.Minute
 
 // TestMain lets the test binary stand in for triglot, and for a tool that it runs.
 func TestMain(m *testing.M) {
+	if agent.Find(os.Args[0]) != nil {
+		os.Exit(actAsTool("nothing"))
+	}
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
 		case "as-triglot":

@@ -169,7 +169,7 @@ func TestRunPassesSignalsToTheTool(t *testing.T) {
 		p := spawn(t, append([]string{"run", "--upstream", scriptedUpstream(t)}, tool(t, "wait")...)...)
 		p.await("waiting")
 		p.signal(sig)
-		p.await("0 requests")
+		p.await("made no request")
 		if got := p.status(); got != want {
 			t.Errorf("after %v: status %d, want %d", sig, got, want)
 		}

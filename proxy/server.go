@@ -231,11 +231,16 @@ type Totals struct {
 	Requests, Failures        int
 	InputTokens, OutputTokens int
 	Dropped, Changed          int // what translation could not carry as it was
+
+	Cost        store.Money // of the requests to models that have a price...
+	Priced      int         // ...which were this many
+	LastFailure string      // its cause, which can quote the upstream; "" if there was none
 }
 
 // Totals returns the sums over the requests that have ended.
 func (s *Server) Totals() Totals {
-	var t Totals
+	t := Totals{LastFailure: s.observer.Tally.LastFailure()}
+	t.Cost, t.Priced = s.observer.Tally.Cost()
 	for labels, series := range s.observer.Metrics.All() {
 		if !generates(labels.Endpoint) {
 			continue

@@ -102,8 +102,9 @@ func TestLogMetricsAndTotals(t *testing.T) {
 			t.Errorf("the log's %s is %s, want %s", key, got, want)
 		}
 	}
-	got, want := r.Totals(), (Totals{Requests: 2, Failures: 1, InputTokens: 7, OutputTokens: 2, Dropped: 1})
-	if got != want {
+	got := r.Totals()
+	want := Totals{Requests: 2, Failures: 1, InputTokens: 7, OutputTokens: 2, Dropped: 1, LastFailure: got.LastFailure}
+	if got != want || !strings.Contains(got.LastFailure, "JSON") {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	const labels = `{endpoint="messages",upstream="up",model=""`

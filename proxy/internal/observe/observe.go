@@ -37,10 +37,11 @@ type Request struct {
 type Observer struct {
 	Log     *zap.Logger
 	Metrics *metrics.Registry
+	Tally   Tally
 }
 
 // Retrying notes that a failed attempt gives way to one on next.
-func (o Observer) Retrying(r *Request, failed *relay.Attempt, next *route.Route) {
+func (o *Observer) Retrying(r *Request, failed *relay.Attempt, next *route.Route) {
 	series := o.series(r, failed.Route.Backend)
 	if next == failed.Route {
 		series.Retry("heal")
@@ -52,7 +53,7 @@ func (o Observer) Retrying(r *Request, failed *relay.Attempt, next *route.Route)
 }
 
 // Ended counts a request and writes its log line.
-func (o Observer) Ended(r *Request, outcome *relay.Outcome) {
+func (o *Observer) Ended(r *Request, outcome *relay.Outcome) {
 	now, usage := clock.Now(), tokensUsed(r, outcome)
 	series := o.series(r, outcome.Backend)
 	series.Request(r.Status, r.FirstByte.Sub(r.Start), now.Sub(r.Start))
@@ -64,6 +65,7 @@ func (o Observer) Ended(r *Request, outcome *relay.Outcome) {
 		Output: usage.Output, Reasoning: usage.Reasoning,
 		Dropped: outcome.Losses.DroppedCount, Changed: outcome.Losses.ChangedCount,
 	})
+	o.Tally.add(r, outcome, usage)
 	if entry := o.Log.Check(zap.InfoLevel, "request"); entry != nil {
 		l := lines.Get().(*line)
 		l.request(r, outcome)
@@ -84,7 +86,7 @@ func tokensUsed(r *Request, o *relay.Outcome) translate.Usage {
 	return o.Usage
 }
 
-func (o Observer) series(r *Request, b *backend.Backend) *metrics.Series {
+func (o *Observer) series(r *Request, b *backend.Backend) *metrics.Series {
 	labels := metrics.Labels{Endpoint: r.Endpoint}
 	if b != nil {
 		labels.Upstream = b.Name

@@ -18,7 +18,8 @@ import (
 )
 
 func routeTo(name string) *route.Route {
-	return &route.Route{Model: "real", Backend: &backend.Backend{Upstream: &config.Upstream{Name: name}}}
+	b := &backend.Backend{Upstream: &config.Upstream{Name: name}}
+	return &route.Route{Model: "real", Backend: b, Target: new(config.Target)}
 }
 
 func TestAFailoverIsLoggedAndCounted(t *testing.T) {
