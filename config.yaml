@@ -53,6 +53,7 @@ limits:
 timeouts:
   connect: 10s
   idle: 10m                        # an upstream that says nothing
+  first_event: 5m                  # a stream's wait for it, before the next target is tried
   keep_alive: 15s                  # the longest that a stream is silent to its client
   drain: 25s                       # for open requests after SIGTERM
 

@@ -34,10 +34,15 @@ func TestUpstreamErrorsKeepStatusMessageAndRetryHint(t *testing.T) {
 		r.failed(got, 429)
 		r.holds(got.raw, `{"error.type":"rate_limit_error","error.message":"slow"}`)
 		equal(r, "Retry-After", got.header.Get("Retry-After"), "9")
-		for _, status := range []int{400, 401, 403, 404, 429, 500} {
+		for _, status := range []int{400, 404, 429, 500} {
 			r.up.Queue(fake.Failure(r.upstream, status, "no \"way\""))
 			_, _, err := r.viaSDK(r.hi())
 			equal(r, "the SDK's error", sdkFailure(err), fmt.Sprint(status, ` no "way"`))
+		}
+		for _, status := range []int{401, 403} {
+			r.up.Queue(fake.Failure(r.upstream, status, "no \"way\""))
+			_, _, err := r.viaSDK(r.hi())
+			r.matches("the SDK's error", sdkFailure(err), fmt.Sprint(status, ` .*Your key is not at fault.*no "way"`))
 		}
 		r.called(7)
 		r.up.Always(abort())

@@ -58,15 +58,12 @@ func checkRequestLine(in *incoming) *fault.Failure {
 
 // countOpen counts the request as open, and sheds it if there is no room.
 func countOpen(r *request) *fault.Failure {
-	open := r.server.open.Add(1) // first, so that Shutdown cannot miss it
+	open := r.server.open.Add(1)
 	r.admitted = true
-	switch {
-	case r.server.draining.Load():
-		return fault.Unavailable(fault.Shutdown, errShutdown.Error())
-	case open > int64(r.setup.Limits.OpenRequests):
+	if open > int64(r.setup.Limits.OpenRequests) {
 		return fault.Unavailable(fault.Overload, "the proxy is at its limit of open requests")
 	}
-	return nil
+	return fault.Aborted(r.in.Context()) // as it is once the drain has run out
 }
 
 // checkRate counts a request that costs nothing against its key's rate.

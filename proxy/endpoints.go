@@ -14,7 +14,7 @@ type access uint8
 
 const (
 	keyed  access = iota // the Origin and Host rules, and a key where keys are required
-	probe                // nothing; it is not logged or counted, and is served while draining
+	probe                // nothing; it is not logged or counted
 	scrape               // as keyed, unless on the admin listener; otherwise as probe
 	static               // as probe, but it is not on the admin listener
 )

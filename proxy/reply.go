@@ -83,7 +83,7 @@ func (w *replyWriter) fail(f *fault.Failure, losses relay.Losses) {
 		w.addHeader("WWW-Authenticate", "Bearer")
 	}
 	m := buffer.NewMessage(len(f.Message))
-	m.B = f.AppendBody(m.B, w.in.format)
+	m.B = f.Told().AppendBody(m.B, w.in.format)
 	w.SetHead(relay.Head{Status: f.Status, ContentType: header.JSON, Headers: f.Headers, Losses: losses})
 	w.Send(m, true)
 }
@@ -93,7 +93,7 @@ func (w *replyWriter) fail(f *fault.Failure, losses relay.Losses) {
 func (w *replyWriter) adviseRetry(f *fault.Failure) {
 	const shouldRetry = "X-Should-Retry"
 	switch {
-	case f.Quota():
+	case f.Quota() || f.ProxyKey:
 		if !f.Headers.Has(shouldRetry) {
 			w.addHeader(shouldRetry, "false")
 		}

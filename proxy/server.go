@@ -32,6 +32,8 @@ const (
 	maxRequestHead = 16 << 10
 	// abortGrace is how long requests that are cut at shutdown get to say so, and then to end.
 	abortGrace = time.Second
+	// lastCall is how long an idle connection outlasts the last request at shutdown. Its client may be about to use it.
+	lastCall = 500 * time.Millisecond
 )
 
 var errShutdown = errors.New("the proxy is shutting down")
@@ -44,6 +46,7 @@ type Server struct {
 	db       *store.DB     // nil without a store
 	ledger   *store.Ledger // likewise
 	clients  downstream.Group
+	admins   downstream.Group // which are served until the very end
 	budget   buffer.Budget
 
 	open     atomic.Int64 // requests, other than probes
@@ -147,7 +150,11 @@ func (s *Server) serve(hooks listener, l net.Listener, secure *tls.Config) error
 		NoDefaultServerHeader: true,
 		SecureErrorLogMessage: true,
 	}
-	return server.Serve(s.clients.Listen(l, secure, func(err error) {
+	group := &s.clients
+	if hooks.admin {
+		group = &s.admins
+	}
+	return server.Serve(group.Listen(l, secure, func(err error) {
 		s.observer.Log.Warn("cannot accept a connection", zap.Error(err))
 	}))
 }
@@ -183,30 +190,46 @@ func (s *Server) Reload(cfg *config.Config) error {
 
 func (s *Server) adopt(cfg *config.Config, routes *route.Table) {
 	t := cfg.Timeouts
-	s.clients.Timeouts.Store(&downstream.Timeouts{Header: t.ClientHeader, Idle: t.ClientIdle, Write: t.ClientWrite})
+	timeouts := &downstream.Timeouts{Header: t.ClientHeader, Idle: t.ClientIdle, Write: t.ClientWrite}
+	s.clients.Timeouts.Store(timeouts)
+	s.admins.Timeouts.Store(timeouts)
 	s.setup.Store(&setup{Config: cfg, keys: auth.NewKeyring(cfg, s.ledger), routes: routes})
 }
 
-// Shutdown refuses new work, waits for the open requests, and closes the
-// listeners. If ctx ends first, the rest end in an error that their clients can
-// read, and ctx's error is returned.
+// Shutdown refuses new connections, and serves what comes on the open ones, each
+// of which closes after its next reply. If ctx ends first, the requests that are
+// left end in an error that their clients can read, and ctx's error is returned.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.changing.Lock()
 	s.draining.Store(true)
 	s.changing.Unlock()
 
+	s.clients.StopAccepting(ctx)
+	s.awaitQuiet(ctx)
 	err := s.awaitIdle(ctx)
 	if err != nil {
 		s.clients.Abort(errShutdown)
 		s.awaitAborted()
 	}
 	s.clients.Close()
+	s.admins.Close()
 	s.awaitAborted()
 	s.setup.Load().routes.Close()
 	if s.db != nil {
 		err = cmp.Or(err, s.db.Close())
 	}
 	return err
+}
+
+// awaitQuiet waits until the clients have left, or have had no request open for lastCall.
+func (s *Server) awaitQuiet(ctx context.Context) {
+	tick, busy := time.Tick(5*time.Millisecond), time.Now()
+	for s.clients.Connected() && time.Since(busy) < lastCall && ctx.Err() == nil {
+		now := <-tick
+		if s.open.Load() > 0 {
+			busy = now
+		}
+	}
 }
 
 func (s *Server) awaitAborted() {

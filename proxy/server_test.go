@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestReloadSparesOpenStreams(t *testing.T) {
@@ -36,14 +37,21 @@ func TestReloadSparesOpenStreams(t *testing.T) {
 func TestShutdownLetsStreamsFinish(t *testing.T) {
 	resume := make(chan struct{})
 	r := before(t, newMock(t, pausing(resume)), "")
+	admin := *r
+	admin.address = listenOn(t, "127.0.0.1:0", r.ServeAdmin)
+	admin.get("/readyz").want(200)
 	open, stopped := r.stream(), make(chan error)
 	go func() { stopped <- r.Shutdown(t.Context()) }()
 	eventually(t, "the drain begins", r.draining.Load)
-	r.get("/readyz").want(503)
-	r.get("/healthz").want(200)
-	if a := r.post(chatPath, question).want(503, "shutting down"); !a.Close || a.Header.Get("Retry-After") == "" {
-		t.Errorf("new work got %v", a.Header)
-	}
+	eventually(t, "connections are refused", func() bool {
+		conn, err := net.DialTimeout("tcp", r.address, 100*time.Millisecond)
+		if err == nil {
+			conn.Close()
+		}
+		return errors.Is(err, syscall.ECONNREFUSED)
+	})
+	admin.get("/readyz").want(503)
+	admin.get("/healthz").want(200)
 	close(resume)
 	readAnswer(t, open).want(200, "message_stop")
 	if err := <-stopped; err != nil {

@@ -122,6 +122,7 @@ func (t *translation) route() *fault.Failure {
 	if f != nil {
 		return f
 	}
+	t.plan.Caller = r.client.Caller.Scope
 	t.plan.Make(t.model, routes, r.setup.Timeouts.Rest, r.record.Start)
 	return nil
 }

@@ -92,6 +92,9 @@ func (x *Exchange) Cut() bool { return x.call.cut() }
 // only for its usage. See [Target.ExactUsage].
 func (x *Exchange) AwaitsUsage() bool { return x.call.exactUsage && x.call.pipeline.Cut() }
 
+// Heard reports whether the upstream's stream has had an event. Comments and keep-alives are none.
+func (x *Exchange) Heard() bool { return x.call.frames.heard }
+
 // Generated reports whether the upstream has produced any output.
 func (x *Exchange) Generated() bool { return x.call.pipeline.Generated() }
 

@@ -19,6 +19,7 @@ type frames struct {
 	framing  Framing
 	splitter Splitter
 	events   sse.Splitter // the usual one, which is reused
+	heard    bool         // there has been a frame that is more than a keep-alive
 }
 
 func (f *frames) start(framing Framing, limit int) {
@@ -29,7 +30,7 @@ func (f *frames) start(framing Framing, limit int) {
 }
 
 func (f *frames) reset() {
-	f.framing, f.splitter = nil, nil
+	f.framing, f.splitter, f.heard = nil, nil, false
 	f.events.Reset()
 }
 
@@ -51,7 +52,9 @@ func (f *frames) read(p *pipeline.Pipeline, chunk []byte, last bool) {
 	}
 	doc := docs.Get().(*outline.Doc)
 	for !p.Over() && f.splitter.Next() {
-		readFrame(p, doc, f.splitter.Frame())
+		frame := f.splitter.Frame()
+		f.heard = f.heard || len(frame.Data) > 0 && !isKeepAlive(jsonbuf.View(frame.Event))
+		readFrame(p, doc, frame)
 	}
 	putDoc(doc)
 	switch err := f.splitter.Err(); {
@@ -65,6 +68,8 @@ func (f *frames) read(p *pipeline.Pipeline, chunk []byte, last bool) {
 	}
 }
 
+func isKeepAlive(event string) bool { return event == "ping" || event == "keepalive" }
+
 func readFrame(p *pipeline.Pipeline, doc *outline.Doc, frame sse.Frame) {
 	name, data := jsonbuf.View(frame.Event), jsonbuf.View(frame.Data)
 	root, invalid := doc.Parse(data)
@@ -76,7 +81,7 @@ func readFrame(p *pipeline.Pipeline, doc *outline.Doc, frame sse.Frame) {
 		p.End(true)
 	case name == "error":
 		p.Status.Fail(model.ReadError(http.StatusBadGateway, data, p.Status.Secrets))
-	case name == "ping" || name == "keepalive":
+	case isKeepAlive(name):
 	case invalid != nil:
 		p.Status.Fail(model.Interrupted("the upstream sent a frame that is invalid JSON: " + invalid.Error()))
 	default:

@@ -60,12 +60,13 @@ type Limits struct {
 
 // Timeouts are all positive. None of them limits a stream that keeps moving.
 type Timeouts struct {
-	Connect   time.Duration // to an upstream, TLS included
-	Idle      time.Duration // an upstream's silence, before its headers or after
-	KeepAlive time.Duration // the longest that an open stream is silent to its client
-	Hold      time.Duration // a stream's headers wait this long after the upstream's 200...
-	HoldTotal time.Duration // ...and this long in all
-	Rest      time.Duration // a failing target is passed over, unless Retry-After says otherwise
+	Connect    time.Duration // to an upstream, TLS included
+	Idle       time.Duration // an upstream's silence, before its headers or after
+	FirstEvent time.Duration // its silence before a stream's first event, where another target could take the request
+	KeepAlive  time.Duration // the longest that an open stream is silent to its client
+	Hold       time.Duration // a stream's headers wait this long after the upstream's 200...
+	HoldTotal  time.Duration // ...and this long in all
+	Rest       time.Duration // a failing target is passed over, unless Retry-After says otherwise
 
 	ClientHeader time.Duration // to send a request's headers
 	ClientBody   time.Duration // to send its body
@@ -115,6 +116,7 @@ func defaults() *Config {
 		Timeouts: Timeouts{
 			Connect:      10 * time.Second,
 			Idle:         10 * time.Minute,
+			FirstEvent:   5 * time.Minute, // a local model can take minutes to load, and to read a prompt
 			KeepAlive:    15 * time.Second,
 			Hold:         15 * time.Second,
 			HoldTotal:    2 * time.Minute,

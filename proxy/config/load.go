@@ -190,6 +190,7 @@ func (t *Timeouts) fields() fields {
 	return fields{
 		"connect":       into(&t.Connect, parseDuration),
 		"idle":          into(&t.Idle, parseDuration),
+		"first_event":   into(&t.FirstEvent, parseDuration),
 		"keep_alive":    into(&t.KeepAlive, parseDuration),
 		"hold":          into(&t.Hold, parseDuration),
 		"hold_total":    into(&t.HoldTotal, parseDuration),

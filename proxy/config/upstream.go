@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
@@ -33,6 +34,8 @@ type Upstream struct {
 	Secrets []string       // APIKey, and the credentials in Headers and the query
 	RootCAs *x509.CertPool // nil for the system's
 
+	FirstEvent time.Duration // its own, or else Timeouts.FirstEvent
+
 	overrides []translate.Override
 	profile   *yaml.Node
 }
@@ -46,6 +49,7 @@ type upstreamSettings struct {
 
 	url, format, dialect        value
 	apiKey, apiKeyFile, passKey value
+	timeouts                    value
 	headers, body               value
 	caFile, profile             value
 }
@@ -75,7 +79,7 @@ func readUpstreamSettings(e entry) *upstreamSettings {
 	e.read(fields{
 		"url": keep(&s.url), "format": keep(&s.format), "dialect": keep(&s.dialect),
 		"api_key": keep(&s.apiKey), "api_key_file": keep(&s.apiKeyFile), "pass_key": keep(&s.passKey),
-		"headers": keep(&s.headers), "body": keep(&s.body),
+		"headers": keep(&s.headers), "body": keep(&s.body), "timeouts": keep(&s.timeouts),
 		"ca_file": keep(&s.caFile), "profile": keep(&s.profile),
 	})
 	return s
@@ -120,6 +124,8 @@ func (l *loader) resolveUpstream(s *upstreamSettings, alone bool) *Upstream {
 	u.Secrets = u.secrets()
 	u.overrides = readOverrides(s.body)
 	u.profile = readProfile(s.profile)
+	u.FirstEvent = l.config.Timeouts.FirstEvent
+	s.timeouts.read(fields{"first_event": into(&u.FirstEvent, parseDuration)})
 
 	clientKeys := len(l.config.Keys) > 0
 	u.PassKey = alone && !clientKeys && u.APIKey == "" && !slices.ContainsFunc(u.Headers, Header.carriesKey)

@@ -214,7 +214,12 @@ func (c *Call) Reported(e *translate.Error) *fault.Failure {
 	if e.Code != "" {
 		cause += " " + fault.Clip(e.Code)
 	}
-	return c.withAdvice(&fault.Failure{Error: e, Fault: fault.Upstream, Cause: cause})
+	clientsKey := c.backend.PassKey && !c.client.Caller.Checked // even if it sent none
+	proxyKey := e.KeyRefused() && !clientsKey
+	if proxyKey {
+		cause += ", refusing the proxy's key"
+	}
+	return c.withAdvice(&fault.Failure{Error: e, Fault: fault.Upstream, Cause: cause, ProxyKey: proxyKey})
 }
 
 // ReadError reads an error's body that needs no translation, and blanks the call's secrets in it.

@@ -5,6 +5,7 @@
 package downstream
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -30,7 +31,8 @@ type Group struct {
 	mu        sync.Mutex
 	listeners []net.Listener
 	conns     map[*Conn]struct{}
-	closed    bool
+	refusing  bool // the listeners are closed, or about to be
+	closed    bool // and so are the connections
 }
 
 // Listen returns a listener that yields *Conn, with TLS if secure is not nil. It
@@ -38,11 +40,40 @@ type Group struct {
 func (g *Group) Listen(inner net.Listener, secure *tls.Config, report func(error)) net.Listener {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.closed {
+	if g.refusing {
 		_ = inner.Close()
 	}
 	g.listeners = append(g.listeners, inner)
 	return &listener{Listener: inner, group: g, secure: secure, report: report}
+}
+
+// handshakeTime is ample for a load balancer's handshake to finish, and for its connection to be accepted.
+const handshakeTime = 50 * time.Millisecond
+
+// StopAccepting closes the listeners, so that a load balancer is refused and tries another replica.
+// It first takes the connections that the system has queued: they would be reset with their requests sent.
+func (g *Group) StopAccepting(ctx context.Context) {
+	g.mu.Lock()
+	g.refusing = true
+	listeners := g.listeners
+	g.mu.Unlock()
+	for _, l := range listeners {
+		stopHandshakes(l)
+	}
+	select {
+	case <-time.After(handshakeTime):
+	case <-ctx.Done():
+	}
+	for _, l := range listeners {
+		_ = l.Close()
+	}
+}
+
+// Connected reports whether any client has a connection open.
+func (g *Group) Connected() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.conns) > 0
 }
 
 // Abort aborts every connection's request, but leaves it able to say so.
@@ -55,7 +86,7 @@ func (g *Group) Abort(cause error) {
 // Close closes every listener and connection.
 func (g *Group) Close() {
 	g.mu.Lock()
-	g.closed = true
+	g.refusing, g.closed = true, true
 	for _, l := range g.listeners {
 		_ = l.Close()
 	}

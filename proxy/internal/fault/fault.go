@@ -54,10 +54,24 @@ type Failure struct {
 	RetryAfter     time.Duration // how long to stay away, by a header or else the body; zero if nobody said
 	UpstreamStatus int           // as it was sent, which Status may correct; zero if there was no reply
 	Headers        header.Lines  // for the client, unless its reply's head has gone
+	ProxyKey       bool          // the upstream refused the proxy's credential, which the client can do nothing about
 }
 
 // Is reports whether f is of the given kind. A nil f is of none.
 func (f *Failure) Is(kind Kind) bool { return f != nil && f.Fault == kind }
+
+// Told is the error as the client gets it. In the upstream's words alone, a
+// refusal of the proxy's key would send people to check their own.
+func (f *Failure) Told() *translate.Error {
+	if !f.ProxyKey {
+		return f.Error
+	}
+	return &translate.Error{
+		Status: f.Status, Code: "upstream_key_refused",
+		Message: "The upstream refused the proxy's own key. Your key is not at fault: tell whoever runs the proxy. " +
+			"The upstream said: " + f.Message,
+	}
+}
 
 // Refuse blames the request. The message is not logged, so it may quote the client.
 func Refuse(status int, format string, args ...any) *Failure {

@@ -64,7 +64,7 @@ func (o *output) finish(outcome *Outcome) {
 		m = buffer.NewMessage(0)
 	}
 	if outcome.Failure != nil {
-		m.B = o.reply.Fail(m.B, outcome.Failure.Error)
+		m.B = o.reply.Fail(m.B, outcome.Failure.Told())
 	}
 	if !o.started {
 		o.start(outcome.Losses)

@@ -26,6 +26,15 @@ type timer struct {
 	silentAt    clock.Instant // when the upstream will have been idle for too long
 	holdUntil   clock.Instant // when the stream opens at the latest
 	keepAliveAt clock.Instant // when the client must next hear from us
+
+	first firstEvent
+}
+
+// A firstEvent is the wait for the start of an upstream's stream. The zero value is no wait.
+type firstEvent struct {
+	limit    time.Duration
+	due      clock.Instant
+	fallback fallback
 }
 
 // keepAlive makes the timer open out when the hold on its head ends, and keep it alive from then on.
@@ -52,7 +61,16 @@ func (t *timer) tick(now clock.Instant) (clock.Instant, error) {
 	if now >= t.silentAt {
 		return 0, backend.Silence(t.limits.Idle)
 	}
+	if t.first.limit > 0 && now >= t.first.due {
+		if t.first.fallback.takesRequest() {
+			return 0, backend.Silence(t.first.limit)
+		}
+		t.first = firstEvent{}
+	}
 	until := t.silentAt
+	if t.first.limit > 0 {
+		until = min(until, t.first.due)
+	}
 	if now < t.watchAt {
 		until = min(until, t.watchAt)
 	} else {

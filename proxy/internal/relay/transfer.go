@@ -7,8 +7,10 @@ import (
 
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/translate"
 )
 
 // A transfer is one attempt while it runs: it sends a candidate, and feeds the upstream's answer to the client.
@@ -19,16 +21,44 @@ type transfer struct {
 	out  *output
 
 	claimed, committed bool // Hooks.Held and Hooks.Committed have been called
+
+	unheard bool // the route has yet to show that it is alive, and there are others to fail over to
+	began   clock.Instant
 }
 
 // run leaves the call closed, or its connection pooled.
 func (t *transfer) run() Attempt {
+	t.awaitAnswer()
 	failure := t.call()
+	t.link.timer.first = firstEvent{}
+	if t.unheard && failure.Is(fault.Client) {
+		t.job.Plan.GaveUp(t.route, clock.Now().Sub(t.began), t.out.stream)
+	}
 	abandoned := t.link.call.Open()
 	t.link.call.Close()
 	return Attempt{
 		Route: t.route, Failure: failure,
 		Usage: t.exchange.Usage(), Generated: t.exchange.Generated(), Abandoned: abandoned,
+	}
+}
+
+// awaitAnswer starts to time the route's silence. A count of tokens is quick even where the model is stuck.
+func (t *transfer) awaitAnswer() {
+	if !t.job.Plan.FailsOver() || t.job.Operation == translate.CountTokens {
+		return
+	}
+	t.unheard, t.began = true, clock.Now()
+	if t.out.stream {
+		limit := t.route.Backend.FirstEvent
+		t.link.timer.first = firstEvent{limit, t.began.Add(limit), fallbackAfter(t.route, t.job)}
+	}
+}
+
+// heard ends what awaitAnswer began.
+func (t *transfer) heard() {
+	if t.unheard {
+		t.unheard, t.link.timer.first = false, firstEvent{}
+		t.job.Plan.Heard(t.route, clock.Now().Sub(t.began), t.out.stream)
 	}
 }
 
@@ -59,6 +89,9 @@ func (t *transfer) stream(data []byte, err error) *fault.Failure {
 	for x := t.exchange; ; data, err = t.link.next() {
 		m := buffer.NewMessage(2 * len(data))
 		m.B = x.Feed(m.B, data)
+		if x.Heard() || t.out.committed() {
+			t.heard()
+		}
 		if errors.Is(err, io.EOF) && !x.Done() {
 			m.B = x.End(m.B)
 		}
@@ -102,6 +135,7 @@ func (t *transfer) whole(data []byte, err error) *fault.Failure {
 	if failure != nil {
 		return failure
 	}
+	t.heard()
 	m := buffer.NewMessage(len(g.body) + len(g.body)/8)
 	m.B = t.exchange.FeedWhole(m.B, g.body)
 	return t.end(m)

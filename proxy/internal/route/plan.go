@@ -32,6 +32,7 @@ type Plan struct {
 	Routes  []*Route // to try, in order: those that are ready, then those that are cooling down
 	Paused  []Pause  // the soonest to end first
 	Primary *Route   // the first in the configured order, wherever its health has put it
+	Caller  Caller   // whose request it is; set it before Make
 
 	model    *config.Model
 	cooldown time.Duration
@@ -40,18 +41,21 @@ type Plan struct {
 // Make orders the candidates, which are some of m's routes in the configured order.
 // One that fails cools down for the given time, unless its upstream names another.
 func (p *Plan) Make(m *config.Model, candidates []*Route, cooldown time.Duration, now clock.Instant) {
+	caller := p.Caller
 	p.Reset()
+	p.Caller = caller
 	p.model, p.cooldown, p.Primary = m, cooldown, candidates[0]
 	ready := 0
 	for _, r := range candidates {
-		switch c := r.cooldown.Load(); {
-		case c == nil || c.until <= now:
+		c := r.cooldown.Load()
+		switch cooling := c != nil && now < c.until; {
+		case cooling && c.paused:
+			p.Paused = append(p.Paused, Pause{r, c.until.Sub(now)})
+		case cooling || r.giveUps.failing(caller, now.Add(-p.cooldown)):
+			p.Routes = append(p.Routes, r)
+		default:
 			p.Routes = slices.Insert(p.Routes, ready, r)
 			ready++
-		case c.paused:
-			p.Paused = append(p.Paused, Pause{r, c.until.Sub(now)})
-		default:
-			p.Routes = append(p.Routes, r)
 		}
 	}
 	if len(p.Paused) > 1 {
@@ -81,19 +85,35 @@ func (p *Plan) Answered(r *Route) {
 	}
 }
 
+// FailsOver reports whether the model has more than one target. With one, the SDKs' own retries serve.
+func (p *Plan) FailsOver() bool { return p.model != nil && len(p.model.Targets) > 1 }
+
+// Heard notes how long r took to send a stream's first event, or a whole reply.
+func (p *Plan) Heard(r *Route, waited time.Duration, stream bool) { r.giveUps.heard(waited, stream) }
+
+// GaveUp notes that the client hung up before r was heard. If that keeps
+// happening r cools down: for this caller, or for all if it happens to several.
+func (p *Plan) GaveUp(r *Route, waited time.Duration, stream bool) {
+	now, c := clock.Now(), r.cooldown.Load()
+	if r.giveUps.add(p.Caller, waited, stream, now) && (c == nil || c.until <= now) {
+		r.cooldown.Store(&cooldown{until: now.Add(p.cooldown)})
+	}
+}
+
 // Failed notes how r failed, and reports whether another route could do better.
 // OwnKey says that the upstream was sent the client's own key.
 func (p *Plan) Failed(r *Route, f *fault.Failure, ownKey bool) (failOver bool) {
-	if p.model == nil || len(p.model.Targets) == 1 { // the SDKs retry already
+	if !p.FailsOver() {
 		return false
 	}
-	limited := f.Status == http.StatusTooManyRequests || f.RateLimited() || f.Quota()
+	limited := f.Status == http.StatusTooManyRequests || f.Quota() || f.RateLimited()
 	upstreams := f.Is(fault.Upstream) || f.Is(fault.Connection) || f.Is(fault.Timeout)
 	switch {
-	case !upstreams || !limited && f.Status < http.StatusInternalServerError:
+	case !upstreams || !limited && !f.ProxyKey && f.Status < http.StatusInternalServerError:
 		return false
 	case limited && ownKey: // a limit on one client's key is no reason to turn the others away
 	case blamesRequest(f.UpstreamStatus): // only its words say otherwise, and those can be one client's own
+	case f.ProxyKey && f.UpstreamStatus == http.StatusForbidden: // a firewall says that of one client's text too
 	case f.RetryAfter > 0:
 		r.cooldown.Store(&cooldown{until: clock.Now().Add(min(f.RetryAfter, maxPause)), paused: true})
 	default:

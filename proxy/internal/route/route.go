@@ -17,6 +17,7 @@ type Route struct {
 
 	profile  atomic.Pointer[profile.Profile]
 	cooldown atomic.Pointer[cooldown] // the latest, if any
+	giveUps  giveUps
 }
 
 // Profile is what the route is known to take. It must not be changed.
