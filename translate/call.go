@@ -52,6 +52,7 @@ type sent struct {
 	profile   *profile.Profile
 	passed    bool // it is the client's own bytes
 	held      bool // the upstream stores the response
+	strict    bool
 	reasoned  bool // reasoning may have been handed back
 	limit     int
 	ownLimit  bool // the client gave none
@@ -67,7 +68,7 @@ var calls = sync.Pool{New: func() any { // sync.Pool deals in any
 func newCall(r *reply, t *Target) *call {
 	c := calls.Get().(*call)
 	c.reply, c.upstream, c.memos.cache = r, t.Format, t.Reasoning
-	c.sent.profile, c.exactUsage = cmp.Or(t.Profile, unknownServer()), t.ExactUsage
+	c.sent.profile, c.sent.strict, c.exactUsage = cmp.Or(t.Profile, unknownServer()), t.Strict, t.ExactUsage
 	c.source = assemble.Source{
 		Status: &c.pipeline.Status, Origin: c.names.Keep(appendOrigin(c.names.Buf, t)),
 		Published: t.PublishedModel != "",
@@ -126,6 +127,7 @@ func (c *call) attach() {
 		Filters: filter.Needs{
 			Plan: &c.plan, Origin: c.source.Origin, Memos: &c.memos, Passed: c.sent.passed,
 			Client: &r.rules.ReplyRules, IDs: &r.callIDs, OneCall: r.oneCall, ExactUsage: c.exactUsage,
+			SameFormat: r.format == c.upstream, Strict: c.sent.strict,
 		},
 	}
 	passes := c.sent.passed && !c.leavesOpen && r.isBlank()

@@ -45,7 +45,7 @@ func sampleStream(t testing.TB, format translate.Format) []byte {
 
 var (
 	mintedID = regexp.MustCompile(`(chatcmpl-|msg_|resp_|rs_|fc_|ctc_|ws_|triglot)[0-9a-f]{32}`)
-	clock    = regexp.MustCompile(`("created(?:_at)?":)\d+`)
+	clock    = regexp.MustCompile(`("(?:created|created_at|completed_at)":)\d+`)
 )
 
 // steady blanks what differs from one reply to the next.

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/triglot-proxy/triglot/translate/internal/filter"
 	"github.com/triglot-proxy/triglot/translate/internal/fit"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
@@ -157,6 +158,8 @@ func refuseLosses(report *loss.Report) *model.Error {
 // prepareReply gives a call all that it will need of the request.
 func (r *request) prepareReply(c *call) {
 	c.sent.reasoned = model.Has(r.read.Blocks, model.Reasoning) || c.plan.Remember
+	c.plan.AsksForTags = filter.AsksForTags(r.read.Blocks)
+	c.plan.WantsJSON = r.read.Output.Kind != model.OutputText && !r.read.Prefill && !c.plan.Summarize
 	c.pipeline.Status.Usage.InputEstimate = r.estimateTokens()
 	// Events hold only one choice, and a response that the upstream stores has to stay as it is.
 	c.mendable = c.sent.operation == Generate && r.read.Choices <= 1 && !c.sent.held

@@ -1,6 +1,7 @@
 package fakeupstream
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -15,6 +16,8 @@ type Answer struct {
 	Blocks []Block
 	Stop   wirecheck.Stop // if empty, ToolUse when there are calls and otherwise End
 	Usage  wirecheck.Usage
+	// DeltaSize is how many characters a stream has in each delta. Zero makes three deltas of a block.
+	DeltaSize int
 }
 
 // A Block is text, reasoning or a call.
@@ -121,11 +124,11 @@ func (r rendering) itemID(prefix string, index int) string {
 	return fmt.Sprintf("%s_%d_%d", prefix, r.serial, index)
 }
 
-// pieces cuts text into up to three deltas.
-func pieces(text string) []string {
+// pieces cuts text into deltas.
+func (r rendering) pieces(text string) []string {
 	runes := []rune(text)
 	var out []string
-	for piece := range slices.Chunk(runes, len(runes)/3+1) {
+	for piece := range slices.Chunk(runes, cmp.Or(r.DeltaSize, len(runes)/3+1)) {
 		out = append(out, string(piece))
 	}
 	return out

@@ -57,7 +57,7 @@ func chatFrames(r rendering) []string {
 			index++
 			send(object{"tool_calls": []object{{"index": index, "id": b.ID, "type": "function", "function": object{"name": b.Name, "arguments": ""}}}})
 		}
-		for _, piece := range pieces(b.Text) {
+		for _, piece := range r.pieces(b.Text) {
 			switch b.Kind {
 			case wirecheck.CallPart:
 				send(object{"tool_calls": []object{{"index": index, "function": object{"arguments": piece}}}})

@@ -60,7 +60,7 @@ func messagesFrames(r rendering) []string {
 	for i, b := range r.Blocks {
 		frames = append(frames, event("content_block_start", object{"index": i, "content_block": messagesBlock(Block{Kind: b.Kind, ID: b.ID, Name: b.Name})}))
 		delta := messagesDeltas[b.Kind]
-		for _, piece := range pieces(b.Text) {
+		for _, piece := range r.pieces(b.Text) {
 			frames = append(frames, event("content_block_delta", object{"index": i, "delta": object{"type": delta.kind, delta.field: piece}}))
 		}
 		if b.Signature != "" {

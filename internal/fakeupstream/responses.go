@@ -66,6 +66,7 @@ func responsesWhole(r rendering) object {
 }
 
 type responsesStream struct {
+	rendering
 	frames []string
 	place  object // what every event inside the open item repeats
 }
@@ -77,7 +78,7 @@ func (s *responsesStream) send(name string, fields object) {
 }
 
 func (s *responsesStream) deltas(channel, field, text string) {
-	for _, piece := range pieces(text) {
+	for _, piece := range s.pieces(text) {
 		s.send(channel+".delta", object{"delta": piece})
 	}
 	s.send(channel+".done", object{field: text})
@@ -91,7 +92,7 @@ func (s *responsesStream) part(kind, index, channel, text string, part func(stri
 }
 
 func responsesFrames(r rendering) []string {
-	var s responsesStream
+	s := responsesStream{rendering: r}
 	s.send("created", object{"response": responsesEnvelope(r)})
 	s.send("in_progress", object{"response": responsesEnvelope(r)})
 	for i, b := range r.Blocks {

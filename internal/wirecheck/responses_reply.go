@@ -75,17 +75,21 @@ func responsesItem(item node, f *Folded) {
 	}
 }
 
+// reasoningText counts reasoning once if the summary and the content both have it.
 func reasoningText(item node) string {
-	var text strings.Builder
+	var summary, content strings.Builder
 	for _, part := range item.get("summary").list() {
 		part.get("type").oneOf("summary_text")
-		text.WriteString(part.get("text").str())
+		summary.WriteString(part.get("text").str())
 	}
 	for _, part := range item.get("content").optionalList() {
 		part.get("type").oneOf("reasoning_text")
-		text.WriteString(part.get("text").str())
+		content.WriteString(part.get("text").str())
 	}
-	return text.String()
+	if summary.String() == content.String() {
+		return summary.String()
+	}
+	return summary.String() + content.String()
 }
 
 func responsesCall(item node) Call {

@@ -148,6 +148,9 @@ func (a *responsesAssembly) itemEdge(item node, step string) {
 			}
 		}
 	}
+	if _, streamed := a.streamed["content0"]; !streamed && item.kind() == "reasoning" && want["content0"] == want["summary0"] {
+		delete(want, "content0") // the same reasoning, for clients that read only the finished item
+	}
 	item.must(reflect.DeepEqual(want, a.streamed), "holds %.200q, but %.200q was streamed", want, a.streamed)
 	a.done, a.item = append(a.done, item), node{}
 }

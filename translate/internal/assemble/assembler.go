@@ -153,6 +153,9 @@ func (a *Assembler) Delta(text jsonbuf.Escaped) {
 	if a.ignoring() {
 		return
 	}
+	if a.closed == len(a.reply.Pieces) { // by the upstream's own bytes, in the middle of its text
+		a.Start(event.Block{Kind: a.lastPiece().Kind})
+	}
 	p := a.lastPiece()
 	a.last.spoke = a.last.spoke || !jsonbuf.Blank(text)
 	if a.writing() {
@@ -325,7 +328,7 @@ func (a *Assembler) Unmute(open bool) {
 		if seen {
 			text = text[a.sent.text:]
 		}
-		if seen && !open && text == "" && (i < a.closed || a.last.stopped) {
+		if seen && !open && text == "" {
 			a.closed = max(a.closed, i+1)
 			continue
 		}

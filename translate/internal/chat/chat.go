@@ -32,7 +32,7 @@ var callIDs = model.CallIDRules{MaxCallID: 40, VendorCallIDMax: true}
 
 // ClientRules are the traits of the format's clients.
 var ClientRules = model.ClientRules{
-	CallIDRules: callIDs, ReplyRules: model.ReplyRules{FreeformCalls: true}, DefaultLimit: 4096,
+	CallIDRules: callIDs, ReplyRules: model.ReplyRules{ReadsThinkTags: true, FreeformCalls: true}, DefaultLimit: 4096,
 }
 
 // UpstreamRules are the traits of the format's servers.

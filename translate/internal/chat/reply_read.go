@@ -1,8 +1,6 @@
 package chat
 
 import (
-	"strings"
-
 	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
@@ -131,15 +129,14 @@ func (r *reader) readChoice(root, choice outline.Value, contentName string) {
 
 func (r *reader) readFinishReason(reason string) {
 	r.finished = true
-	word, _, _ := strings.Cut(strings.ToLower(reason), ":") // Gemini adds a cause
-	switch word {
-	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
+	switch reason {
+	case "stop", "tool_calls":
+	case "length":
 		r.stop = model.StopLength
-	case "content_filter", "safety", "sensitive":
+	case "content_filter":
 		r.stop = model.StopFiltered
-	case "error", "insufficient_system_resource", "network_error", "abort",
-		"malformed_function_call", "function_call_filter":
-		r.status.Fail(model.BadGateway("the upstream ended its reply with the finish reason " + word))
+	default:
+		r.stop = max(r.stop, r.status.ReadStop(reason))
 	}
 }
 

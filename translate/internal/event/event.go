@@ -29,6 +29,8 @@ type Block struct {
 	Tool                model.ToolKind  // of a Call
 	ID, Name, Namespace jsonbuf.Escaped // of a Call; a Search's Name is its query
 
+	FromText bool // of a Call: the model wrote it as text
+
 	Offset int  // of Text: its place in all of the reply's text, in characters
 	Aside  bool // of Text: it is the model's reasoning, left in its tags
 

@@ -67,6 +67,16 @@ func (s *Status) FailWith(envelope outline.Value) {
 	s.Fail(e)
 }
 
+// ReadStop reads a stop reason that the format does not define, and that its clients would take for success.
+func (s *Status) ReadStop(reason string) model.Stop {
+	stop, failed := model.ReadStop(reason)
+	if failed {
+		s.Fail(model.BadGateway("the upstream ended its reply with the finish reason " + loss.Label("", reason)))
+	}
+	s.Mended = s.Mended || stop != model.StopEnd
+	return stop
+}
+
 // Object notes something that events cannot express, though the upstream's own bytes can.
 func (s *Status) Object(why string) { s.Objection = cmp.Or(s.Objection, model.BadGateway(why)) }
 

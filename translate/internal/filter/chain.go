@@ -24,19 +24,26 @@ type Needs struct {
 	// Passed says that the request was the client's own bytes. Its reply is then
 	// changed only where it would mislead.
 	Passed bool
+	// SameFormat says that the client speaks the upstream's format, passed or not.
+	SameFormat bool
+	Strict     bool
 }
 
 // Chain is the filters of one reply, and the memory that they reuse.
 type Chain struct {
-	echo    echo
-	summary summary
-	stops   stops
-	unwrap  unwrap
-	names   names
-	wrap    wrap
-	omit    omit
-	ids     ids
-	memo    memo
+	echo      echo
+	think     think
+	textCalls textCalls
+	twins     twins
+	jsonText  jsonText
+	summary   summary
+	stops     stops
+	unwrap    unwrap
+	names     names
+	wrap      wrap
+	omit      omit
+	ids       ids
+	memo      memo
 
 	holders []holder
 }
@@ -79,14 +86,33 @@ func (c *Chain) forText(out event.Sink, n Needs) event.Sink {
 		c.summary = summary{out: out, status: n.Status, origin: n.Origin}
 		out = &c.summary
 	case len(n.Plan.Stops) > 0:
-		c.stops = stops{
-			out: out, sequences: n.Plan.Stops, readsOn: n.ExactUsage, tail: c.stops.tail, safe: c.stops.safe,
-		}
+		c.stops = stops{out: out, sequences: n.Plan.Stops, readsOn: n.ExactUsage, watcher: c.stops.watcher}
 		out = &c.stops
 	}
+	out = c.forMarkup(out, n)
 	if n.Plan.Echo != "" { // first, since the model did not write it
 		c.echo = echo{Sink: out, rest: n.Plan.Echo}
 		out = &c.echo
+	}
+	return out
+}
+
+// forMarkup adds the filters for what a model writes into its text, where its server should have taken it out.
+func (c *Chain) forMarkup(out event.Sink, n Needs) event.Sink {
+	if n.Plan.WantsJSON {
+		c.jsonText.out, c.jsonText.status = prose{out: out}, n.Status
+		c.jsonText.checks, c.jsonText.strict = n.Plan.JSONByInstruction, n.Strict
+		out, c.holders = &c.jsonText, append(c.holders, &c.jsonText)
+	}
+	if len(n.Plan.Offer.Tools) > 0 {
+		c.twins = twins{Sink: out, status: n.Status}
+		c.textCalls.start(&c.twins, n.Status, &n.Plan.Offer)
+		out, c.holders = &c.textCalls, append(c.holders, &c.textCalls)
+	}
+	keepsTags := n.SameFormat && n.Client.ReadsThinkTags
+	if !keepsTags || len(c.holders) > 0 {
+		c.think.Sink, c.think.status, c.think.keepAll, c.think.keepAsked = out, n.Status, keepsTags, n.Plan.AsksForTags
+		out, c.holders = &c.think, append(c.holders, &c.think)
 	}
 	return out
 }
@@ -106,14 +132,22 @@ func (c *Chain) Cut() bool { return c.stops.cut }
 
 // Reset lets go of the last reply.
 func (c *Chain) Reset() {
+	if c.textCalls.status != nil {
+		c.textCalls.reset()
+	}
 	*c = Chain{
-		stops:   stops{tail: c.stops.tail.Emptied(), safe: c.stops.safe.Emptied()},
-		unwrap:  unwrap{input: unwrapper{pending: c.unwrap.input.pending.Emptied()}, out: c.unwrap.out.Emptied()},
-		wrap:    wrap{out: c.wrap.out.Emptied()},
-		memo:    memo{text: c.memo.text.Emptied()},
-		holders: c.holders[:0],
+		stops:     stops{watcher: c.stops.watcher.emptied()},
+		think:     think{held: c.think.held.Emptied(), watcher: c.think.watcher.emptied()},
+		textCalls: c.textCalls,
+		jsonText:  jsonText{text: c.jsonText.text.Emptied()},
+		unwrap:    unwrap{input: unwrapper{pending: c.unwrap.input.pending.Emptied()}, out: c.unwrap.out.Emptied()},
+		wrap:      wrap{out: c.wrap.out.Emptied()},
+		memo:      memo{text: c.memo.text.Emptied()},
+		holders:   c.holders[:0],
 	}
 }
+
+const space = " \t\r\n"
 
 // delta passes on text, if there is any.
 func delta(out event.Sink, text jsonbuf.Escaped) {

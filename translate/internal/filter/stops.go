@@ -1,25 +1,21 @@
 package filter
 
 import (
-	"strings"
-
 	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
 
 // stops ends the reply at a stop sequence that the upstream could not be given.
-// It holds back any tail of the text that may be the start of one.
 type stops struct {
 	out       event.Sink
 	sequences []string
 	readsOn   bool // after a match, the reply finishes only when the upstream does
 
-	ending event.Ending // once it is cut
-	inText bool
-	cut    bool
-	tail   jsonbuf.Buf // plain text
-	safe   jsonbuf.Buf // escaped
+	inText  bool
+	cut     bool
+	ending  event.Ending // once it is cut
+	watcher watcher
 }
 
 func (f *stops) Start(b event.Block) {
@@ -35,54 +31,26 @@ func (f *stops) Delta(text jsonbuf.Escaped) {
 	case !f.inText:
 		f.out.Delta(text)
 	default:
-		f.tail = f.tail.Unescape(text)
-		f.search()
+		f.watch(text)
 	}
 }
 
-func (f *stops) search() {
-	plain := jsonbuf.View(f.tail)
-	if start, sequence := f.firstMatch(plain); sequence != "" {
-		f.release(start)
+func (f *stops) watch(text jsonbuf.Escaped) {
+	before, sequence := f.watcher.feed(text, f.sequences)
+	delta(f.out, before)
+	if sequence != "" {
 		f.cut = true
 		f.out.Stop(event.End{})
 		f.ending = event.Ending{Stop: model.StopSequence, Sequence: jsonbuf.Encoded(sequence)}
 		if !f.readsOn {
 			f.out.Finish(f.ending)
 		}
-		return
 	}
-	safe := len(plain)
-	for _, sequence := range f.sequences {
-		for i := max(0, len(plain)-len(sequence)+1); i < safe; i++ {
-			if plain[i] == sequence[0] && strings.HasPrefix(sequence, plain[i:]) {
-				safe = i
-			}
-		}
-	}
-	f.release(safe)
-}
-
-// firstMatch takes the match that ends first, so that it does not matter how the text was split.
-func (f *stops) firstMatch(plain string) (start int, matched string) {
-	for _, sequence := range f.sequences {
-		i := strings.Index(plain, sequence)
-		if i >= 0 && (matched == "" || i+len(sequence) < start+len(matched)) {
-			start, matched = i, sequence
-		}
-	}
-	return start, matched
-}
-
-func (f *stops) release(size int) {
-	f.safe = f.safe[:0].Escape(jsonbuf.View(f.tail[:size]))
-	f.tail = append(f.tail[:0], f.tail[size:]...)
-	delta(f.out, f.safe.AsEscaped())
 }
 
 func (f *stops) Stop(end event.End) {
 	if !f.cut {
-		f.release(len(f.tail))
+		delta(f.out, f.watcher.flush())
 		f.out.Stop(end)
 	}
 }

@@ -47,6 +47,7 @@ var steps = []step{
 	{name: "own reasoning", needed: holdsOwnEnvelope, vital: true},
 	{name: "refused reasoning", needed: refusesReasoning, vital: true},
 	{name: "foreign reasoning", rebuild: dropForeignReasoning, edit: cutForeignReasoning},
+	{name: "tagged reasoning", rebuild: restoreTags},
 	{name: "idle reasoning", rebuild: trimReasoning},
 	{name: "missing reasoning", needed: callLacksReasoning},
 	{name: "blank text", rebuild: dropBlankText, edit: cutBlankText},

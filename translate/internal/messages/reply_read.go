@@ -214,6 +214,7 @@ func (r *reader) stop(b *openBlock) {
 
 func (r *reader) readStop(v outline.Value) {
 	switch reason := v.Get("stop_reason").Name(); reason {
+	case "", "end_turn", "tool_use":
 	case "stop_sequence":
 		r.ending = event.Ending{Stop: model.StopSequence, Sequence: r.keep(v.Get("stop_sequence").Text())}
 	case "max_tokens", "model_context_window_exceeded", "pause_turn", "compaction", "server_timeout":
@@ -225,5 +226,7 @@ func (r *reader) readStop(v outline.Value) {
 		}
 	case "schema_enforcement_failed":
 		r.status.Object("the upstream could not hold its reply to the schema: " + reason)
+	default:
+		r.ending.Stop = r.status.ReadStop(reason)
 	}
 }

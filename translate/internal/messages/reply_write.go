@@ -28,13 +28,19 @@ func openEvent(dst jsonbuf.Buf, name jsonbuf.Escaped) jsonbuf.Buf {
 
 const closeEvent = "}\n\n"
 
+// Members that the SDKs type as always there.
+const (
+	noDetails     = `,"stop_details":null,"container":null`
+	noDiagnostics = `,"diagnostics":null`
+)
+
 func openMessage(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	return dst.Add(`{"id":"msg_`, r.ID, `","type":"message","role":"assistant","model":"`, r.Model, `","content":[`)
 }
 
 func (w *Writer) Begin(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	dst = openMessage(openEvent(dst, "message_start").Key("message"), r)
-	dst = dst.Add(`],"stop_reason":null,"stop_sequence":null`)
+	dst = dst.Add(`],"stop_reason":null,"stop_sequence":null`, noDetails, noDiagnostics)
 	return appendUsage(dst, r.Usage).Add("}", closeEvent)
 }
 
@@ -124,7 +130,7 @@ func (w *Writer) Whole(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 			dst = appendText(dst, p)
 		}
 	}
-	return appendUsage(appendStop(dst.Add("]"), r), r.Usage).Add("}")
+	return appendUsage(appendStop(dst.Add("]"), r).Add(noDiagnostics), r.Usage).Add("}")
 }
 
 func appendText(dst jsonbuf.Buf, p *model.Piece) jsonbuf.Buf {
@@ -173,7 +179,7 @@ func appendStop(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	if stop == model.StopEnd && r.Has(model.Refusal) {
 		stop = model.StopFiltered
 	}
-	return dst.Member("stop_reason", stopWords[stop]).Key("stop_sequence").StringOrNull(r.StopSequence)
+	return dst.Member("stop_reason", stopWords[stop]).Key("stop_sequence").StringOrNull(r.StopSequence).Add(noDetails)
 }
 
 func appendUsage(dst jsonbuf.Buf, u model.Usage) jsonbuf.Buf {

@@ -66,6 +66,8 @@ type Plan struct {
 	MustCall  bool   // a call was only asked for, not forced
 
 	PromptedTools     bool // the tools were described in the prompt, so calls come back as text
+	AsksForTags       bool // the instructions speak of tags such as <thinking>, so the client reads those itself
+	WantsJSON         bool // all of the reply's text is to be JSON
 	JSONByInstruction bool // JSON output was only asked for in words
 
 	Arena jsonbuf.Arena

@@ -6,20 +6,6 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 )
 
-// Stop is why a reply ended.
-type Stop uint8
-
-const (
-	StopEnd Stop = iota
-	StopToolUse
-	StopSequence
-	StopLength
-	StopFiltered
-)
-
-// CutShort reports whether the model had more to say.
-func (s Stop) CutShort() bool { return s >= StopLength }
-
 // Usage counts tokens. Input includes the cached ones, and Output the reasoning.
 type Usage struct {
 	Input        int
@@ -98,6 +84,7 @@ func (r *Reply) Has(kind Kind) bool {
 type ReplyRules struct {
 	RepeatsText     bool // a stream gives all of its text again at the end
 	ObjectArguments bool // a call's arguments are an object, so a client cannot see that they were malformed
+	ReadsThinkTags  bool // from servers of their own format, its clients expect reasoning left in its tags
 	FreeformCalls   bool
 	WebSearch       bool
 	Compactions     bool

@@ -20,9 +20,13 @@ const (
 	SealRaw       SealKind = 'w' // the text is the reasoning itself, perhaps with encrypted state
 	SealDetails   SealKind = 'd' // a reasoning_details array, escaped
 	SealThought   SealKind = 'g' // Gemini's thought signature
+	SealTagged    SealKind = 't' // reasoning that came in the text; the state is its tags
 	SealSummary   SealKind = 'c' // the summary that stands for a compacted history
 	SealUnknown   SealKind = '?' // an envelope of a later version
 )
+
+// TaggedTextMark stands for the reasoning in the state of SealTagged, as in "<think>*</think>".
+const TaggedTextMark = "*"
 
 // Envelope carries one upstream's state in a client's own opaque field, as
 //

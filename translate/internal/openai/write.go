@@ -52,9 +52,7 @@ func AppendFile(dst jsonbuf.Buf, b *model.Block) jsonbuf.Buf {
 // Codex discards a finished turn if one of them is missing.
 func AppendUsage(dst jsonbuf.Buf, u model.Usage, inputName, outputName jsonbuf.Escaped) jsonbuf.Buf {
 	dst = dst.Add(`{"`, inputName, `":`).Int(u.Input).Add(`,"`, inputName, `_details":{"cached_tokens":`).Int(u.CacheRead)
-	if u.CacheWrite > 0 {
-		dst = dst.Key("cache_write_tokens").Int(u.CacheWrite)
-	}
+	dst = dst.Add(`,"cache_write_tokens":`).Int(u.CacheWrite)
 	dst = dst.Add(`},"`, outputName, `":`).Int(u.Output).Add(`,"`, outputName, `_details":{"reasoning_tokens":`).Int(u.Reasoning)
 	return dst.Add(`},"total_tokens":`).Int(u.Input + u.Output).Add("}")
 }

@@ -1,6 +1,8 @@
 package responses
 
 import (
+	"slices"
+
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
@@ -41,12 +43,19 @@ func appendItemBody(dst jsonbuf.Buf, p *model.Piece, whole bool, scratch *outlin
 	return dst.Add("]")
 }
 
+// rawReasoning are the kinds whose text is the reasoning itself, and not a vendor's summary of it.
+var rawReasoning = []model.SealKind{model.SealPlain, model.SealRaw, model.SealTagged, model.SealDetails}
+
 func appendReasoningBody(dst jsonbuf.Buf, p *model.Piece, text jsonbuf.Escaped, whole bool) jsonbuf.Buf {
 	dst = dst.Add(`reasoning","summary":[`)
 	if text != "" {
 		dst = appendPart(dst, p, true)
 	}
 	dst = dst.Add("]")
+	// Codex shows only the summary, and gpt-oss clients read only the content.
+	if text != "" && slices.Contains(rawReasoning, p.Seal.Kind) {
+		dst = dst.Add(`,"content":[{"type":"reasoning_text","text":"`, text, `"}]`)
+	}
 	if whole {
 		dst = p.Seal.Append(dst.Add(`,"encrypted_content":"`)).Add(`"`)
 	}

@@ -3,24 +3,13 @@ package responses
 import (
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
-)
-
-type echoed struct{ name, absent jsonbuf.Escaped }
-
-var (
-	briefEchoes = []echoed{
-		{"metadata", "{}"}, {"tool_choice", `"auto"`}, {"parallel_tool_calls", "true"}, {"temperature", "1"},
-		{"top_p", "1"}, {"max_output_tokens", "null"}, {"previous_response_id", "null"}, {"store", "true"},
-		{"reasoning", ""},
-	}
-	// An agent's are tens of kilobytes, so they are repeated only at the end.
-	bulkyEchoes = []echoed{{"instructions", "null"}, {"tools", "[]"}, {"text", ""}}
 )
 
 // object writes the response object, and the items in it.
@@ -76,17 +65,6 @@ func (o *object) forget() {
 	o.record = Record{Response: o.record.Response.Emptied()}
 }
 
-func appendEchoes(dst jsonbuf.Buf, fields []echoed, request outline.Value) jsonbuf.Buf {
-	for _, field := range fields {
-		if v := request.Get(string(field.name)); v.Given() {
-			dst = dst.Add(`,"`, field.name, `":`).Compact(v.Raw())
-		} else if field.absent != "" {
-			dst = dst.Add(`,"`, field.name, `":`, field.absent)
-		}
-	}
-	return dst
-}
-
 // appendKeptMessages appends the messages that outlast a compaction, and leaves their array open.
 func appendKeptMessages(dst jsonbuf.Buf, input outline.Value) jsonbuf.Buf {
 	dst = dst.Add("[")
@@ -113,7 +91,7 @@ func (o *object) open(dst jsonbuf.Buf, r *model.Reply, status jsonbuf.Escaped) j
 
 // closeUnfinished ends a response that has no usage, after its error member.
 func (o *object) closeUnfinished(dst jsonbuf.Buf) jsonbuf.Buf {
-	dst = append(dst.Add(`,"incomplete_details":null,"usage":null`), o.echo[:o.brief]...)
+	dst = append(dst.Add(`,"completed_at":null,"incomplete_details":null,"usage":null`), o.echo[:o.brief]...)
 	return appendEchoes(dst, bulkyEchoes, outline.Value{}).Add("}")
 }
 
@@ -135,13 +113,21 @@ func (o *object) appendFinished(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	}
 	start := len(dst)
 	dst = o.appendItems(o.open(dst, r, statusOf(r.Stop.CutShort())), r, r.Pieces)
-	dst = dst.Add(`],"error":null,"incomplete_details":`, incompleteDetails[r.Stop], `,"usage":`)
+	dst = appendCompletedAt(dst.Add(`],"error":null`), r)
+	dst = dst.Add(`,"incomplete_details":`, incompleteDetails[r.Stop], `,"usage":`)
 	dst = append(openai.AppendUsage(dst, r.Usage, inputTokens, outputTokens), o.echo[:o.brief]...)
 	if o.stores {
 		o.record.Response, o.record.Settings = append(o.record.Response[:0], dst[start:]...).Add("}"), o.echo[o.brief:]
 		o.recordIDs(r)
 	}
 	return append(dst, o.echo[o.brief:]...).Add("}")
+}
+
+func appendCompletedAt(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
+	if r.Stop.CutShort() {
+		return dst.RawMember("completed_at", "null")
+	}
+	return dst.Key("completed_at").Int(int(time.Now().Unix()))
 }
 
 func (o *object) appendCompacted(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
