@@ -79,6 +79,10 @@ func (r *rig) allowForRepairs(want *wirecheck.Folded, read wirecheck.Folded) {
 			c.Arguments = read.Calls[i].Arguments // that format's input can only be an object
 		}
 	}
+	if tagged, ok := strings.CutPrefix(want.Text, "<think>"); ok && (r.client != chat || r.upstream != chat) {
+		thought, answer, _ := strings.Cut(tagged, "</think>")
+		want.Reasoning, want.Text = want.Reasoning+thought, strings.TrimLeft(answer, " \n")
+	}
 	want.Usage.CacheRead = min(want.Usage.CacheRead, want.Usage.Input)
 	want.Usage.Input = cmp.Or(want.Usage.Input, read.Usage.Input)
 	want.Usage.Output = cmp.Or(want.Usage.Output, read.Usage.Output)

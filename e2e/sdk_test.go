@@ -215,11 +215,16 @@ func foldItem(item openairesponses.ResponseOutputItemUnion, f *wirecheck.Folded)
 			}
 		}
 	case openairesponses.ResponseReasoningItem:
+		var summary, content string
 		for _, part := range item.Summary {
-			f.Reasoning += part.Text
+			summary += part.Text
 		}
 		for _, part := range item.Content {
-			f.Reasoning += part.Text
+			content += part.Text
+		}
+		f.Reasoning += summary
+		if content != summary {
+			f.Reasoning += content
 		}
 	case openairesponses.ResponseFunctionToolCall:
 		f.Calls = append(f.Calls, sdkCall(item.CallID, item.Name, item.Arguments))

@@ -43,7 +43,11 @@ func FuzzRequest(f *testing.F) {
 // FuzzReply feeds each format's reply reader, whole and streamed, for every client.
 func FuzzReply(f *testing.F) {
 	answer := fakeupstream.Say(fakeupstream.Reasoning("r"), fakeupstream.Text("t END"), fakeupstream.Call("c", "p", `{"input":"x\ny"}`))
+	marked := fakeupstream.Say(fakeupstream.Text("<think>r</think> t<tool_call>{\"name\":\"open\",\"arguments\":{}}</tool_call>"),
+		fakeupstream.Call("c", "Open", `"{\"file\":\"a\\nb\"}"`), fakeupstream.Text("```json\n{}\n```"))
 	for i, upstream := range translate.Formats {
+		f.Add(uint8(i), marked.Stream(upstream.String()))
+		f.Add(uint8(i), append(marked.Stream(upstream.String()), '\n'))
 		f.Add(uint8(i), sampleStream(f, upstream))
 		f.Add(uint8(i), answer.Stream(upstream.String()))
 		f.Add(uint8(i), answer.Whole(upstream.String()))
@@ -51,9 +55,13 @@ func FuzzReply(f *testing.F) {
 	options := [...]string{chat: `"stop":"ND"`, messages: `"stop_sequences":["ND"]`, responses: `"tools":[{"type":"custom","name":"p"}]`}
 	f.Fuzz(func(t *testing.T, upstream uint8, reply []byte) {
 		for _, client := range translate.Formats {
+			members := options[client]
+			if len(reply)%2 == 0 {
+				members = withTools(client) + "," + asksForJSON(client)
+			}
 			for _, stream := range []string{"false", "true"} {
 				target := translate.Target{Format: format(upstream), PublishedModel: "p"}
-				_, x := translated(t, client, greeting(client, options[client]+`,"stream":`+stream), target)
+				_, x := translated(t, client, greeting(client, members+`,"stream":`+stream), target)
 				out := x.FeedWhole(nil, reply)
 				switch {
 				case !x.Done():

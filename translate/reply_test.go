@@ -104,6 +104,17 @@ func TestHeldFramesAreSentAsTheyCame(t *testing.T) {
 	}
 }
 
+func TestAGatewaysPingsAreNotPassedToOpenAIClients(t *testing.T) {
+	for _, format := range []translate.Format{chat, responses} {
+		frames := fake.Say(fake.Text("Hello")).Frames(format.String())
+		_, x := translated(t, format, greeting(format, `"stream":true`), to(format))
+		reply := feed(x, []byte(strings.Join(frames, "data: {\"type\":\"ping\"}\n\n")), 4096)
+		if got, err := wirecheck.Stream(format.String(), reply); err != nil || got.Text != "Hello" || bytes.Contains(reply, []byte("ping")) {
+			t.Errorf("%+v, %v\n%s", got, err, reply)
+		}
+	}
+}
+
 // lines is a framing with one JSON object on each line.
 type lines struct {
 	rest, line []byte

@@ -16,7 +16,7 @@ import (
 
 // openText returns an Exchange in the middle of some text, and a frame of more.
 func openText(t testing.TB, client, upstream translate.Format) (*translate.Exchange, []byte) {
-	_, x := translated(t, client, greeting(client, `"stream":true`), translate.Target{Format: upstream, PublishedModel: "published"})
+	_, x := translated(t, client, greeting(client, withTools(client)+`,"stream":true`), translate.Target{Format: upstream, PublishedModel: "published"})
 	for _, frame := range fakeupstream.Say(fakeupstream.Text("\"é\"\n and more")).Frames(upstream.String()) {
 		if x.Feed(nil, []byte(frame)); x.Generated() {
 			return x, []byte(frame)

@@ -48,6 +48,9 @@ func (e *editor) edited(root outline.Value) jsonbuf.Raw {
 
 func (e *editor) Frame(dst jsonbuf.Buf, _ string, root outline.Value) jsonbuf.Buf {
 	choices, data := root.Get("choices"), e.edited(root)
+	if choices.Empty() && root.Get("type").Text() == "ping" { // a gateway's, which strict clients fail on
+		return dst
+	}
 	if choices.Empty() && e.options.AskedUsage {
 		if usage := usageOf(root); usage.Given() {
 			e.usage = e.usage[:0].Raw(usage.Raw())

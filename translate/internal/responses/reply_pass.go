@@ -36,6 +36,9 @@ func (e *editor) Waits(name string, root outline.Value) bool {
 
 func (e *editor) Frame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf.Buf {
 	name = eventName(name, root)
+	if name == "ping" || name == "" { // a gateway's, on which the SDKs throw
+		return dst
+	}
 	e.renumber(root.Get("sequence_number"))
 	if strings.HasSuffix(name, ".delta") {
 		return sse.AppendFrame(dst, name, jsonbuf.Bytes(e.edits.Result(root)))
