@@ -15,8 +15,9 @@ func newCheckCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Validate the configuration, and try each upstream",
 		Long: `Validate the configuration, then try each upstream and say what is wrong: the
-URL, the key, the format or the model. Each named model is asked one question,
-for at most 16 tokens of output.
+URL, the key, the format or the model. It prints what each server says of
+itself and its model. Each named model is asked one question, for at most 16
+tokens of output, and for one tool call, for at most 1,024.
 
 The exit status is 0 if all is well, 1 if an upstream fails, and 2 if the
 configuration is wrong.`,
@@ -42,6 +43,9 @@ configuration is wrong.`,
 					subject += " (" + f.Model + ")"
 				}
 				fmt.Fprintln(cmd.OutOrStdout(), verdict+" ", printable(subject+" "+f.Text))
+				for _, d := range f.Details {
+					fmt.Fprintf(cmd.OutOrStdout(), "        %-10s %s\n", d.Name, printable(d.Value))
+				}
 			}
 			return err
 		},

@@ -23,9 +23,8 @@ const lastReply = 200 * time.Millisecond
 type runOptions struct {
 	settings
 
-	smallModel    string
-	contextWindow uint
-	logFile       string
+	smallModel string
+	logFile    string
 }
 
 func newRunCommand() *cobra.Command {
@@ -56,8 +55,6 @@ That one comes from TRIGLOT_UPSTREAM_KEY or the config file.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // whatever follows the tool's name is the tool's
 	flags.StringVar(&o.smallModel, "small-model", "", "the `name` of the model for the agent's background calls")
-	flags.UintVar(&o.contextWindow, "context-window", 0,
-		"the model's context window in `tokens`, so that the agent compacts in time")
 	flags.StringVar(&o.logFile, "log-file", "", "append the proxy's log to this `file`")
 	return cmd
 }

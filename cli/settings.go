@@ -13,8 +13,9 @@ import (
 
 // settings are the flags that feed the configuration.
 type settings struct {
-	file  string
-	flags []*pflag.Flag // those that config.Load takes by name
+	file          string
+	contextWindow uint
+	flags         []*pflag.Flag // those that config.Load takes by name
 }
 
 func (s *settings) addConfigFlag(flags *pflag.FlagSet) {
@@ -28,15 +29,18 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 	s.addConfigFlag(flags)
 	flags.StringP("upstream", "u", "", "a base `URL`, or a preset: "+strings.Join(config.PresetNames(), ", "))
 	flags.StringP("format", "f", "",
-		"the upstream's `format`: chat, messages or responses (default: the preset's, or chat)")
+
+		"the upstream's `format`: chat, messages, responses or ollama (default: the server's own, or chat)")
 	flags.StringP("model", "m", "", "send every request to the upstream model of this `name`")
 	flags.String("dialect", "", "the `name` of the server behind the URL, such as vllm or ollama")
+	flags.UintVar(&s.contextWindow, "context-window", 0,
+		"the model's context window in `tokens` (default: what the server says)")
 	flags.Bool("strict", false, "refuse a request rather than drop a part of it")
-	for _, name := range []string{"upstream", "format", "model", "dialect", "strict"} {
+	for _, name := range []string{"upstream", "format", "model", "dialect", "context-window", "strict"} {
 		s.flags = append(s.flags, flags.Lookup(name))
 	}
 	complete(cmd, "upstream", config.PresetNames)
-	complete(cmd, "format", formatNames)
+	complete(cmd, "format", func() []string { return append(formatNames(), translate.Ollama.String()) })
 	complete(cmd, "dialect", profile.Dialects)
 }
 

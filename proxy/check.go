@@ -23,7 +23,6 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
-	"github.com/triglot-proxy/triglot/proxy/internal/modellist"
 	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
 	"github.com/triglot-proxy/triglot/proxy/internal/route"
@@ -42,12 +41,13 @@ type Finding struct {
 	Upstream string
 	Model    string // as sent; "" if none was tried
 	OK       bool
-	Text     string // what happened, and what to do about it
+	Text     string   // what happened, and what to do about it
+	Details  []Detail // of one that is OK
 }
 
-// Check asks each configured target one short question, through the connections
-// and the translation that a request would use. An upstream with no model to
-// try is checked without generating anything. No finding holds a key.
+// Check asks each configured target one short question and for one tool call, through
+// the connections and the translation that a request would use. An upstream with no model
+// to try is checked without generating anything. No finding holds a key.
 func Check(ctx context.Context, cfg *config.Config) []Finding {
 	routes, err := route.NewTable(cfg)
 	if err != nil {
@@ -95,6 +95,7 @@ type check struct {
 	backend *backend.Backend
 	route   *route.Route
 	link    relay.Link
+	found   Discovery
 }
 
 func (k *check) run(ctx context.Context, cfg *config.Config) Finding {
@@ -106,30 +107,57 @@ func (k *check) run(ctx context.Context, cfg *config.Config) Finding {
 	}, clock.Now())
 	defer k.link.Close()
 
-	f, try := Finding{Upstream: k.backend.Name}, k.probeEndpoint
-	if k.route != nil {
-		f.Model, try = k.route.Model, k.ask
-	}
-	switch failure := try(); {
+	subject := cmp.Or(k.route, route.New(k.backend, &config.Target{Upstream: k.backend.Upstream}, ""))
+	k.found = discoverRoute(ctx, cfg, subject)
+	f := Finding{Upstream: k.backend.Name, Model: k.found.Model}
+	server := Detail{"server", cmp.Or(k.found.Server, k.backend.Dialect, "unknown")}
+	switch failure := k.try(); {
 	case failure == nil && k.route != nil:
-		f.OK, f.Text = true, fmt.Sprintf("answered in the %s format", k.backend.Format)
+		f.OK, f.Text = true, fmt.Sprintf("answered in the %s format", k.route.Format())
+		f.Details = slices.Concat([]Detail{server}, describeRoute(k.route), []Detail{describeCall(k.ask(checkCall))})
 	case failure == nil:
 		const text = "has the %s endpoint and did not refuse the key; name a model to try a whole request"
-		f.OK, f.Text = true, fmt.Sprintf(text, k.backend.Format)
+		f.OK, f.Text = true, fmt.Sprintf(text, subject.Format())
+		f.Details = append([]Detail{server}, k.describeModels(ctx, cfg)...)
 	case failure.Err != nil:
-		f.Text = k.explainTransport(failure.Err)
+		f.Text = explainTransport(k.backend, failure.Err)
 	default:
 		f.OK, f.Text = k.explain(failure)
 	}
 	return f
 }
 
-// ask relays the question as a request would be. It is ours and not a client's, so strict mode does not apply.
-func (k *check) ask() *fault.Failure {
-	question, _ := sjson.SetBytes([]byte(checkQuestion), "model", k.route.Model) // the path is valid
+func (k *check) try() *fault.Failure {
+	if k.route == nil {
+		return k.probeEndpoint()
+	}
+	_, failure := k.ask(checkQuestion)
+	return failure
+}
+
+// describeModels is for an upstream with no model to try.
+func (k *check) describeModels(ctx context.Context, cfg *config.Config) []Detail {
+	details := []Detail{{"models", listModels(k.found.Models)}}
+	name := likelyModel(k.found.Models)
+	if name == "" {
+		return details
+	}
+	r := route.New(k.backend, &config.Target{Upstream: k.backend.Upstream}, name)
+	discoverRoute(ctx, cfg, r)
+	if len(k.found.Models) > 1 {
+		details = append(details, Detail{"loaded", fault.Clip(name)})
+	}
+	return append(details, describeRoute(r)...)
+}
+
+// ask relays a chat request as a client's would be. It is ours, so strict mode does not apply.
+func (k *check) ask(body string) (reply []byte, failure *fault.Failure) {
+	var answer relay.Buffer
+	k.link.Sink = &answer
+	question, _ := sjson.SetBytes([]byte(body), "model", k.route.Model) // the path is valid
 	request, err := translate.ParseRequest(translate.Chat, question, translate.ParseOptions{})
 	if err != nil {
-		return fault.Refusal(err)
+		return nil, fault.Refusal(err)
 	}
 	defer request.Release()
 	var r relay.Relay
@@ -140,7 +168,7 @@ func (k *check) ask() *fault.Failure {
 		Target: translate.Target{MaxFrame: k.link.Limits.Reply},
 	})
 	r.Finish(&outcome)
-	return outcome.Failure
+	return answer.Body, outcome.Failure
 }
 
 func (k *check) probeEndpoint() *fault.Failure {
@@ -157,7 +185,7 @@ func (k *check) probeEndpoint() *fault.Failure {
 // probe sends an empty request, which a server refuses differently if the key or the path is wrong.
 func (k *check) probe(f translate.Format) (relay.Document, *fault.Failure) {
 	return k.fetch(backend.Request{
-		Method: http.MethodPost, Path: f.Path(translate.Generate),
+		Method: http.MethodPost, Path: f.Path(translate.Generate), FromRoot: protocol.Upstream(f).FromRoot,
 		ContentType: header.JSON, Body: buffer.MessageOf([]byte("{}")),
 	})
 }
@@ -221,24 +249,13 @@ func (k *check) explainMissing() string {
 }
 
 func (k *check) knownModels() string {
-	const most = 10
-	// Without the list, the finding is only shorter.
-	reply, _ := k.fetch(backend.Request{Method: http.MethodGet, Path: "/models", Body: buffer.NewMessage(0)})
-	listed, _ := modellist.Read(reply.Body)
-	if len(listed) == 0 {
+	if len(k.found.Models) == 0 {
 		return ""
 	}
-	var names []string
-	for _, l := range listed[:min(len(listed), most)] {
-		names = append(names, fault.Clip(l.ID))
-	}
-	if len(listed) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(listed)-most))
-	}
-	return " It lists " + strings.Join(names, ", ") + "."
+	return " It lists " + listModels(k.found.Models) + "."
 }
 
-func (k *check) explainTransport(err error) string {
+func explainTransport(b *backend.Backend, err error) string {
 	var advice string
 	_, dns := errors.AsType[*net.DNSError](err)
 	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
@@ -259,5 +276,5 @@ func (k *check) explainTransport(err error) string {
 		advice = "check the port, and whether the URL should start with https://"
 	}
 	return fmt.Sprintf("cannot be reached at %s: %s (%v)",
-		k.backend.URL.Host, cmp.Or(advice, "the connection failed"), err)
+		b.URL.Host, cmp.Or(advice, "the connection failed"), err)
 }

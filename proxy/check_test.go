@@ -31,7 +31,7 @@ func chatServer(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestCheckSaysWhatIsWrong(t *testing.T) {
-	up, secure := newMock(t, chatServer).URL, httptest.NewUnstartedServer(nil)
+	up, secure := newOpenMock(t, chatServer).URL, httptest.NewUnstartedServer(nil)
 	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.StartTLS()
 	defer secure.Close()

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/triglot-proxy/triglot/internal/fakeupstream"
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 )
@@ -58,9 +59,19 @@ type seen struct {
 	body string
 }
 
-func newMock(t *testing.T, handler http.HandlerFunc) *mock {
+// newMock says nothing of itself when discovery asks, and does not count that.
+func newMock(t *testing.T, handler http.HandlerFunc) *mock { return startMock(t, handler, true) }
+
+// newOpenMock gives discovery's questions to the handler too.
+func newOpenMock(t *testing.T, handler http.HandlerFunc) *mock { return startMock(t, handler, false) }
+
+func startMock(t *testing.T, handler http.HandlerFunc, hidesDiscovery bool) *mock {
 	m := new(mock)
 	m.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if hidesDiscovery && fakeupstream.IsDiscovery(r) {
+			http.NotFound(w, r)
+			return
+		}
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		m.mu.Lock()

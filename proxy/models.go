@@ -14,6 +14,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/modellist"
 	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 func serveModels(r *request) *fault.Failure {
@@ -89,8 +90,29 @@ func (c *catalog) find(name string) ([]modellist.Entry, *fault.Failure) {
 // describe returns no id for a model that passes any name on.
 func (c *catalog) describe(m *config.Model) modellist.Entry {
 	id := cmp.Or(m.ID, m.Targets[0].Model)
-	p := c.request.setup.routes.First(m, id).Profile()
-	return modellist.Entry{ID: id, ContextWindow: m.ContextWindow, MaxOutput: p.MaxOutput}
+	if id == "" {
+		return modellist.Entry{}
+	}
+	p := c.profile(m, id)
+	return modellist.Entry{ID: id, ContextWindow: p.ContextWindow, MaxOutput: p.MaxOutput}
+}
+
+func (c *catalog) profile(m *config.Model, name string) *profile.Profile {
+	first := c.request.setup.routes.First(m, name)
+	c.request.link.Renew(first)
+	return first.Profile()
+}
+
+// addWindows gives an upstream's models the windows that requests to them will have.
+// A long list is a vendor's or a gateway's, which is left to speak for itself.
+func (c *catalog) addWindows(listed []modellist.Entry) {
+	const longest = 64
+	if len(listed) > longest {
+		return
+	}
+	for i, e := range listed {
+		listed[i].ContextWindow = cmp.Or(c.profile(c.request.setup.Passthrough, e.ID).ContextWindow, e.ContextWindow)
+	}
 }
 
 // upstream is the only one that there can be where names are passed on.
@@ -113,5 +135,6 @@ func (c *catalog) fetch(path, query string) ([]modellist.Entry, *fault.Failure) 
 		f.Headers = document.Headers
 	}
 	c.headers = document.Headers
+	c.addWindows(found)
 	return found, f
 }

@@ -76,7 +76,7 @@ func newCall(r *reply, t *Target) *call {
 	status := &c.pipeline.Status
 	status.Secrets, status.MaxBytes = t.Secrets, cmp.Or(t.MaxFrame, defaultMaxFrame)
 	status.Usage.HidesReasoning = c.sent.profile.UsageOmitsReasoning
-	c.frames.start(t.Framing, status.MaxBytes)
+	c.frames.start(t.framing(), status.MaxBytes)
 	return c
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/chat"
 	"github.com/triglot-proxy/triglot/translate/internal/codec"
 	"github.com/triglot-proxy/triglot/translate/internal/messages"
+	"github.com/triglot-proxy/triglot/translate/internal/ollama"
 	"github.com/triglot-proxy/triglot/translate/internal/responses"
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
 )
@@ -12,6 +13,7 @@ var codecs = [wire.FormatCount]*codec.Codec{
 	wire.Chat:      &chat.Codec,
 	wire.Messages:  &messages.Codec,
 	wire.Responses: &responses.Codec,
+	wire.Ollama:    &ollama.Codec,
 }
 
 // AppendTokenCount appends the reply of a format's counting endpoint, if it has one.

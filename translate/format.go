@@ -10,10 +10,14 @@ const (
 	Chat      = Format(wire.Chat)      // OpenAI Chat Completions
 	Messages  = Format(wire.Messages)  // Anthropic Messages
 	Responses = Format(wire.Responses) // OpenAI Responses
+	Ollama    = Format(wire.Ollama)    // Ollama's own API, for upstreams only. Its base URL has no /v1
 )
 
 // Formats lists the formats that both clients and upstreams can speak.
 var Formats = [...]Format{Chat, Messages, Responses}
+
+// UpstreamFormats lists the formats that upstreams can speak.
+var UpstreamFormats = [...]Format{Chat, Messages, Responses, Ollama}
 
 // ParseFormat returns the Format of that name, in any letter case.
 func ParseFormat(name string) (Format, error) {

@@ -63,9 +63,9 @@ func useOf(client translate.Format, name *loss.Name) (path, value string) {
 	part := `{"type":"` + word + `"}`
 	switch {
 	case name.Text == "content.detail" && client == chat:
-		part = `{"type":"image_url","image_url":{"url":"https://a.example/b.png","detail":"low"}}`
+		part = `{"type":"image_url","image_url":{"url":"data:image/png;base64,QUJD","detail":"low"}}`
 	case name.Text == "content.detail":
-		part = `{"type":"input_image","image_url":"https://a.example/b.png","detail":"low"}`
+		part = `{"type":"input_image","image_url":"data:image/png;base64,QUJD","detail":"low"}`
 	case parts[name.Text] != "":
 		part = parts[name.Text]
 	case scope == "input":
@@ -90,7 +90,7 @@ func useOf(client translate.Format, name *loss.Name) (path, value string) {
 
 // Carried things have tests of their own, since each is carried in its own way.
 func TestEveryVerdictInTheTableHolds(t *testing.T) {
-	eachRoute(t, func(t *testing.T, client, upstream translate.Format) {
+	check := func(t *testing.T, client, upstream translate.Format) {
 		for _, feature := range loss.Features() {
 			for _, name := range feature.Names(wire.Format(client)) {
 				if client != upstream && feature.Toward(wire.Format(upstream)) != loss.Carry {
@@ -98,7 +98,11 @@ func TestEveryVerdictInTheTableHolds(t *testing.T) {
 				}
 			}
 		}
-	})
+	}
+	eachRoute(t, check)
+	for _, client := range translate.Formats {
+		check(t, client, translate.Ollama)
+	}
 }
 
 func checkVerdict(t *testing.T, client, upstream translate.Format, name *loss.Name) {
@@ -114,7 +118,8 @@ func checkVerdict(t *testing.T, client, upstream translate.Format, name *loss.Na
 	case refusal != nil:
 		held = verdict == loss.Refuse && refusal.Status == 400 && strings.Contains(refusal.Message, name.Text)
 	case verdict == loss.Copy:
-		held = gjson.Get(sent, name.Feature.NameIn(wire.Format(upstream)).Text).Exists() && x.Dropped() == ""
+		field := name.Feature.NameIn(wire.Format(upstream)).Text
+		held = (gjson.Get(sent, field).Exists() || gjson.Get(sent, "options."+field).Exists()) && x.Dropped() == ""
 	case verdict == loss.Emulate:
 		held = named(x.Changed())
 	case verdict == loss.Drop:
@@ -154,7 +159,7 @@ func TestRoutesPageMatchesTheTable(t *testing.T) {
 	for _, feature := range loss.Features() {
 		if feature.Section != section {
 			section = feature.Section
-			page = fmt.Appendf(page, "\n## %s\n\n| chat | messages | responses | to chat | to messages | to responses | Note |\n|---|---|---|---|---|---|---|\n", section)
+			page = fmt.Appendf(page, "\n## %s\n\n| chat | messages | responses | to chat | to messages | to responses | to ollama | Note |\n|---|---|---|---|---|---|---|---|\n", section)
 		}
 		for _, client := range translate.Formats {
 			page = append(page, '|')
@@ -163,7 +168,7 @@ func TestRoutesPageMatchesTheTable(t *testing.T) {
 			}
 			page = append(page, ' ')
 		}
-		for _, target := range translate.Formats {
+		for _, target := range translate.UpstreamFormats {
 			page = fmt.Appendf(page, "| %s ", strings.Replace(feature.Toward(wire.Format(target)).String(), "copy", "carry", 1))
 		}
 		page = fmt.Appendf(page, "| %s |\n", feature.Note)

@@ -22,7 +22,7 @@ import (
 // Target is where a request is going. Only Format is needed.
 type Target struct {
 	Format  Format
-	Framing Framing          // of its streams; nil is EventStream
+	Framing Framing          // of its streams; nil is the format's own
 	Profile *profile.Profile // nil is an unknown model on an unknown server
 
 	Model          string // sent upstream; "" keeps the client's
@@ -46,6 +46,13 @@ type Target struct {
 
 	// MaxFrame bounds one frame of a stream, and what is kept of one reply. Zero is 64 MiB.
 	MaxFrame int
+}
+
+func (t *Target) framing() Framing {
+	if t.Framing == nil && codecs[t.Format].Upstream.JSONLines {
+		return JSONLines
+	}
+	return t.Framing
 }
 
 // Override is an edit to every body that goes to a Target.
@@ -96,7 +103,7 @@ func (r *request) translate(dst jsonbuf.Buf, t *Target, to *reply) (jsonbuf.Buf,
 		err = refuseLosses(&c.report)
 	}
 	if err == nil {
-		body, err = applyOverrides(body, len(dst), t.Overrides, c.sent.operation)
+		body, err = applyOverrides(body, len(dst), t, c.sent.operation)
 	}
 	if err != nil {
 		c.release()
@@ -173,12 +180,15 @@ func (r *request) prepareReply(c *call) {
 }
 
 // applyOverrides adds fields only for generating: the other endpoints refuse most of them.
-func applyOverrides(dst jsonbuf.Buf, start int, overrides []Override, op Operation) (jsonbuf.Buf, *model.Error) {
-	if len(overrides) == 0 {
+func applyOverrides(dst jsonbuf.Buf, start int, t *Target, op Operation) (jsonbuf.Buf, *model.Error) {
+	if len(t.Overrides) == 0 {
 		return dst, nil
 	}
 	body := []byte(dst[start:])
-	for _, o := range overrides {
+	for _, o := range t.Overrides {
+		if move := codecs[t.Format].Upstream.MoveOverride; move != nil {
+			o.Path, o.JSON = move(o.Path, o.JSON)
+		}
 		var err error
 		if o.JSON == nil {
 			body, err = sjson.DeleteBytes(body, o.Path)

@@ -117,7 +117,14 @@ func (s *Server) Requests() (requests []*Request) {
 // Connections counts the connections accepted so far.
 func (s *Server) Connections() int { return int(s.connections.Load()) }
 
+// IsDiscovery reports whether triglot is asking what the server is. A Server neither says, nor records that.
+func IsDiscovery(r *http.Request) bool { return r.Header.Get("X-Request-Id") == "triglot-discovery" }
+
 func (s *Server) serve(w http.ResponseWriter, in *http.Request) {
+	if IsDiscovery(in) {
+		http.NotFound(w, in)
+		return
+	}
 	body, err := io.ReadAll(in.Body)
 	if err != nil {
 		return

@@ -36,6 +36,11 @@ func (l *loader) locate(u *Upstream, s *upstreamSettings) {
 		}
 	}
 	into(&u.Format, translate.ParseFormat)(cmp.Or(s.format, s.url.child(scalar(implied), s.url.key, s.url.line)))
+	u.FormatNamed = s.format.given()
+	if u.Format == translate.Ollama {
+		vendor.Dialect, pasted = translate.Ollama.String(), "" // its other endpoints are below /v1
+		path = strings.TrimSuffix(path, "/api")                // as Ollama's docs give the base
+	}
 	if pasted == "" {
 		path = completePath(path, vendor, u.Format)
 	}
@@ -127,7 +132,7 @@ func PresetNames() []string {
 // and names that format.
 func cutEndpoint(path string) (base, format string) {
 	path = strings.TrimRight(path, "/")
-	for _, f := range translate.Formats {
+	for _, f := range translate.UpstreamFormats {
 		if base, ok := strings.CutSuffix(path, f.Path(translate.Generate)); ok {
 			return strings.TrimRight(base, "/"), f.String()
 		}

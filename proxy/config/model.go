@@ -39,7 +39,13 @@ type tokenLimits struct{ contextWindow, maxOutput, defaultOutput int }
 // the built-in profile, overlaid with the upstream's settings, the model's and
 // the target's. It is not cheap, so callers cache it.
 func (t *Target) Profile(model string) profile.Profile {
-	p := profile.For(t.Upstream.Dialect, model)
+	return t.ProfileGiven(model, t.Upstream.Dialect, func(*profile.Profile) {})
+}
+
+// ProfileGiven is Profile for a server that has been asked. Its answer comes just after the built-in profile.
+func (t *Target) ProfileGiven(model, dialect string, answer func(*profile.Profile)) profile.Profile {
+	p := profile.For(dialect, model)
+	answer(&p)
 	if half := protocol.Upstream(t.Upstream.Format); half != nil && half.KeyHeader != "" {
 		p.KeyHeader = "" // a dialect's header stands in for a bearer token: Claude on Azure takes its usual one
 	}
@@ -48,6 +54,7 @@ func (t *Target) Profile(model string) profile.Profile {
 	p.MaxOutput = cmp.Or(t.limits.maxOutput, p.MaxOutput)
 	p.DefaultOutput = cmp.Or(t.limits.defaultOutput, p.DefaultOutput)
 	overlay(&p, t.profile)
+	p.ContextWindow = cmp.Or(t.Upstream.contextWindow, p.ContextWindow)
 	return p
 }
 

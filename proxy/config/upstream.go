@@ -9,10 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/triglot-proxy/triglot/translate"
-	"github.com/triglot-proxy/triglot/translate/profile"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 // Upstream is a server that requests are sent to.
@@ -25,6 +26,8 @@ type Upstream struct {
 	Format  translate.Format
 	Dialect string // "" for an unknown server
 	Origin  string // who signs its reasoning: see translate.Target
+	// FormatNamed says that the config names the Format. If not, Ollama is called through its own API.
+	FormatNamed bool
 
 	APIKey string
 	// PassKey sends the client's own key on. It is never set together with
@@ -36,8 +39,9 @@ type Upstream struct {
 
 	FirstEvent time.Duration // its own, or else Timeouts.FirstEvent
 
-	overrides []translate.Override
-	profile   *yaml.Node
+	overrides     []translate.Override
+	profile       *yaml.Node
+	contextWindow int // of every model, by a flag or a variable
 }
 
 // Header is an HTTP header with a valid name and value.
@@ -126,6 +130,9 @@ func (l *loader) resolveUpstream(s *upstreamSettings, alone bool) *Upstream {
 	u.profile = readProfile(s.profile)
 	u.FirstEvent = l.config.Timeouts.FirstEvent
 	s.timeouts.read(fields{"first_event": into(&u.FirstEvent, parseDuration)})
+	if window := l.override("context_window"); window.given() && window.text() != "0" {
+		into(&u.contextWindow, parseCount)(window)
+	}
 
 	clientKeys := len(l.config.Keys) > 0
 	u.PassKey = alone && !clientKeys && u.APIKey == "" && !slices.ContainsFunc(u.Headers, Header.carriesKey)

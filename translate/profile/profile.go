@@ -16,6 +16,7 @@ type Profile struct {
 	Confirmed Facts `yaml:"-"`
 
 	KeyHeader       string `yaml:"key_header"`
+	AskServer       bool   `yaml:"ask_server"`
 	PassThrough     bool   `yaml:"pass_through"`
 	StreamOnly      bool   `yaml:"stream_only"`
 	StreamUsage     bool   `yaml:"stream_usage"`
@@ -49,6 +50,7 @@ type Profile struct {
 	ImageTypes    []string `yaml:"image_types"`
 	FilesAsImages bool     `yaml:"files_as_images"`
 
+	Tools               bool `yaml:"tools"`
 	AgentTools          bool `yaml:"agent_tools"`
 	WebSearch           bool `yaml:"web_search"`
 	ForcedTools         bool `yaml:"forced_tools"`
@@ -80,6 +82,10 @@ type Profile struct {
 	ChecksSignatures    bool             `yaml:"checks_signatures"`
 	ReplayReasoning     bool             `yaml:"replay_reasoning"`
 }
+
+// AgentWindow is the context window that a server is asked for where nobody has named one.
+// Ollama's docs advise as much for coding agents, whose first request alone takes a quarter of it.
+const AgentWindow = 64 << 10
 
 // Facts is a set of the things that a profile only assumes of an unknown server.
 type Facts uint8

@@ -12,6 +12,7 @@
 # An unknown model on an unknown server.
 defaults:
   key_header: ""               # where the key goes, if not in the format's usual header
+  ask_server: true             # of an upstream: worth asking what it is, and what its models take
   pass_through: true           # a request in the server's own format is passed on, not rebuilt
   stream_only: false           # cannot answer whole, so its stream is gathered
   stream_usage: true           # chat: takes stream_options.include_usage
@@ -44,6 +45,7 @@ defaults:
   image_types: []              # the media types that it takes; empty is any
   files_as_images: false       # chat: takes a PDF only as an image_url
 
+  tools: true                  # takes tools
   agent_tools: false           # takes freeform tools, namespaces and tool search
   web_search: true             # messages, responses: has a hosted web search
   forced_tools: true           # obeys tool_choice "required"
@@ -82,6 +84,7 @@ dialects:
     checks_signatures: true    # anthropic-sdk
     thinking: adaptive         # ai-sdk/anthropic
   openai: &openai              # openai-sdk, where no other is named
+    ask_server: false
     limit_field: max_completion_tokens
     stores_responses: true
     compacts: true
@@ -98,6 +101,7 @@ dialects:
     narrow_schemas: true       # these two are for Claude, as at Anthropic
     checks_signatures: true
   chatgpt:                     # the Codex backend of a ChatGPT plan. CLIProxyAPI, where no other is named
+    ask_server: false
     pass_through: false
     stream_only: true
     counts_tokens: false
@@ -110,6 +114,7 @@ dialects:
     omit: [max_output_tokens, temperature, top_p, user, safety_identifier, truncation, prompt_cache_options,
       prompt_cache_retention]
   deepseek:                    # ai-sdk/deepseek, where no other is named
+    ask_server: false
     limit_field: max_tokens
     images: false              # models.dev
     files: false
@@ -143,6 +148,16 @@ dialects:
     # It compiles tools into a grammar, which many patterns break (ggml-org/llama.cpp#26930), and so do
     # large bounds (ggml-org/llama.cpp#25746, unslothai/unsloth#9923).
     tool_schema_omit: [pattern, minLength, maxLength, minItems, maxItems]
+  sglang:                      # sgl-project/sglang, python/sglang/srt/entrypoints/openai/protocol.py
+    files: false
+    web_search: false
+    top_k: true
+  lmstudio:                    # lmstudio-ai/docs, 1_developer/3_openai-compat
+    limit_field: max_tokens
+    files: false
+    web_search: false
+    top_k: true
+    named_tool_choice: false   # lmstudio-ai/lmstudio-bug-tracker#670
   ollama:                      # ollama/ollama, openai/openai.go
     limit_field: max_tokens
     files: false
@@ -172,6 +187,7 @@ dialects:
     efforts: [none, high]
     reasoning_field: thinking_part
   gemini:
+    ask_server: false
     omit: [store, user, frequency_penalty, presence_penalty, seed]  # "Unknown name"; IBM/AI-SDK-Db2-IBMi#32
     files_as_images: true      # "Invalid content part type: file"
     # Its schemas are a protocol buffer, which has no other fields (theopenco/llmgateway#1763, Kilo-Org/kilocode#5333).
@@ -192,6 +208,7 @@ dialects:
     reasoning_control: thinking
     reasoning_required: true
   xai:                         # ai-sdk/xai, where no other is named
+    ask_server: false
     limit_field: max_completion_tokens
     stores_responses: true
     counts_tokens: false
@@ -339,7 +356,7 @@ models:
     dialects: [kimi]
     profile: {reasoning_control: reasoning_effort, efforts: [low, high, max]}
   - match: [qwen3.8*]  # its chat template has no high: QwenLM/Qwen3.8#217, ollama/ollama#17906
-    dialects: ["", vllm, llamacpp, ollama]
+    dialects: ["", vllm, sglang, llamacpp, lmstudio, ollama]
     profile: {efforts: [none, low, medium, xhigh]}
   - match: [mistral-large*, mistral-medium-25*, mistral-medium-latest, mistral-small-25*, mistral-nemo*, open-*,
       codestral*, "*devstral*", magistral*, ministral*, pixtral*]
@@ -395,7 +412,7 @@ models:
     dialects: [groq]
     profile: {context_window: 131072}
   # These serve a window of their own choosing, under any model's name.
-  - {match: ["*"], dialects: [vllm, llamacpp, ollama, chatgpt], profile: {context_window: 0}}
+  - {match: ["*"], dialects: [vllm, sglang, llamacpp, lmstudio, ollama, chatgpt], profile: {context_window: 0}}
 
 presets:
   - {name: openai, url: "https://api.openai.com/v1", format: responses, dialect: openai, hosts: [api.openai.com, "*.api.openai.com"]}

@@ -9,19 +9,24 @@ import (
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/auth"
+	"github.com/triglot-proxy/triglot/proxy/internal/discover"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/proxy/internal/upstream"
+	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 // A Backend is an upstream and the connections to it. It is safe for concurrent use.
 type Backend struct {
 	*config.Upstream
 	Protocol   *protocol.UpstreamHalf
-	Authorizer Authorizer // with the proxy's own credential
-	KeyHeader  string     // by the profile, for requests that name no model
+	Authorizer Authorizer      // with the proxy's own credential
+	KeyHeader  string          // by the profile, for requests that name no model
+	AskServer  bool            // likewise
+	Server     discover.Server // what it has said of itself
 
 	pool  *upstream.Pool
+	root  *upstream.Dialer
 	fixed fixedHeaders
 }
 
@@ -31,11 +36,13 @@ func New(u *config.Upstream, timeouts *config.Timeouts) (*Backend, error) {
 	if err != nil {
 		return nil, fmt.Errorf("upstream %s: %w", u.Name, err)
 	}
-	anyModel := config.Target{Upstream: u}
+	anyModel, half := (&config.Target{Upstream: u}).Profile(""), protocol.Upstream(u.Format)
+	_, hosted := profile.PresetForHost(u.URL.Hostname())
 	return &Backend{
-		Upstream: u, Protocol: protocol.Upstream(u.Format),
-		Authorizer: &apiKey{u.APIKey}, KeyHeader: anyModel.Profile("").KeyHeader,
-		pool: pool, fixed: newFixedHeaders(u.Headers),
+		Upstream: u, Protocol: half,
+		Authorizer: &apiKey{u.APIKey}, KeyHeader: anyModel.KeyHeader, AskServer: anyModel.AskServer,
+		Server: discover.Server{Dialect: u.Dialect, ListQuery: half.ModelsQuery, Hosted: hosted},
+		pool:   pool, root: pool.Root(), fixed: newFixedHeaders(u.Headers),
 	}, nil
 }
 
@@ -50,6 +57,7 @@ type Client struct {
 	Headers header.Fields
 	Query   string
 	Conn    ClientConn
+	Aside   bool // it has connections of its own, so that it changes nothing for the requests of real clients
 }
 
 // PassesKey reports whether the client's own key goes to b.

@@ -95,7 +95,10 @@ func (c *Call) readHead(w upstream.Waiter) (*upstream.Head, *fault.Failure) {
 // send hands the body to the connection, unless it fails.
 func (c *Call) send() *fault.Failure {
 	r, pool, ctx := &c.request, c.backend.pool, c.client.Conn.Context()
-	conn := pool.Idle()
+	var conn *upstream.Conn
+	if !c.client.Aside {
+		conn = pool.Idle()
+	}
 	if conn == nil {
 		c.client.Conn.Watch()
 		var err error
@@ -109,7 +112,11 @@ func (c *Call) send() *fault.Failure {
 
 	head := buffer.Get(0)
 	defer head.Release()
-	head.B = pool.AppendRequestStart(head.B, r.Method, r.Path, r.Query)
+	base := pool.Dialer
+	if r.FromRoot {
+		base = c.backend.root
+	}
+	head.B = base.AppendRequestStart(head.B, r.Method, r.Path, r.Query)
 	r.Header = r.appendHeaders(head.B[len(head.B):], c.client) // in place, unless they outgrow the buffer
 	secret, err := c.authorizer().Authorize(ctx, r)
 	if err != nil {
@@ -164,6 +171,9 @@ func (g shutdownGuard) Close() error {
 
 // Keep pools the connection, whose reply has ended or is about to.
 func (c *Call) Keep() {
+	if c.conn != nil && c.client.Aside {
+		c.Close()
+	}
 	if c.conn != nil {
 		c.client.Conn.Guard(nil)
 		c.backend.pool.Put(c.conn)

@@ -16,6 +16,7 @@ import (
 // A Request is what a backend is sent.
 type Request struct {
 	Method, Path string // the path is below the base URL
+	FromRoot     bool   // ...or below that URL without its /v1
 	Query        []byte
 	ContentType  string // "" for no body
 	KeyHeader    string // "" for the format's own

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 )
 
 // An Entry is one model of a list.
@@ -32,8 +33,22 @@ func Read(body []byte) (all []Entry, ok bool) {
 	return all, true
 }
 
-// windowFields are those of Anthropic, vLLM, OpenRouter, Groq and llama.cpp.
-var windowFields = []string{"max_input_tokens", "max_model_len", "context_length", "context_window", "meta.n_ctx"}
+// windowFields are where Anthropic, vLLM, OpenRouter, Groq, Mistral and llama.cpp give the window.
+var windowFields = []string{
+	"max_input_tokens", "max_model_len", "context_length", "context_window", "max_context_length", "meta.n_ctx",
+}
+
+var outputFields = []string{"max_tokens", "max_completion_tokens", "top_provider.max_completion_tokens"}
+
+// appendAsListed appends the upstream's own entry. It gains the window, unless that is at its top level.
+func (e Entry) appendAsListed(dst []byte, windowName string) []byte {
+	raw := e.raw.Raw
+	given := first(e.raw, windowFields...)
+	if e.ContextWindow > 0 && (int(given.Int()) != e.ContextWindow || e.raw.Get("meta.n_ctx").Exists()) {
+		raw, _ = sjson.Set(raw, windowName, e.ContextWindow) // the path is valid
+	}
+	return append(dst, raw...)
+}
 
 func readEntry(raw gjson.Result) Entry {
 	e := Entry{
@@ -42,7 +57,7 @@ func readEntry(raw gjson.Result) Entry {
 		Owner:         raw.Get("owned_by").Str,
 		Created:       raw.Get("created").Int(),
 		ContextWindow: int(first(raw, windowFields...).Int()),
-		MaxOutput:     int(first(raw, "max_tokens", "max_completion_tokens").Int()),
+		MaxOutput:     int(first(raw, outputFields...).Int()),
 		raw:           raw,
 	}
 	if created := raw.Get("created_at").Time(); !created.IsZero() {
@@ -59,6 +74,9 @@ func first(object gjson.Result, names ...string) gjson.Result {
 	}
 	return gjson.Result{}
 }
+
+// Get returns what the upstream's entry has at a gjson path.
+func (e Entry) Get(path string) gjson.Result { return e.raw.Get(path) }
 
 // Index returns where the entry with an id is, or -1.
 func Index(all []Entry, id string) int {

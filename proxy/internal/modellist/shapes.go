@@ -23,7 +23,7 @@ type OpenAI struct{}
 
 func (OpenAI) AppendEntry(dst []byte, e Entry) []byte {
 	if e.raw.Get("object").Str == "model" {
-		return append(dst, e.raw.Raw...)
+		return e.appendAsListed(dst, "context_window")
 	}
 	return fmt.Appendf(dst, `{"id":%s,"object":"model","created":%d,"owned_by":%s,"context_window":%s}`,
 		quote(e.ID), e.Created, quote(cmp.Or(e.Owner, "triglot")), numberOrNull(e.ContextWindow))
@@ -41,7 +41,7 @@ const MaxPage = 1000
 
 func (Anthropic) AppendEntry(dst []byte, e Entry) []byte {
 	if e.raw.Get("type").Str == "model" {
-		return append(dst, e.raw.Raw...)
+		return e.appendAsListed(dst, "max_input_tokens")
 	}
 	const entry = `{"type":"model","id":%s,"display_name":%s,"created_at":%q,"max_input_tokens":%s,"max_tokens":%s,` +
 		`"capabilities":null,"lifecycle":"active","line":null,"deprecated_at":null,"retires_at":null}`

@@ -28,8 +28,8 @@ func (l *line) release() {
 func (l *line) request(r *Request, o *relay.Outcome) {
 	l.text("id", r.ID)
 	switch {
-	case r.Translated && o.Backend != nil:
-		l.text("route", routeNames[r.Format][o.Backend.Format])
+	case r.Translated && o.Route != nil:
+		l.text("route", routeNames[r.Format][o.Route.Format()])
 		if r.Operation != translate.Generate {
 			l.text("endpoint", r.Endpoint)
 		}
@@ -92,9 +92,9 @@ func (l *line) milliseconds(key string, from, to clock.Instant) {
 	l.fields = append(l.fields, zap.Int64(key, to.Sub(from).Milliseconds()))
 }
 
-var routeNames = func() (names [len(translate.Formats)][len(translate.Formats)]string) {
+var routeNames = func() (names [len(translate.Formats)][len(translate.UpstreamFormats)]string) {
 	for _, client := range translate.Formats {
-		for _, upstream := range translate.Formats {
+		for _, upstream := range translate.UpstreamFormats {
 			names[client][upstream] = client.String() + "->" + upstream.String()
 		}
 	}

@@ -18,8 +18,8 @@ import (
 )
 
 func routeTo(name string) *route.Route {
-	b := &backend.Backend{Upstream: &config.Upstream{Name: name}}
-	return &route.Route{Model: "real", Backend: b, Target: new(config.Target)}
+	u := &config.Upstream{Name: name}
+	return route.New(&backend.Backend{Upstream: u}, &config.Target{Upstream: u}, "real")
 }
 
 func TestAFailoverIsLoggedAndCounted(t *testing.T) {

@@ -31,6 +31,7 @@ type UpstreamHalf struct {
 
 	StoresResponses bool   // the format can hold history, where the profile says that the server does
 	BackgroundField string // asks for a reply that is generated after the request has ended
+	FromRoot        bool   // its own endpoint is beside the base URL's /v1, and not below it
 	SDKAddsVersion  bool   // so vendors document a base URL without /v1
 }
 
@@ -40,7 +41,7 @@ type row struct {
 	upstream *UpstreamHalf
 }
 
-var table = [len(translate.Formats)]row{
+var table = [...]row{
 	translate.Chat: {
 		&ClientHalf{Models: modellist.OpenAI{}, AppendRate: appendOpenAIRate},
 		&UpstreamHalf{Forwards: openAIForwards},
@@ -62,6 +63,7 @@ var table = [len(translate.Formats)]row{
 		&ClientHalf{Models: modellist.OpenAI{}, AppendRate: appendOpenAIRate},
 		&UpstreamHalf{Forwards: openAIForwards, StoresResponses: true, BackgroundField: "background"},
 	},
+	translate.Ollama: {upstream: &UpstreamHalf{Forwards: openAIForwards, SDKAddsVersion: true, FromRoot: true}},
 }
 
 // openAIForwards are an OpenAI-style server's other stateless endpoints. Its

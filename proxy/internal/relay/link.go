@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
@@ -33,11 +34,14 @@ type Link struct {
 	Ends
 	call  backend.Call
 	timer timer
+
+	start  clock.Instant
+	waited time.Duration // for discovery
 }
 
 // Open readies the link for a request that arrived at start.
 func (l *Link) Open(ends Ends, start clock.Instant) {
-	l.Ends = ends
+	l.Ends, l.start, l.waited = ends, start, 0
 	l.timer = timer{limits: ends.Timeouts, client: ends.Client.Conn, watchAt: start.Add(watchAfter)}
 }
 

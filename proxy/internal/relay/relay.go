@@ -82,6 +82,7 @@ func (r *Relay) Release() {
 func (r *Relay) tryRoutes() *fault.Failure {
 	var failure *fault.Failure
 	for _, next := range r.job.Plan.Routes {
+		r.link.Renew(next)
 		if r.estimates(next) {
 			r.estimate(next)
 			return nil
@@ -102,6 +103,7 @@ func (r *Relay) tryRoutes() *fault.Failure {
 			continue // a fallback's refusal says less than why it was needed
 		}
 		failure = r.tryRoute(c)
+		doubt(next, failure)
 		if !r.failsOver(next, failure) {
 			return failure
 		}

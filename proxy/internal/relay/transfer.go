@@ -10,6 +10,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/translate"
 )
 
@@ -63,11 +64,11 @@ func (t *transfer) heard() {
 }
 
 func (t *transfer) call() *fault.Failure {
-	x := t.exchange
+	x, format := t.exchange, t.job.Target.Format
 	response, failure := t.link.roundTrip(backend.Request{
 		Method: http.MethodPost, Path: x.UpstreamPath(), ContentType: header.JSON, Body: t.body,
-		KeyHeader: t.job.Target.Profile.KeyHeader,
-		Native:    t.job.Format == t.route.Backend.Format, Verbatim: x.Passthrough(),
+		KeyHeader: t.job.Target.Profile.KeyHeader, FromRoot: protocol.Upstream(format).FromRoot,
+		Native: t.job.Format == format, Verbatim: x.Passthrough(),
 	})
 	if failure != nil {
 		return failure

@@ -1,10 +1,13 @@
 package route
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
+	"github.com/triglot-proxy/triglot/proxy/internal/discover"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
@@ -13,22 +16,84 @@ import (
 type Route struct {
 	Backend *backend.Backend
 	Target  *config.Target
-	Model   string // as the upstream knows it
+	Model   string           // as the upstream knows it
+	Inquiry discover.Inquiry // says when to Ask
 
-	profile  atomic.Pointer[profile.Profile]
+	known    atomic.Pointer[knowledge]
 	cooldown atomic.Pointer[cooldown] // the latest, if any
 	giveUps  giveUps
 }
 
+// knowledge is what the server has said, and what follows from that and the config. It is never changed.
+type knowledge struct {
+	facts   discover.Facts
+	format  translate.Format
+	profile *profile.Profile
+}
+
+// New returns a route that has learned nothing yet. Name is the client's for the model, if the target has none.
+func New(b *backend.Backend, t *config.Target, name string) *Route {
+	r := &Route{Backend: b, Target: t, Model: cmp.Or(t.Model, name)}
+	r.adopt(discover.Facts{})
+	return r
+}
+
 // Profile is what the route is known to take. It must not be changed.
-func (r *Route) Profile() *profile.Profile { return r.profile.Load() }
+func (r *Route) Profile() *profile.Profile { return r.known.Load().profile }
+
+// Format is the one in which the route is called.
+func (r *Route) Format() translate.Format { return r.known.Load().format }
+
+// Facts are what the server has said of the model.
+func (r *Route) Facts() discover.Facts { return r.known.Load().facts }
 
 // Learn replaces the profile, for every request that follows.
-func (r *Route) Learn(p *profile.Profile) { r.profile.Store(p) }
+func (r *Route) Learn(p *profile.Profile) {
+	k := *r.known.Load()
+	k.profile = p
+	r.known.Store(&k)
+}
+
+// Ask asks the server about the model, and goes by the answer from then on.
+func (r *Route) Ask(fetch discover.Fetch) (discover.Facts, *fault.Failure) {
+	before := r.Facts()
+	facts, failure := r.Backend.Server.Describe(fetch, r.Model, before)
+	if facts != before {
+		r.adopt(facts)
+	}
+	return facts, failure
+}
+
+// Doubt says that the server may have changed since it was asked.
+func (r *Route) Doubt() {
+	r.Backend.Server.Forget()
+	r.Inquiry.Doubt()
+}
+
+func (r *Route) adopt(facts discover.Facts) {
+	format := r.formatGiven(facts)
+	answer := facts
+	if format == translate.Ollama {
+		answer.ContextWindow = facts.WindowToAsk
+	}
+	p := r.Target.ProfileGiven(r.Model, cmp.Or(r.Backend.Dialect, facts.Dialect), answer.Apply)
+	r.known.Store(&knowledge{facts, format, &p})
+}
+
+// formatGiven prefers Ollama's own API, since its compatible one cuts a long prompt in silence.
+// A server that is said to be Ollama is taken to have it, until it answers otherwise.
+func (r *Route) formatGiven(facts discover.Facts) translate.Format {
+	b := r.Backend
+	isOllama := facts.Dialect == discover.Ollama || b.Dialect == discover.Ollama && !facts.Answered
+	if isOllama && b.Format == translate.Chat && !b.FormatNamed {
+		return translate.Ollama
+	}
+	return b.Format
+}
 
 // CountsTokens reports whether the upstream is worth asking to count tokens.
 func (r *Route) CountsTokens() bool {
-	return r.Profile().CountsTokens && r.Backend.Format.Path(translate.CountTokens) != ""
+	return r.Profile().CountsTokens && r.Format().Path(translate.CountTokens) != ""
 }
 
 // StoresResponses reports whether the upstream resolves the ids of earlier responses itself.
@@ -43,6 +108,7 @@ func (r *Route) HoldsThreads() bool {
 
 // Describe sets the fields of t that depend on the route.
 func (r *Route) Describe(t *translate.Target) {
-	t.Format, t.Origin = r.Backend.Format, r.Backend.Origin
-	t.Model, t.Overrides, t.Profile = r.Target.Model, r.Target.Overrides, r.Profile()
+	k := r.known.Load()
+	t.Format, t.Profile, t.Origin = k.format, k.profile, r.Backend.Origin
+	t.Model, t.Overrides = r.Target.Model, r.Target.Overrides
 }

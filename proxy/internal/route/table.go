@@ -4,7 +4,6 @@
 package route
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -126,7 +125,7 @@ type target struct {
 func newTarget(settings *config.Target, b *backend.Backend) *target {
 	t := &target{Target: settings, backend: b}
 	if t.Model != "" {
-		t.fixed = t.newRoute("")
+		t.fixed = New(t.backend, t.Target, "")
 	} else {
 		t.routes, _ = lru.New[string, *Route](routesPerTarget) // fails only for a size below 1
 	}
@@ -139,14 +138,8 @@ func (t *target) route(name string) *Route {
 	}
 	r, ok := t.routes.Get(name)
 	if !ok {
-		r = t.newRoute(strings.Clone(name))
+		r = New(t.backend, t.Target, strings.Clone(name))
 		t.routes.Add(r.Model, r)
 	}
-	return r
-}
-
-func (t *target) newRoute(name string) *Route {
-	r := &Route{Backend: t.backend, Target: t.Target, Model: cmp.Or(t.Model, name)}
-	r.Learn(new(t.Profile(r.Model)))
 	return r
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -73,6 +74,13 @@ func (d *Dialer) AppendRequestStart(dst []byte, method, path string, query []byt
 		dst = append(append(dst, separator), query...)
 	}
 	return append(append(dst, " HTTP/1.1\r\n"...), d.hostLines...)
+}
+
+// Root returns a Dialer whose paths are below the base URL without its /v1.
+func (d *Dialer) Root() *Dialer {
+	root := *d
+	root.targetPrefix = strings.TrimSuffix(d.targetPrefix, "/v1")
+	return &root
 }
 
 // Dial opens a new connection. The context covers only that.

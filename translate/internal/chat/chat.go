@@ -33,6 +33,7 @@ var callIDs = model.CallIDRules{MaxCallID: 40, VendorCallIDMax: true}
 // ClientRules are the traits of the format's clients.
 var ClientRules = model.ClientRules{
 	CallIDRules: callIDs, ReplyRules: model.ReplyRules{ReadsThinkTags: true, FreeformCalls: true}, DefaultLimit: 4096,
+	MayPrefill: true,
 }
 
 // UpstreamRules are the traits of the format's servers.

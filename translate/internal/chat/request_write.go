@@ -25,7 +25,7 @@ func AppendRequest(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	if p.Choice.Mode == model.ChoiceNamed {
 		dst = dst.Key("tool_choice").Add(`{"type":"function","function":{"name":"`, p.Choice.Name, `"}}`)
 	}
-	dst = appendTools(appendOutput(appendThought(dst, p), &p.Output), p.Tools)
+	dst = openai.AppendChatTools(appendOutput(appendThought(dst, p), &p.Output), p.Tools)
 
 	dst = dst.Key("messages").Add("[")
 	if len(p.System) > 0 {
@@ -74,23 +74,6 @@ func appendOutput(dst jsonbuf.Buf, out *model.Output) jsonbuf.Buf {
 	return dst
 }
 
-func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
-	if len(tools) == 0 {
-		return dst
-	}
-	dst = dst.Key("tools").Add("[")
-	for i := range tools {
-		tool := &tools[i]
-		dst = dst.Comma().Add(`{"type":"function","function":{"name":"`, tool.Name, `"`)
-		dst = dst.Member("description", tool.Description)
-		if tool.Strict == model.Strict {
-			dst = dst.Key("strict").Bool(true)
-		}
-		dst = dst.Add(`,"parameters":`).Raw(tool.RawSchema).Add("}}")
-	}
-	return dst.Add("]")
-}
-
 func appendUser(dst jsonbuf.Buf, turn model.Turn) jsonbuf.Buf {
 	results, rest := turn.Results()
 	for i := range results {
@@ -135,10 +118,11 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block, con
 	}
 	switch field := p.Profile.ReasoningField; {
 	case field == profile.FieldThinkingPart && reasoned:
-		dst = appendReasoning(dst.Add(`,"content":[{"type":"thinking","thinking":[{"type":"text","text":"`), blocks)
+		dst = dst.Add(`,"content":[{"type":"thinking","thinking":[{"type":"text","text":"`)
+		dst = model.AppendReasoning(dst, blocks)
 		dst = model.AppendText(dst.Add(`"}]},{"type":"text","text":"`), blocks).Add(`"}]`)
 	case field != profile.FieldNone && (reasoned || p.Profile.ReasoningRequired):
-		dst = appendReasoning(dst.Key(jsonbuf.Escaped(field)).Add(`"`), blocks).Add(`"`)
+		dst = model.AppendReasoning(dst.Key(jsonbuf.Escaped(field)).Add(`"`), blocks).Add(`"`)
 		fallthrough
 	default:
 		if model.Has(blocks, model.Text) {
@@ -151,15 +135,6 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block, con
 		dst = dst.Key(jsonbuf.Escaped(how)).Bool(true)
 	}
 	return appendCalls(appendDetails(dst, p, blocks), p, blocks).Add("}")
-}
-
-func appendReasoning(dst jsonbuf.Buf, blocks []model.Block) jsonbuf.Buf {
-	for i := range blocks {
-		if blocks[i].Kind == model.Reasoning {
-			dst = dst.Add(blocks[i].Text)
-		}
-	}
-	return dst
 }
 
 // appendDetails joins the turn's reasoning_details arrays into one.

@@ -42,4 +42,7 @@ type Upstream struct {
 	NewReader     func() event.Reader
 	// CountField holds the answer of the endpoint for counting tokens, if there is one.
 	CountField string
+	JSONLines  bool // its streams are framed so, and not as server-sent events
+	// MoveOverride, if set, gives the path and the value that an override of the body has in this format.
+	MoveOverride func(path string, value []byte) (string, []byte)
 }

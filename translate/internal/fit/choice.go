@@ -20,7 +20,7 @@ func fitChoice(d *draft) {
 			"demands a call, but no tool is left that this upstream has; dropped: ["+d.Report.Dropped.String()+"]")
 	case len(d.prompt.Tools) == 0:
 		*choice = model.Choice{}
-	case choice.Serial && d.Profile.Omits(loss.Parallel.NameIn(d.Format).Text):
+	case choice.Serial && (d.Upstream.NoToolChoice || d.Profile.Omits(loss.Parallel.NameIn(d.Format).Text)):
 		choice.Serial = false
 		d.drop(loss.Parallel)
 	}
@@ -46,7 +46,7 @@ func chosenTool(d *draft, choice *model.Choice) (jsonbuf.Escaped, model.ToolKind
 func cannotForce(d *draft) bool {
 	p := d.Profile
 	return d.prompt.Choice.Forced() && !d.passing &&
-		(!p.ForcedTools || d.omits(loss.ToolChoice) || !p.ForcedWithReasoning && reasons(d))
+		(!p.ForcedTools || omitsChoice(d) || !p.ForcedWithReasoning && reasons(d))
 }
 
 // askForCall stands in for a forced choice.
@@ -72,7 +72,7 @@ func offerOnlyChosen(d *draft) {
 	d.change(loss.ToolChoice)
 }
 
-func omitsChoice(d *draft) bool { return d.omits(loss.ToolChoice) }
+func omitsChoice(d *draft) bool { return d.Upstream.NoToolChoice || d.omits(loss.ToolChoice) }
 
 // withholdChoice forbids calls, if it has to, by offering no tools.
 func withholdChoice(d *draft) {

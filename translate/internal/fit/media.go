@@ -92,9 +92,9 @@ func formatFault(d *draft, b *model.Block) string {
 	switch {
 	case b.Text == "":
 		return "is an upload that only its own endpoint can resolve, or is empty"
-	case b.Kind == model.Audio && loss.Audio.Toward(d.Format) != loss.Carry:
+	case b.Kind == model.Audio && loss.Audio.Toward(d.Format) != loss.Carry, b.Kind == model.File && rules.ImagesOnly:
 		return faultUnreadable
-	case b.Remote && b.Kind == model.File && !rules.RemoteFiles:
+	case b.Remote && (rules.ImagesOnly || b.Kind == model.File && !rules.RemoteFiles):
 		return faultRemote
 	case b.Remote:
 	case b.Kind == model.Image && rules.ImageTypes != nil && !slices.Contains(rules.ImageTypes, mediaType),

@@ -16,8 +16,8 @@ func replayable(d *draft, b *model.Block) bool {
 		return false
 	case b.Origin() == "": // not wrapped, so it is from a server of the client's own format
 		return d.Request.Source == d.Format || b.State() == "" && !d.Upstream.SealedReasoning
-	case b.Origin() != d.Origin:
-		return false
+	case b.Origin() != d.Origin: // plain words go back to their server in any format, which is the first letter
+		return b.Seal == model.SealPlain && !d.Upstream.SealedReasoning && b.Origin()[1:] == d.Origin[1:]
 	case b.Seal == model.SealSigned:
 		return b.Text != "" // or the client has lost the text that was signed
 	case b.Seal == model.SealPlain && d.Upstream.UnsignedReasoning: // open models' servers sign nothing

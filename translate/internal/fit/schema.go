@@ -53,7 +53,7 @@ func fitToolSchemas(d *draft) {
 }
 
 func fitToolSchema(d *draft, tool *model.Tool, form schema.Form) {
-	if tool.Strict != model.Loose && d.omits(loss.Strict) {
+	if tool.Strict != model.Loose && (d.omits(loss.Strict) || loss.Strict.Toward(d.Format) == loss.Drop) {
 		tool.Strict = model.Loose
 		d.drop(loss.Strict)
 	}

@@ -117,6 +117,8 @@ var needsUserLast = []profile.Prefill{profile.PrefillNone, profile.PrefillImplic
 func fitLastTurn(d *draft) {
 	switch {
 	case !endsWith(d.blocks, model.Assistant):
+	case !d.Request.Prefill && d.Client.MayPrefill && d.Profile.Prefill == profile.PrefillImplicit &&
+		!d.Upstream.StrictTurns:
 	case !d.Request.Prefill:
 		if d.Upstream.StrictTurns || slices.Contains(needsUserLast, d.Profile.Prefill) {
 			d.addWords(model.User, wordsContinue)

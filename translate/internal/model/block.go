@@ -105,6 +105,16 @@ func AppendText(dst jsonbuf.Buf, blocks []Block) jsonbuf.Buf {
 	return dst
 }
 
+// AppendReasoning appends the words of the Reasoning blocks.
+func AppendReasoning(dst jsonbuf.Buf, blocks []Block) jsonbuf.Buf {
+	for i := range blocks {
+		if blocks[i].Kind == Reasoning {
+			dst = dst.Add(blocks[i].Text)
+		}
+	}
+	return dst
+}
+
 // AppendArguments appends a call's arguments as the inside of a string.
 func (b *Block) AppendArguments(dst jsonbuf.Buf) jsonbuf.Buf {
 	if b.Input != "" {

@@ -13,6 +13,7 @@ type ClientRules struct {
 
 	DefaultLimit   int  // what a client that gives no limit, and wants no reasoning, is taken to mean
 	Prefills       bool // a final assistant turn is one to continue, and the reply does not repeat it
+	MayPrefill     bool // a final assistant turn is left to a server that continues one unasked
 	HoldsReasoning bool // they hand opaque state back
 }
 
@@ -73,6 +74,7 @@ type ToolRules struct {
 	PlainRoots      bool // a tool's schema has no oneOf, anyOf or allOf at its root
 	StrictSubset    bool // a strict schema is closed and requires every property
 	ParsesArguments bool // servers other than the vendor's parse a past call's arguments
+	NoToolChoice    bool // calls can be neither forced, forbidden nor limited to one
 	ErrorResults    bool // a result can be marked as failed
 }
 
@@ -90,5 +92,6 @@ type MediaRules struct {
 	MediaInResults bool
 	RemoteFiles    bool
 	ImageTypes     []string // nil is any
+	ImagesOnly     bool     // it has no place for a file or a URL
 	OnlyPDFs       bool
 }

@@ -26,6 +26,24 @@ var choiceWords = [...]jsonbuf.Escaped{
 	model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "required", model.ChoiceNamed: "",
 }
 
+// AppendChatTools appends the tools, if there are any, as Chat Completions declares them.
+func AppendChatTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
+	if len(tools) == 0 {
+		return dst
+	}
+	dst = dst.Key("tools").Add("[")
+	for i := range tools {
+		tool := &tools[i]
+		dst = dst.Comma().Add(`{"type":"function","function":{"name":"`, tool.Name, `"`)
+		dst = dst.Member("description", tool.Description)
+		if tool.Strict == model.Strict {
+			dst = dst.Key("strict").Bool(true)
+		}
+		dst = dst.Add(`,"parameters":`).Raw(tool.RawSchema).Add("}}")
+	}
+	return dst.Add("]")
+}
+
 // AppendSchema appends the members that describe an output schema.
 func AppendSchema(dst jsonbuf.Buf, out *model.Output) jsonbuf.Buf {
 	dst = dst.Member("name", out.Name).Member("description", out.Description)

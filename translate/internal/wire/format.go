@@ -13,11 +13,12 @@ const (
 	Chat Format = iota
 	Messages
 	Responses
+	Ollama
 
-	FormatCount = 3
+	FormatCount = 4
 )
 
-var formatNames = [FormatCount]string{"chat", "messages", "responses"}
+var formatNames = [FormatCount]string{"chat", "messages", "responses", "ollama"}
 
 func (f Format) String() string { return formatNames[f] }
 
