@@ -124,7 +124,7 @@ func launch(cmd *cobra.Command, command []string, told *agent.Proxy) (status int
 // warnOfMissingKeys speaks up because agents retry a 401 for minutes, and blame their own login.
 func warnOfMissingKeys(cmd *cobra.Command, cfg *config.Config) {
 	for _, u := range cfg.Upstreams {
-		if _, hosted := profile.PresetForHost(u.URL.Hostname()); hosted && len(u.Secrets) == 0 {
+		if _, hosted := profile.PresetForHost(u.URL.Hostname()); hosted && !u.HasCredential() {
 			cmd.PrintErrf("triglot: %s has no key, and the tool's is not passed on: set %sUPSTREAM_KEY or api_key\n",
 				u.Name, config.VariablePrefix)
 		}

@@ -33,10 +33,15 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 		"the upstream's `format`: chat, messages, responses or ollama (default: the server's own, or chat)")
 	flags.StringP("model", "m", "", "send every request to the upstream model of this `name`")
 	flags.String("dialect", "", "the `name` of the server behind the URL, such as vllm or ollama")
+	flags.String("auth", "", "sign in with this `cloud`'s credentials: aws, google or azure")
+	flags.String("region", "", "the `name` of the region, on Bedrock or Vertex")
+	flags.String("project", "", "the `id` of the project, on Vertex")
 	flags.UintVar(&s.contextWindow, "context-window", 0,
 		"the model's context window in `tokens` (default: what the server says)")
 	flags.Bool("strict", false, "refuse a request rather than drop a part of it")
-	for _, name := range []string{"upstream", "format", "model", "dialect", "context-window", "strict"} {
+	for _, name := range []string{
+		"upstream", "format", "model", "dialect", "auth", "region", "project", "context-window", "strict",
+	} {
 		s.flags = append(s.flags, flags.Lookup(name))
 	}
 	complete(cmd, "upstream", config.PresetNames)

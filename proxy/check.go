@@ -111,10 +111,15 @@ func (k *check) run(ctx context.Context, cfg *config.Config) Finding {
 	k.found = discoverRoute(ctx, cfg, subject)
 	f := Finding{Upstream: k.backend.Name, Model: k.found.Model}
 	server := Detail{"server", cmp.Or(k.found.Server, k.backend.Dialect, "unknown")}
-	switch failure := k.try(); {
+	failure := k.try()
+	switch inCloud := explainCloud(k.backend, failure); {
+	case inCloud != "":
+		f.Text = inCloud
 	case failure == nil && k.route != nil:
 		f.OK, f.Text = true, fmt.Sprintf("answered in the %s format", k.route.Format())
 		f.Details = slices.Concat([]Detail{server}, describeRoute(k.route), []Detail{describeCall(k.ask(checkCall))})
+	case failure == nil && k.backend.ModelInPath:
+		f.OK, f.Text = true, "is reachable, and any credentials were found; name a model to try them"
 	case failure == nil:
 		const text = "has the %s endpoint and did not refuse the key; name a model to try a whole request"
 		f.OK, f.Text = true, fmt.Sprintf(text, subject.Format())
@@ -128,6 +133,9 @@ func (k *check) run(ctx context.Context, cfg *config.Config) Finding {
 }
 
 func (k *check) try() *fault.Failure {
+	if k.route == nil && k.backend.ModelInPath {
+		return k.probeCredential()
+	}
 	if k.route == nil {
 		return k.probeEndpoint()
 	}
@@ -180,6 +188,11 @@ func (k *check) probeEndpoint() *fault.Failure {
 		return fault.Refusal(translate.ReadError(reply.Status, reply.Body, k.backend.Secrets...))
 	}
 	return failure
+}
+
+// probeCredential is for an API that has no path without a model. Whatever it answers, it was reached.
+func (k *check) probeCredential() *fault.Failure {
+	return k.link.Send(k.backend, backend.Request{Method: http.MethodGet, Path: "/", Body: buffer.NewMessage(0)})
 }
 
 // probe sends an empty request, which a server refuses differently if the key or the path is wrong.
@@ -266,6 +279,10 @@ func explainTransport(b *backend.Backend, err error) string {
 		advice = "its host name does not resolve: check the URL"
 	case certificate:
 		advice = "its certificate is not trusted; for a private authority, set ca_file"
+	case op != nil && op.Op == "remote error" && b.Certificate == nil:
+		advice = "it broke off TLS; if it wants a client certificate, set cert_file and key_file"
+	case op != nil && op.Op == "remote error":
+		advice = "it broke off TLS; check that it trusts the certificate in cert_file, and that this has not expired"
 	case notTLS:
 		advice = "it does not speak TLS: try http://"
 	case errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded):

@@ -109,15 +109,22 @@ func (s *Server) Ledger() *store.Ledger { return s.ledger }
 func (s *Server) Serve(l net.Listener) error {
 	var secure *tls.Config
 	if s.setup.Load().Certificate != nil {
-		secure = &tls.Config{
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-				return s.setup.Load().Certificate, nil
-			},
-			NextProtos:                  []string{"http/1.1"},
-			DynamicRecordSizingDisabled: true,
-		}
+		secure = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+			return serverTLS(s.setup.Load().Config), nil
+		}}
 	}
 	return s.serve(listener{server: s}, l, secure)
+}
+
+func serverTLS(cfg *config.Config) *tls.Config {
+	secure := &tls.Config{
+		Certificates: []tls.Certificate{*cfg.Certificate}, ClientCAs: cfg.ClientCAs,
+		NextProtos: []string{"http/1.1"}, DynamicRecordSizingDisabled: true,
+	}
+	if cfg.ClientCAs != nil {
+		secure.ClientAuth = tls.RequireAndVerifyClientCert
+	}
+	return secure
 }
 
 // ServeAdmin is like Serve, but answers only /healthz, /readyz and /metrics, in

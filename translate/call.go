@@ -57,6 +57,8 @@ type sent struct {
 	limit     int
 	ownLimit  bool // the client gave none
 	effort    profile.Effort
+
+	countField string
 }
 
 var calls = sync.Pool{New: func() any { // sync.Pool deals in any
@@ -69,6 +71,7 @@ func newCall(r *reply, t *Target) *call {
 	c := calls.Get().(*call)
 	c.reply, c.upstream, c.memos.cache = r, t.Format, t.Reasoning
 	c.sent.profile, c.sent.strict, c.exactUsage = cmp.Or(t.Profile, unknownServer()), t.Strict, t.ExactUsage
+	c.sent.countField = cmp.Or(t.CountField, codecs[t.Format].Upstream.CountField)
 	c.source = assemble.Source{
 		Status: &c.pipeline.Status, Origin: c.names.Keep(appendOrigin(c.names.Buf, t)),
 		Published: t.PublishedModel != "",
@@ -158,7 +161,7 @@ func (c *call) feedWhole(dst, body []byte) []byte {
 	defer putDoc(doc)
 	text := strings.TrimPrefix(jsonbuf.View(body), byteOrderMark)
 	root, _ := doc.Parse(text)
-	counting, count := c.sent.operation == CountTokens, root.Get(codecs[c.upstream].Upstream.CountField)
+	counting, count := c.sent.operation == CountTokens, root.Get(c.sent.countField)
 	switch {
 	case counting && count.Kind() == outline.Number:
 		c.done, c.reply.done, c.reply.assembler.Out = true, true, nil

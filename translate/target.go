@@ -25,6 +25,9 @@ type Target struct {
 	Framing Framing          // of its streams; nil is the format's own
 	Profile *profile.Profile // nil is an unknown model on an unknown server
 
+	// CountField holds the answer to a count of tokens, if not where the format has it.
+	CountField string
+
 	Model          string // sent upstream; "" keeps the client's
 	PublishedModel string // shown in replies; "" keeps the upstream's
 

@@ -16,8 +16,6 @@ import (
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
-const azure = "azure"
-
 // locate settles where an upstream is and what it speaks. The format is the
 // one asked for, else the one whose endpoint was pasted, else the one that
 // the path names, else the vendor's.
@@ -29,7 +27,7 @@ func (l *loader) locate(u *Upstream, s *upstreamSettings) {
 	}
 	path, pasted := cutEndpoint(base.EscapedPath())
 	implied := cmp.Or(pasted, formatOfPath(path), vendor.Format, translate.Chat.String())
-	if vendor.Name == azure && strings.Contains(path, "/deployments/") {
+	if vendor.Name == Azure && strings.Contains(path, "/deployments/") {
 		implied = translate.Chat.String() // all that a deployment's own URL serves
 		if !base.Query().Has("api-version") {
 			s.url.fail("an Azure deployment's URL needs its ?api-version=; or give the resource's URL alone")
@@ -47,15 +45,23 @@ func (l *loader) locate(u *Upstream, s *upstreamSettings) {
 	base.Path, _ = url.PathUnescape(path) // it came from EscapedPath
 	base.RawPath = path
 
-	u.URL, u.Dialect, u.Origin = base, vendor.Dialect, base.Hostname()
+	u.URL, u.Dialect = base, vendor.Dialect
 	u.Name = cmp.Or(u.Name, vendor.Name, base.Host)
+	u.Origin = u.hostOrigin()
 	if isLoopback(base.Hostname()) {
-		u.Origin = u.Name
 		host, port, _ := net.SplitHostPort(l.config.Listen)
 		if port == base.Port() && sameLocalHost(host, base.Hostname()) {
 			s.url.fail("is the address that triglot itself would listen on; choose another with --listen")
 		}
 	}
+}
+
+// hostOrigin is the upstream's host, or its name where that says more.
+func (u *Upstream) hostOrigin() string {
+	if isLoopback(u.URL.Hostname()) {
+		return u.Name
+	}
+	return u.URL.Hostname()
 }
 
 func sameLocalHost(listening, dialled string) bool {
@@ -153,7 +159,9 @@ var endsInVersion = regexp.MustCompile(`/v\d+([a-z]+\d*)?$`)
 // completePath adds what a vendor's SDK would add to a documented base URL.
 func completePath(path string, vendor profile.Preset, format translate.Format) string {
 	switch half := protocol.Upstream(format); {
-	case vendor.Name == azure && (path == "" || path == "/openai"):
+	case vendor.Name == Azure && path == "" && format == translate.Messages:
+		return "/anthropic/v1"
+	case vendor.Name == Azure && (path == "" || path == "/openai"):
 		return "/openai/v1"
 	case path == "":
 		if known, err := url.Parse(vendor.URL); err == nil && known.Path != "" {

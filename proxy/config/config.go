@@ -5,6 +5,7 @@ package config
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"math"
 	"time"
 )
@@ -14,6 +15,7 @@ type Config struct {
 	Listen      string           // host:port, or unix:PATH
 	AdminListen string           // "" if health and metrics sit on Listen
 	Certificate *tls.Certificate // for Listen; nil serves plain HTTP
+	ClientCAs   *x509.CertPool   // if not nil, each client of Listen needs a certificate from one of them
 	Store       string           // a SQLite file or a PostgreSQL URL; "" keeps state in memory
 	// StorePrompts lets the store hold stored responses and cached reasoning. Otherwise they stay in memory.
 	StorePrompts bool

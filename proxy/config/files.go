@@ -110,15 +110,16 @@ func (v value) keysInFile() []string {
 
 // rootCAs returns the system's authorities and those in the named file.
 func (v value) rootCAs() *x509.CertPool {
-	pem, ok := v.fileText()
-	if !ok {
-		return nil
-	}
 	pool, err := x509.SystemCertPool()
 	if err != nil {
 		pool = x509.NewCertPool()
 	}
-	if !pool.AppendCertsFromPEM(pem) {
+	return v.authorities(pool)
+}
+
+// authorities adds those in the named file to a pool.
+func (v value) authorities(pool *x509.CertPool) *x509.CertPool {
+	if pem, ok := v.fileText(); ok && !pool.AppendCertsFromPEM(pem) {
 		v.fail("%s holds no PEM certificate", v.path())
 	}
 	return pool
@@ -129,10 +130,10 @@ func certificate(certFile, keyFile value) *tls.Certificate {
 	case !certFile.given() && !keyFile.given():
 		return nil
 	case !keyFile.given():
-		certFile.fail("needs tls.key_file beside it")
+		certFile.fail("needs key_file beside it")
 		return nil
 	case !certFile.given():
-		keyFile.fail("needs tls.cert_file beside it")
+		keyFile.fail("needs cert_file beside it")
 		return nil
 	}
 	certPEM, certRead := certFile.fileText()

@@ -37,6 +37,7 @@ type loader struct {
 	upstreams, models, listen value
 	keysFile                  value
 	certFile, keyFile         value
+	clientCAFile              value
 	allowKeyless              bool
 }
 
@@ -101,8 +102,10 @@ func (l *loader) load() (*Config, error) {
 		c.Keys = append(c.Keys, l.keysFile.keysInFile()...)
 	}
 	c.Certificate = certificate(l.certFile, l.keyFile)
+	c.ClientCAs = l.clientCAs(l.clientCAFile)
 	l.readUpstreams(l.upstreams)
 	l.readModels(l.models)
+	c.matchFormats()
 	l.checkExposure()
 	if len(l.mistakes) > 0 {
 		return nil, l.err()
@@ -165,7 +168,9 @@ func (l *loader) readSettings(root value) {
 	if c.Store != "" && c.Store != inMemory && c.StorePrompts {
 		c.Limits.StoredResponses, c.Limits.ReasoningCache = storedResponsesOnDisk, reasoningCacheOnDisk
 	}
-	l.layer(tls, "tls_", fields{"cert_file": keep(&l.certFile), "key_file": keep(&l.keyFile)}, nil)
+	l.layer(tls, "tls_", fields{
+		"cert_file": keep(&l.certFile), "key_file": keep(&l.keyFile), "client_ca_file": keep(&l.clientCAFile),
+	}, nil)
 	l.layer(limits, "limits_", fields{
 		"body":             into(&c.Limits.Body, parseSize),
 		"buffered":         into(&c.Limits.Buffered, parseSize),
@@ -226,8 +231,8 @@ func (l *loader) checkExposure() {
 	c := l.config
 	// A store that is empty may be one whose file failed to mount.
 	c.KeyRequired = len(c.Keys) > 0 || c.Store != "" && !l.allowKeyless
-	holder := slices.IndexFunc(c.Upstreams, func(u *Upstream) bool { return len(u.Secrets) > 0 })
-	if c.KeyRequired || holder < 0 || listensLocally(c.Listen) || l.allowKeyless {
+	holder := slices.IndexFunc(c.Upstreams, (*Upstream).HasCredential)
+	if c.KeyRequired || c.ClientCAs != nil || holder < 0 || listensLocally(c.Listen) || l.allowKeyless {
 		return
 	}
 	l.listen.fail("anyone who can reach %s could spend the key of upstream %s. Set client keys (keys, or %sKEYS), "+

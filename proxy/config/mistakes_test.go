@@ -24,7 +24,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		{upstream + "strict: maybe", "line 4: strict:"},
 		{upstream + "store: mysql://u:SECRET@h/d", "line 4: store: expected the path of a SQLite file"},
 		{upstream + "allow_origins: app.example", "line 4: allow_origins:"},
-		{upstream + "tls: {cert_file: c.yaml}", "line 4: tls.cert_file: needs tls.key_file"},
+		{upstream + "tls: {cert_file: c.yaml}", "line 4: tls.cert_file: needs key_file"},
 		{upstream + "tls: {cert_file: c.yaml, key_file: c.yaml}", "line 4: tls.cert_file: tls: failed to find any PEM"},
 		{upstream + "keys:\n  - a\n  - ${UNSET}", "line 6: keys[1]: the variable UNSET is not set"},
 		{upstream + "keys: ['']", "line 4: keys[0]: the key is empty"},

@@ -8,7 +8,7 @@ package config
 func (c *Config) Private(key, smallModel string) *Config {
 	p := *c
 	p.Keys, p.KeyRequired = []string{key}, true
-	p.AdminListen, p.Certificate, p.Store = "", nil, ""
+	p.AdminListen, p.Certificate, p.ClientCAs, p.Store = "", nil, nil, ""
 	if c.Store != "" {
 		inMemory := defaults().Limits
 		p.Limits.StoredResponses, p.Limits.ReasoningCache = inMemory.StoredResponses, inMemory.ReasoningCache

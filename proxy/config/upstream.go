@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"crypto/tls"
 	"crypto/x509"
 	"net/url"
 	"regexp"
@@ -29,9 +30,19 @@ type Upstream struct {
 	// FormatNamed says that the config names the Format. If not, Ollama is called through its own API.
 	FormatNamed bool
 
-	APIKey string
+	Region string // on Bedrock and Vertex
+	// ModelInPath says that Claude is called through the cloud's own API, which takes no model in its body.
+	ModelInPath bool
+
+	// At most one of these three is set.
+	APIKey     string
+	KeyCommand *Command
+	Auth       string
+
+	Certificate *tls.Certificate // shown to the upstream; nil for none
+
 	// PassKey sends the client's own key on. It is never set together with
-	// APIKey or fixed client keys. A key that the store checks stays here too.
+	// one of those or fixed client keys. A key that the store checks stays here too.
 	PassKey bool
 	Headers []Header       // set on every request, over any of the same name
 	Secrets []string       // APIKey, and the credentials in Headers and the query
@@ -42,6 +53,9 @@ type Upstream struct {
 	overrides     []translate.Override
 	profile       *yaml.Node
 	contextWindow int // of every model, by a flag or a variable
+
+	cloudRoot     string // the path below which a cloud has each format's
+	formatByModel bool
 }
 
 // Header is an HTTP header with a valid name and value.
@@ -56,6 +70,9 @@ type upstreamSettings struct {
 	timeouts                    value
 	headers, body               value
 	caFile, profile             value
+	auth, apiKeyCommand         value
+	region, project             value
+	certFile, keyFile           value
 }
 
 func (l *loader) readUpstreams(section value) {
@@ -85,6 +102,9 @@ func readUpstreamSettings(e entry) *upstreamSettings {
 		"api_key": keep(&s.apiKey), "api_key_file": keep(&s.apiKeyFile), "pass_key": keep(&s.passKey),
 		"headers": keep(&s.headers), "body": keep(&s.body), "timeouts": keep(&s.timeouts),
 		"ca_file": keep(&s.caFile), "profile": keep(&s.profile),
+		"auth": keep(&s.auth), "api_key_command": keep(&s.apiKeyCommand),
+		"region": keep(&s.region), "project": keep(&s.project),
+		"cert_file": keep(&s.certFile), "key_file": keep(&s.keyFile),
 	})
 	return s
 }
@@ -92,8 +112,9 @@ func readUpstreamSettings(e entry) *upstreamSettings {
 // overrideUpstream applies the flags and variables that speak of the upstream.
 func (l *loader) overrideUpstream(written []*upstreamSettings) {
 	format, dialect := l.override("format"), l.override("dialect")
+	auth, region, project := l.override("auth"), l.override("region"), l.override("project")
 	if len(written) > 1 {
-		for _, v := range []value{format, dialect, l.override("model")} {
+		for _, v := range []value{format, dialect, auth, region, project, l.override("model")} {
 			if v.text() != "" {
 				v.fail("applies to one upstream, and %s has %d; set it there", l.fileName(), len(written))
 			}
@@ -104,9 +125,10 @@ func (l *loader) overrideUpstream(written []*upstreamSettings) {
 	}
 	s := written[0]
 	s.format, s.dialect = cmp.Or(format, s.format), cmp.Or(dialect, s.dialect)
+	s.auth, s.region, s.project = cmp.Or(auth, s.auth), cmp.Or(region, s.region), cmp.Or(project, s.project)
 	s.caFile = cmp.Or(l.override("upstream_ca_file"), s.caFile)
 	if key, file := l.override("upstream_key"), l.override("upstream_key_file"); key.given() || file.given() {
-		s.apiKey, s.apiKeyFile = key, file
+		s.apiKey, s.apiKeyFile, s.apiKeyCommand, s.auth = key, file, value{}, auth
 	}
 }
 
@@ -123,8 +145,13 @@ func (l *loader) resolveUpstream(s *upstreamSettings, alone bool) *Upstream {
 	if s.caFile.given() {
 		u.RootCAs = s.caFile.rootCAs()
 	}
-	u.APIKey = s.key()
+	u.Certificate = certificate(s.certFile, s.keyFile)
+	if u.Certificate != nil && u.URL.Scheme == "http" {
+		s.certFile.fail("is shown only over https://")
+	}
 	u.Headers = readHeaders(s.headers)
+	l.readCredential(u, s)
+	l.locateInCloud(u, s)
 	u.Secrets = u.secrets()
 	u.overrides = readOverrides(s.body)
 	u.profile = readProfile(s.profile)
@@ -134,11 +161,11 @@ func (l *loader) resolveUpstream(s *upstreamSettings, alone bool) *Upstream {
 		into(&u.contextWindow, parseCount)(window)
 	}
 
-	clientKeys := len(l.config.Keys) > 0
-	u.PassKey = alone && !clientKeys && u.APIKey == "" && !slices.ContainsFunc(u.Headers, Header.carriesKey)
+	clientKeys, ownKey := len(l.config.Keys) > 0, u.APIKey != "" || u.Renews()
+	u.PassKey = alone && !clientKeys && !ownKey && !slices.ContainsFunc(u.Headers, Header.carriesKey)
 	if s.passKey.given() {
 		into(&u.PassKey, parseBool)(s.passKey)
-		if u.PassKey && u.APIKey != "" {
+		if u.PassKey && ownKey {
 			s.passKey.fail("this upstream has a key of its own; keep one of the two")
 		} else if u.PassKey && clientKeys {
 			s.passKey.fail("cannot be used with client keys, since a key that triglot checks is never sent on")

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -78,10 +79,17 @@ func bareName(model string) string {
 	name := strings.ToLower(model[strings.LastIndexByte(model, '/')+1:])
 	if i := strings.Index(name, "claude-"); i >= 0 {
 		name, _, _ = strings.Cut(name[i:], ":")
-		return strings.NewReplacer(".", "-", "@", "-").Replace(name)
+		return strings.NewReplacer(".", "-", "@", "-").Replace(cloudSuffix().ReplaceAllString(name, ""))
 	}
-	return name
+	return bedrockPrefix().ReplaceAllString(name, "$1")
 }
+
+var (
+	// cloudSuffix is Bedrock's revision, or the version that stands for none on Vertex.
+	cloudSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(-v\d+|@default|@latest)$`) })
+	// bedrockPrefix is a geography and a vendor, as in "us.openai.gpt-oss-20b".
+	bedrockPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:[a-z-]+\.)+([a-z])`) })
+)
 
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {

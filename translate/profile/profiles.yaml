@@ -186,7 +186,7 @@ dialects:
     short_call_ids: true
     efforts: [none, high]
     reasoning_field: thinking_part
-  gemini:
+  gemini: &gemini
     ask_server: false
     omit: [store, user, frequency_penalty, presence_penalty, seed]  # "Unknown name"; IBM/AI-SDK-Db2-IBMi#32
     files_as_images: true      # "Invalid content part type: file"
@@ -221,9 +221,24 @@ dialects:
     efforts: [low, high]
     reasoning_field: none
   shannon: {}
+  # The clouds, as they serve Claude. The first rules of `models` have what differs for the others.
+  bedrock: &bedrock
+    ask_server: false
+    narrow_schemas: true       # as at Anthropic
+    checks_signatures: true
+    thinking: adaptive
+    remote_media: false        # Anthropic's guide to vision: "only base64-encoded sources"
+    omit: [cache_control]      # at the top level: UKGovernmentBEIS/inspect_ai#3851
+    web_search: false          # AWS's guide to its endpoints: no server-side tools
+  bedrock-mantle: {<<: *bedrock, web_search: true}
+  vertex: {<<: *bedrock, web_search: true}
 
 # Patterns are globs over the lower-case name, without any "vendor/" in front.
 models:
+  - match: [gemini-*]
+    dialects: [vertex]
+    profile: {<<: *gemini, remote_media: true, omit: [store, user]}  # Google's list of the parameters that it takes
+
   # Claude, by ai-sdk/anthropic and models.dev. One that is not listed further down is taken to be like the newest.
   - match: [claude-*]
     profile:
@@ -333,7 +348,7 @@ models:
   - match: [gemini-2.0*, gemini-2.5-flash-image*]  # "Thinking is not enabled for this model"
     profile: {reasons: false, efforts: []}
   - match: [gemini-2*]  # "Function calling with a response mime type: 'application/json' is unsupported"
-    dialects: [gemini]
+    dialects: [gemini, vertex]
     profile: {json_with_tools: false}
 
   # xAI, by models.dev and enricoros/big-AGI#1104.
@@ -418,6 +433,12 @@ presets:
   - {name: openai, url: "https://api.openai.com/v1", format: responses, dialect: openai, hosts: [api.openai.com, "*.api.openai.com"]}
   - {name: anthropic, url: "https://api.anthropic.com/v1", format: messages, dialect: anthropic, hosts: [api.anthropic.com]}
   - {name: azure, format: chat, dialect: azure, hosts: ["*.openai.azure.com", "*.cognitiveservices.azure.com", "*.services.ai.azure.com"]}
+  - {name: bedrock, url: "https://bedrock-runtime.REGION.amazonaws.com", format: messages, dialect: bedrock,
+     hosts: ["bedrock-runtime*.amazonaws.com", "bedrock-runtime*.api.aws", "*.bedrock-runtime.*.vpce.amazonaws.com"]}
+  - {name: bedrock-mantle, url: "https://bedrock-mantle.REGION.api.aws", format: chat, dialect: bedrock-mantle,
+     hosts: ["bedrock-mantle.*.api.aws"]}
+  - {name: vertex, url: "https://REGION-aiplatform.googleapis.com", format: messages, dialect: vertex,
+     hosts: ["*aiplatform.googleapis.com", "aiplatform.*.rep.googleapis.com"]}
   - {name: ollama, url: "http://127.0.0.1:11434/v1", format: chat, dialect: ollama, hosts: [ollama.com]}
   - {name: vllm, url: "http://127.0.0.1:8000/v1", format: chat, dialect: vllm}
   - {name: llamacpp, url: "http://127.0.0.1:8080/v1", format: chat, dialect: llamacpp}

@@ -13,6 +13,12 @@ type Authorizer interface {
 	Authorize(ctx context.Context, r *Request) (secret string, err error)
 }
 
+// A Renewer is an Authorizer whose credential can be revoked, or expire unannounced.
+type Renewer interface {
+	// Refused says that the upstream did not take a secret, and reports whether there may now be another.
+	Refused(secret string) bool
+}
+
 // An apiKey is a key that is sent as it is. It may be empty.
 type apiKey struct{ key string }
 
@@ -36,7 +42,14 @@ func (r *Request) AddKey(key string) {
 		r.Header = fixed.add(r.Header, http.CanonicalHeaderKey(r.KeyHeader), key)
 	case p.KeyHeader != "" && !bearerOnly:
 		r.Header = fixed.add(r.Header, p.KeyHeader, key)
-	case !fixed.has("Authorization"):
-		r.Header = append(append(append(r.Header, "Authorization: Bearer "...), key...), "\r\n"...)
+	default:
+		r.AddBearer(key)
+	}
+}
+
+// AddBearer adds a bearer token, unless Authorization is configured.
+func (r *Request) AddBearer(token string) {
+	if !r.Backend.fixed.has("Authorization") {
+		r.Header = append(append(append(r.Header, "Authorization: Bearer "...), token...), "\r\n"...)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/proxy/internal/upstream"
+	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
@@ -25,6 +26,10 @@ type Backend struct {
 	AskServer  bool            // likewise
 	Server     discover.Server // what it has said of itself
 
+	Adapter    Adapter           // nil where the format's own API is called
+	Framing    translate.Framing // nil for server-sent events
+	CountField string            // "" for the format's own
+
 	pool  *upstream.Pool
 	root  *upstream.Dialer
 	fixed fixedHeaders
@@ -36,6 +41,7 @@ func New(u *config.Upstream, timeouts *config.Timeouts) (*Backend, error) {
 	if err != nil {
 		return nil, fmt.Errorf("upstream %s: %w", u.Name, err)
 	}
+	pool.Certificate = u.Certificate
 	anyModel, half := (&config.Target{Upstream: u}).Profile(""), protocol.Upstream(u.Format)
 	_, hosted := profile.PresetForHost(u.URL.Hostname())
 	return &Backend{

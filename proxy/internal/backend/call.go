@@ -69,6 +69,10 @@ func (c *Call) RoundTrip(r Request, w upstream.Waiter) (*Response, *fault.Failur
 			c.backend.Name, status)
 	}
 	c.response.read(head, &c.request, c.client, c.secrets)
+	if adapter := c.backend.Adapter; adapter != nil {
+		c.response.Status = adapter.Status(&c.request, c.response.Status)
+	}
+	c.response.Renewed = c.renewCredential()
 	return &c.response, nil
 }
 
@@ -95,6 +99,11 @@ func (c *Call) readHead(w upstream.Waiter) (*upstream.Head, *fault.Failure) {
 // send hands the body to the connection, unless it fails.
 func (c *Call) send() *fault.Failure {
 	r, pool, ctx := &c.request, c.backend.pool, c.client.Conn.Context()
+	head := buffer.Get(0)
+	defer head.Release()
+	if failure := c.prepare(head.B); failure != nil {
+		return failure
+	}
 	var conn *upstream.Conn
 	if !c.client.Aside {
 		conn = pool.Idle()
@@ -110,23 +119,43 @@ func (c *Call) send() *fault.Failure {
 	c.conn = conn
 	c.client.Conn.Guard(conn)
 
-	head := buffer.Get(0)
-	defer head.Release()
 	base := pool.Dialer
 	if r.FromRoot {
 		base = c.backend.root
 	}
-	head.B = base.AppendRequestStart(head.B, r.Method, r.Path, r.Query)
-	r.Header = r.appendHeaders(head.B[len(head.B):], c.client) // in place, unless they outgrow the buffer
-	secret, err := c.authorizer().Authorize(ctx, r)
+	start := base.AppendRequestStart(r.Header[len(r.Header):], r.Method, r.Path, r.Query) // in the rest of head
+	conn.Send(append(append(start, r.Header...), "\r\n"...), r.Body)
+	r.Header, r.Body = nil, nil
+	return nil
+}
+
+// prepare makes the request final, with its headers in room.
+func (c *Call) prepare(room []byte) *fault.Failure {
+	r := &c.request
+	r.Header = r.appendHeaders(room, c.client)
+	if adapter := c.backend.Adapter; adapter != nil {
+		if failure := adapter.Adapt(r); failure != nil {
+			return failure
+		}
+	}
+	if r.Method == http.MethodPost {
+		r.Header = r.Header.AddInt("Content-Length", len(r.Body.Body()))
+	}
+	secret, err := c.authorizer().Authorize(c.client.Conn.Context(), r)
 	if err != nil {
 		return c.Broken("cannot get credentials for", err)
 	}
 	c.secrets[len(c.secrets)-1] = secret
-	head.B = append(append(head.B, r.Header...), "\r\n"...)
-	conn.Send(head.B, r.Body)
-	r.Header, r.Body = nil, nil
 	return nil
+}
+
+// renewCredential reports whether the upstream has refused a fetched credential, and the next call gets another.
+func (c *Call) renewCredential() bool {
+	renewer, ok := c.backend.Authorizer.(Renewer)
+	status := c.response.Status
+	refused := status == http.StatusUnauthorized || status == http.StatusForbidden // AWS's for an expired token
+	// What we ask on our own account may be closed to a credential that is good.
+	return ok && refused && !c.client.Aside && renewer.Refused(c.secrets[len(c.secrets)-1])
 }
 
 func (c *Call) authorizer() Authorizer {

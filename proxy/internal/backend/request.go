@@ -24,9 +24,20 @@ type Request struct {
 	Verbatim     bool   // ...and the body is its own, so its version and its query do too
 	Body         *buffer.Message
 
-	// These are set for the Authorizer.
+	// These are set for the Adapter and the Authorizer.
 	Backend *Backend
 	Header  header.Lines // all but Host
+}
+
+// URL is where the request goes.
+func (r *Request) URL() string {
+	base := r.Backend.URL
+	path := base.EscapedPath()
+	if r.FromRoot {
+		path = strings.TrimSuffix(path, "/v1")
+	}
+	query := strings.Trim(base.RawQuery+"&"+string(r.Query), "&")
+	return strings.TrimSuffix(base.Scheme+"://"+base.Host+path+r.Path+"?"+query, "?")
 }
 
 const betaHeader = "Anthropic-Beta"
@@ -102,14 +113,11 @@ func (f *fixedHeaders) withBetas(betas string) string {
 	return betas
 }
 
-// appendHeaders appends all but the credentials.
+// appendHeaders appends all but the length and the credentials.
 func (r *Request) appendHeaders(dst header.Lines, client *Client) header.Lines {
 	fixed := &r.Backend.fixed
 	dst = append(dst, fixed.lines...)
 	dst = fixed.add(dst, "Content-Type", r.ContentType)
-	if r.Method == http.MethodPost {
-		dst = dst.AddInt("Content-Length", len(r.Body.Body()))
-	}
 	dst = fixed.add(dst, "Accept", "*/*")
 	dst = fixed.add(dst, "Accept-Encoding", "identity")
 	dst = fixed.add(dst, "X-Request-Id", client.RequestID)

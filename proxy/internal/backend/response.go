@@ -15,6 +15,7 @@ type Response struct {
 	Status     int
 	Headers    header.Lines // those that the client is to get
 	RetryAfter time.Duration
+	Renewed    bool // the credential was refused, and the next call gets another
 
 	contentType []byte
 }
@@ -35,7 +36,7 @@ func (r *Response) read(h *upstream.Head, sent *Request, client *Client, secrets
 	for key, raw := range h.All() {
 		name, value := buffer.View(key), buffer.View(raw)
 		switch name {
-		case "X-Request-Id", "Request-Id", "Apim-Request-Id":
+		case "X-Request-Id", "Request-Id", "Apim-Request-Id", "X-Amzn-Requestid":
 			if id == "" || id == client.RequestID { // a server can echo ours beside its own
 				id = value
 			}

@@ -78,6 +78,19 @@ func (l Lines) Has(name string) bool {
 	return false
 }
 
+// Cut takes the first header of a name out of l, in place, and returns its value, or "".
+func (l Lines) Cut(name string) (rest Lines, value string) {
+	at := 0
+	for line := range bytes.Lines(l) {
+		if present, text, _ := strings.Cut(buffer.View(line), ":"); strings.EqualFold(present, name) {
+			value = strings.Clone(strings.TrimSpace(text))
+			return slices.Delete(l, at, at+len(line)), value
+		}
+		at += len(line)
+	}
+	return l, ""
+}
+
 // HasPrefix reports whether a name starts with any of the prefixes.
 func HasPrefix(name string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })

@@ -117,7 +117,7 @@ func (r *Relay) tryRoutes() *fault.Failure {
 // tryRoute sends a candidate, and then other forms of the request for as long as the healer has one.
 func (r *Relay) tryRoute(c candidate) *fault.Failure {
 	for {
-		failure := r.attempt(c)
+		failure := r.attemptRenewing(&c)
 		if failure == nil || r.out.committed() {
 			r.healer.accepted()
 			return failure
@@ -183,6 +183,23 @@ func (r *Relay) admit(c candidate) (candidate, *fault.Failure) {
 			return candidate{}, refusal
 		}
 	}
+}
+
+// attemptRenewing attempts c, and the same request once more if its credential was refused and has been replaced.
+func (r *Relay) attemptRenewing(c *candidate) *fault.Failure {
+	failure := r.attempt(*c)
+	if !r.link.call.Response().Renewed {
+		return failure
+	}
+	again, refusal := r.translate(c.route, r.job.Target.Profile)
+	if refusal == nil {
+		again, refusal = r.admit(again)
+	}
+	if refusal != nil {
+		return failure
+	}
+	*c = again
+	return r.attempt(again)
 }
 
 // attempt takes over a candidate, calls its upstream, and records what came of that.

@@ -111,4 +111,5 @@ func (r *Route) Describe(t *translate.Target) {
 	k := r.known.Load()
 	t.Format, t.Profile, t.Origin = k.format, k.profile, r.Backend.Origin
 	t.Model, t.Overrides = r.Target.Model, r.Target.Overrides
+	t.Framing, t.CountField = r.Backend.Framing, r.Backend.CountField
 }

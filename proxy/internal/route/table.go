@@ -12,6 +12,7 @@ import (
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
+	"github.com/triglot-proxy/triglot/proxy/internal/cloud"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 )
 
@@ -38,6 +39,7 @@ func NewTable(cfg *config.Config) (*Table, error) {
 		if err != nil {
 			return nil, err
 		}
+		cloud.Equip(b)
 		t.Backends = append(t.Backends, b)
 	}
 	for _, m := range t.Models {

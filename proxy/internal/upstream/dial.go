@@ -23,6 +23,8 @@ var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "10
 // A Dialer connects to one server, through the proxy that HTTPS_PROXY,
 // HTTP_PROXY and NO_PROXY choose for it.
 type Dialer struct {
+	Certificate *tls.Certificate // shown to the server if it asks; nil for none
+
 	base    *url.URL
 	via     *url.URL // nil for a direct connection
 	tls     *tls.Config
@@ -130,6 +132,12 @@ func (d *Dialer) handshake(ctx context.Context, tcp *net.TCPConn) (*Conn, error)
 func (d *Dialer) secure(conn net.Conn, server *url.URL) (net.Conn, error) {
 	config := d.tls.Clone()
 	config.ServerName = server.Hostname()
+	if d.Certificate != nil && server == d.base {
+		// Even if the server lists other authorities: its refusal then says more than "certificate required".
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return d.Certificate, nil
+		}
+	}
 	secured := tls.Client(conn, config)
 	return secured, secured.Handshake()
 }

@@ -76,7 +76,7 @@
   words:
     - ^rate limit|rate limit (reached|exceeded)|exceeded (\w+ )?rate limit|rate.limited|too many requests
     - (tokens|requests) per min
-    - too many tokens, please wait|ThrottlingException  # Bedrock
+    - too many tokens, please wait|ThrottlingException|exceeds the service quota  # Bedrock
 
 - cause: overflow
   labels:
