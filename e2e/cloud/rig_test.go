@@ -153,7 +153,8 @@ func start(t *testing.T, document string) *gateway {
 	check(t, err)
 	go func() { _ = server.Serve(listener) }() // a failure shows as failed requests
 	t.Cleanup(func() { check(t, server.Shutdown(context.Background())) })
-	return &gateway{t, cfg, "http://" + listener.Addr().String(), &http.Client{Transport: new(http.Transport)}, logs}
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}} // an idle connection delays Shutdown
+	return &gateway{t, cfg, "http://" + listener.Addr().String(), client, logs}
 }
 
 func only(upstream string) string { return "upstreams: {up: {" + upstream + "}}\n" }

@@ -133,7 +133,7 @@ func TestACloudIsSentWhatAnthropicsSDKSendsIt(t *testing.T) {
 				cloud := newStandIn(t, fake.Start(t, messages))
 				g := start(t, only(d.upstream(cloud)))
 				operation(t, anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(g.url),
-					option.WithAPIKey("the-clients-own"), option.WithMaxRetries(0)), d.model)
+					option.WithAPIKey("the-clients-own"), option.WithHTTPClient(g.client), option.WithMaxRetries(0)), d.model)
 				ours := cloud.last()
 				direct := append([]option.RequestOption{option.WithoutEnvironmentDefaults()}, d.sdk(t, cloud.URL)...)
 				operation(t, anthropic.NewClient(direct...), d.model)

@@ -87,11 +87,15 @@ func (s *standIn) record(c call) (answer *fake.Raw) {
 }
 
 var (
-	invokePath  = regexp.MustCompile(`^/model/(.+)/(invoke|invoke-with-response-stream)$`)
+	invokePath  = regexp.MustCompile(`(?s)^/model/(.+)/(invoke|invoke-with-response-stream)$`)
 	predictPath = regexp.MustCompile(`/publishers/anthropic/models/(.+):(rawPredict|streamRawPredict)$`)
 )
 
 func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if fake.IsDiscovery(r) {
+		http.NotFound(w, r)
+		return
+	}
 	body, _ := io.ReadAll(r.Body)
 	scope, err := verify(r, body)
 	if answer := s.record(call{r.RequestURI, r.Header.Clone(), string(body), scope}); answer != nil {

@@ -56,7 +56,7 @@ func (l *loader) locateInCloud(u *Upstream, s *upstreamSettings) {
 	u.cloudRoot = root
 	format := u.Format
 	if !s.format.given() && pasted == "" && formatOfPath(root) == "" {
-		u.formatByModel = !u.rootHasFormat()
+		u.formatByModel = !u.rootHasFormat() && !strings.HasSuffix(root, "/openai")
 		format = translate.Chat
 		if u.formatByModel && u.Dialect != BedrockMantle {
 			format = translate.Messages

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
@@ -17,18 +18,25 @@ func markCache(d *draft) {
 			p.Cache = automaticMark
 		}
 	case d.uses(loss.CacheMark) || !d.Profile.AutoCache:
-		p.Cache = d.Request.Cache
+		if d.Request.Cache != "" {
+			markEnd(d, d.Request.Cache)
+		}
 	default:
-		markEnd(d)
+		markEnd(d, automaticMark)
 		markOpening(p)
 	}
 }
 
-func markEnd(d *draft) {
+// lacksAutomaticCaching reports whether the client's top-level mark has to move to the last block.
+func lacksAutomaticCaching(d *draft) bool {
+	return d.Request.Cache != "" && d.Upstream.CacheMarks && d.omits(loss.CacheMark)
+}
+
+func markEnd(d *draft, mark jsonbuf.Raw) {
 	if !d.omits(loss.CacheMark) {
-		d.prompt.Cache = automaticMark
-	} else if last := &d.blocks[len(d.blocks)-1]; last.Kind != model.Reasoning {
-		last.Cache = automaticMark
+		d.prompt.Cache = mark
+	} else if last := &d.blocks[len(d.blocks)-1]; last.Kind != model.Reasoning && last.Cache == "" {
+		last.Cache = mark
 	}
 }
 

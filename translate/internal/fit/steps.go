@@ -90,5 +90,6 @@ var steps = []step{
 
 	// Marks go on whichever blocks have ended up last.
 	{name: "turns", rebuild: groupTurns},
+	{name: "automatic caching", needed: lacksAutomaticCaching},
 	{name: "cache marks", rebuild: markCache},
 }
