@@ -157,10 +157,10 @@ func (c *call) feedWhole(dst, body []byte) []byte {
 	if !c.enter(dst, false) {
 		return dst
 	}
-	doc := docs.Get().(*outline.Doc)
-	defer putDoc(doc)
+	series := outlines.Get().(*outline.Series)
+	defer putOutline(series)
 	text := strings.TrimPrefix(jsonbuf.View(body), byteOrderMark)
-	root, _ := doc.Parse(text)
+	root, _ := series.Parse(text)
 	counting, count := c.sent.operation == CountTokens, root.Get(c.sent.countField)
 	switch {
 	case counting && count.Kind() == outline.Number:

@@ -34,13 +34,13 @@ func (f *frames) reset() {
 	f.events.Reset()
 }
 
-// docs are shared, so that a waiting stream holds none and a waking one gets
+// outlines are shared, so that a waiting stream holds none and a waking one gets
 // one that is still in the processor's cache.
-var docs = sync.Pool{New: func() any { return new(outline.Doc) }} // sync.Pool deals in any
+var outlines = sync.Pool{New: func() any { return new(outline.Series) }} // sync.Pool deals in any
 
-func putDoc(doc *outline.Doc) {
-	doc.Reset()
-	docs.Put(doc)
+func putOutline(series *outline.Series) {
+	series.Release()
+	outlines.Put(series)
 }
 
 // read takes the next chunk, or with last the stream's end.
@@ -50,13 +50,13 @@ func (f *frames) read(p *pipeline.Pipeline, chunk []byte, last bool) {
 	} else {
 		f.splitter.Feed(chunk)
 	}
-	doc := docs.Get().(*outline.Doc)
+	series := outlines.Get().(*outline.Series)
 	for !p.Over() && f.splitter.Next() {
 		frame := f.splitter.Frame()
 		f.heard = f.heard || len(frame.Data) > 0 && !isKeepAlive(jsonbuf.View(frame.Event))
-		readFrame(p, doc, frame)
+		readFrame(p, series, frame)
 	}
-	putDoc(doc)
+	putOutline(series)
 	switch err := f.splitter.Err(); {
 	case errors.Is(err, sse.ErrFrameTooLarge):
 		const tooLarge = "the upstream sent a frame that is larger than the limit of %d bytes"
@@ -70,9 +70,9 @@ func (f *frames) read(p *pipeline.Pipeline, chunk []byte, last bool) {
 
 func isKeepAlive(event string) bool { return event == "ping" || event == "keepalive" }
 
-func readFrame(p *pipeline.Pipeline, doc *outline.Doc, frame sse.Frame) {
+func readFrame(p *pipeline.Pipeline, series *outline.Series, frame sse.Frame) {
 	name, data := jsonbuf.View(frame.Event), jsonbuf.View(frame.Data)
-	root, invalid := doc.Parse(data)
+	root, invalid := series.Parse(data)
 	switch {
 	case root.Kind() == outline.Object:
 		p.Frame(name, root)

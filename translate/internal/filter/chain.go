@@ -132,18 +132,19 @@ func (c *Chain) Cut() bool { return c.stops.cut }
 
 // Reset lets go of the last reply.
 func (c *Chain) Reset() {
+	c.echo, c.summary, c.names, c.omit, c.ids = echo{}, summary{}, names{}, omit{}, ids{}
+	c.think = think{held: c.think.held.Emptied(), watcher: c.think.watcher.emptied()}
+	c.wrap, c.holders = wrap{out: c.wrap.out.Emptied()}, c.holders[:0]
+	// Most replies have none of the rest.
 	if c.textCalls.status != nil {
 		c.textCalls.reset()
+		c.twins = twins{}
 	}
-	*c = Chain{
-		stops:     stops{watcher: c.stops.watcher.emptied()},
-		think:     think{held: c.think.held.Emptied(), watcher: c.think.watcher.emptied()},
-		textCalls: c.textCalls,
-		jsonText:  jsonText{text: c.jsonText.text.Emptied()},
-		unwrap:    unwrap{input: unwrapper{pending: c.unwrap.input.pending.Emptied()}, out: c.unwrap.out.Emptied()},
-		wrap:      wrap{out: c.wrap.out.Emptied()},
-		memo:      memo{text: c.memo.text.Emptied()},
-		holders:   c.holders[:0],
+	if c.jsonText.status != nil || c.stops.out != nil || c.unwrap.Sink != nil || c.memo.Sink != nil {
+		c.jsonText = jsonText{text: c.jsonText.text.Emptied()}
+		c.stops = stops{watcher: c.stops.watcher.emptied()}
+		c.unwrap = unwrap{input: unwrapper{pending: c.unwrap.input.pending.Emptied()}, out: c.unwrap.out.Emptied()}
+		c.memo = memo{text: c.memo.text.Emptied()}
 	}
 }
 

@@ -26,7 +26,7 @@ type textCalls struct {
 func (f *textCalls) start(out event.Sink, status *event.Status, offer *model.Offer) {
 	f.out, f.status = prose{out: out}, status
 	for _, tool := range offer.Tools {
-		f.tools.Add(tool.Name, tool.Schema())
+		f.tools.Add(tool.Name, tool.Schema)
 	}
 	f.scanner.Reset(&f.tools)
 }

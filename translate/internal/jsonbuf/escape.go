@@ -14,9 +14,8 @@ const (
 )
 
 // specials sets the high bit of each quote, backslash and control character
-// among the first eight bytes of s, and perhaps of bytes after the first of them.
-func specials(s string) uint64 {
-	word := binary.LittleEndian.Uint64(Bytes(s))
+// in a word, and perhaps of bytes after the first of them.
+func specials(word uint64) uint64 {
 	// Flipping bit 1 maps the quote to 0x20 and control characters to each
 	// other, so one subtraction finds both.
 	return ((word ^ ones*2 - ones*0x21) | (word ^ ones*'\\' - ones)) &^ word & highs
@@ -25,8 +24,8 @@ func specials(s string) uint64 {
 // NextSpecial returns the offset of the first quote, backslash or control
 // character at or after i, or len(s).
 func NextSpecial(s string, i int) int {
-	for ; i+8 <= len(s); i += 8 {
-		if found := specials(s[i : i+8]); found != 0 {
+	for b := Bytes(s); i+8 <= len(b); i += 8 {
+		if found := specials(binary.LittleEndian.Uint64(b[i:])); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -34,21 +33,6 @@ func NextSpecial(s string, i int) int {
 		i++
 	}
 	return i
-}
-
-// BlockSize is how many bytes Specials looks at.
-const BlockSize = 64
-
-// Specials has a bit for each of the first BlockSize bytes of s, which is set
-// for every quote, backslash and control character and for a few others. Code
-// has an escape on every line, and walking bits spares a mispredicted branch for each.
-func Specials(s string) uint64 {
-	const gather = 0x0002040810204081 // brings each byte's high bit into the top byte
-	s = s[:BlockSize]
-	return specials(s[0:8])*gather>>56 | specials(s[8:16])*gather>>56<<8 |
-		specials(s[16:24])*gather>>56<<16 | specials(s[24:32])*gather>>56<<24 |
-		specials(s[32:40])*gather>>56<<32 | specials(s[40:48])*gather>>56<<40 |
-		specials(s[48:56])*gather>>56<<48 | specials(s[56:64])*gather>>56<<56
 }
 
 const hexDigits = "0123456789abcdef"

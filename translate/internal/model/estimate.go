@@ -14,7 +14,7 @@ const tokenScale = 128
 // prose in thirteen languages. A character's first byte carries all its weight.
 var byteWeight = func() (weight [256]uint8) {
 	for _, class := range []struct{ first, last, weight uint8 }{
-		{0, 0x7f, 35}, {'a', 'z', 27}, {'A', 'Z', 38}, {'0', '9', 117}, {' ', ' ', 20}, {'\\', '\\', 89},
+		{0, 0x7f, 35}, {'a', 'z', 27}, {'A', 'Z', 38}, {'0', '9', 117}, {' ', ' ', 20}, {'\\', '\\', backslashWeight},
 		{0xc2, 0xcd, 100}, // accented Latin
 		{0xce, 0xcf, 50},  // Greek
 		{0xd0, 0xd4, 33},  // Cyrillic
@@ -29,6 +29,14 @@ var byteWeight = func() (weight [256]uint8) {
 	}
 	return weight
 }()
+
+const backslashWeight = 89
+
+// These take back the backslash before a quote without a branch, which code would mispredict.
+var (
+	quoteRefund = [256]uint8{'"': backslashWeight}
+	isBackslash = [256]uint8{'\\': 0xff}
+)
 
 // What a prompt costs besides its text, in tokens.
 const (
@@ -45,20 +53,19 @@ type Tally struct{ weight int }
 
 // Add counts escaped text.
 func (t *Tally) Add(text jsonbuf.Escaped) {
-	weight := 0
+	weight, previous := 0, byte(0)
 	for i := 0; i < len(text); i++ {
 		c := text[i]
-		switch { // an escape weighs what its character does
-		case c != '\\':
-		case i+1 < len(text) && text[i+1] == '"':
-			continue
-		case i+5 < len(text) && text[i+1] == 'u':
+		// An escape weighs what its character does.
+		if uint16(previous)<<8|uint16(c) == '\\'<<8|'u' && i+4 < len(text) {
 			var encoded [utf8.UTFMax]byte
-			r, _ := jsonbuf.Hex4(text[i+2:])
+			r, _ := jsonbuf.Hex4(text[i+1:])
 			utf8.EncodeRune(encoded[:], r)
-			c, i = encoded[0], i+5
+			weight, previous, i = weight+int(byteWeight[encoded[0]])-backslashWeight, 0, i+4
+			continue
 		}
-		weight += int(byteWeight[c])
+		weight += int(byteWeight[c]) - int(quoteRefund[c]&isBackslash[previous])
+		previous = c
 	}
 	t.weight += weight
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"strings"
+	"sync"
 	"unique"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -12,32 +13,45 @@ import (
 // given, kept for reading its reply. It borrows nothing.
 type Offer struct {
 	Tools []OfferedTool
-	arena jsonbuf.Arena
+	// text holds all their names and schemas. An agent sends the same on every
+	// turn, so its open streams share one copy.
+	text unique.Handle[string]
 }
 
 // OfferedTool is one tool of an Offer.
 type OfferedTool struct {
-	Name jsonbuf.Escaped
-	// An agent sends the same schemas on every turn, so all its open streams share one copy.
-	schema unique.Handle[jsonbuf.Raw]
+	Name   jsonbuf.Escaped
+	Schema jsonbuf.Raw
 }
 
-// Schema is that of the tool's arguments.
-func (t OfferedTool) Schema() jsonbuf.Raw { return t.schema.Value() }
+var offerBuffers = sync.Pool{New: func() any { return new(jsonbuf.Buf) }} // sync.Pool deals in any
 
 // Add adds those of the tools that a model calls by their names alone, with JSON.
 func (o *Offer) Add(tools []Tool) {
 	for i := range tools {
 		if t := &tools[i]; t.Kind == Function && t.Namespace == "" {
-			o.Tools = append(o.Tools, OfferedTool{o.arena.Join(t.Name), unique.Make(cmp.Or(t.RawSchema, t.Schema.Raw()))})
+			o.Tools = append(o.Tools, OfferedTool{t.Name, cmp.Or(t.Schema.Raw(), t.RawSchema)})
 		}
+	}
+	if len(tools) == 0 {
+		return
+	}
+	joined := offerBuffers.Get().(*jsonbuf.Buf)
+	for _, t := range o.Tools {
+		*joined = joined.Add(t.Name).Raw(t.Schema)
+	}
+	o.text, *joined = unique.Make(jsonbuf.View(*joined)), joined.Emptied()
+	offerBuffers.Put(joined)
+
+	text := o.text.Value()
+	for i, t := range o.Tools {
+		name, schema := len(t.Name), len(t.Name)+len(t.Schema)
+		o.Tools[i], text = OfferedTool{jsonbuf.Escaped(text[:name]), jsonbuf.Raw(text[name:schema])}, text[schema:]
 	}
 }
 
 // Reset empties o.
-func (o *Offer) Reset() {
-	*o = Offer{Tools: jsonbuf.Recycled(o.Tools), arena: jsonbuf.Arena{Buf: o.arena.Buf.Emptied()}}
-}
+func (o *Offer) Reset() { *o = Offer{Tools: jsonbuf.Recycled(o.Tools)} }
 
 // Begins reports whether some tool's name begins with prefix, and whether some longer one does.
 func (o *Offer) Begins(prefix jsonbuf.Escaped) (some, longer bool) {

@@ -3,6 +3,7 @@ package outline
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,8 +37,8 @@ func FuzzParse(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	for length := range 2 * jsonbuf.BlockSize { // each kind of escape across the edge of a block
-		f.Add(`["\n` + strings.Repeat("#", length) + `\\\"#\u00e9\\]\\","` + strings.Repeat("x", jsonbuf.BlockSize) + `"]`)
+	for length := range 48 { // each kind of escape across the edge of a block
+		f.Add(`["\n` + strings.Repeat("#", length) + `\\\"#\u00e9\ud83d\ude00\uD7ff\udc00\\]\\","` + strings.Repeat("x", 32) + `"]`)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		doc := Doc{MaxDepth: 10000} // encoding/json's own
@@ -48,6 +49,29 @@ func FuzzParse(f *testing.F) {
 		}
 		if got := rebuilt(nil, root); err == nil && !bytes.Equal(got, want.Bytes()) {
 			t.Fatalf("rebuilt %s, want %s", got, want.Bytes())
+		}
+	})
+}
+
+func FuzzSeries(f *testing.F) {
+	const frame = `{"n":9,"choices":[{"delta":{"content":"a"},"ok":true}],"pad":"xy"}`
+	for old, replacement := range map[string]string{
+		`9`: `10`, `:9`: `:9.`, `"a"`: `"b\n\"c"`, `"xy"`: `""`, `true`: `false`, `"n":9`: `"n":"9"`, `"ok"`: `"okay"`,
+		`"a"}`: `"a","b":"c"}`, `y"}`: `y"}}`, `"pad":"xy"}`: `"pad":"x`, `9,`: `9 ,`,
+	} {
+		f.Add(frame, strings.Replace(frame, old, replacement, 1), strings.NewReplacer("9", "123", `"a"`, `"bc"`).Replace(frame))
+	}
+	f.Add(`1`, `12`, ``)
+	f.Fuzz(func(t *testing.T, a, b, c string) {
+		var series Series
+		for _, text := range []string{a, b, c, a} {
+			var doc Doc
+			_, wantErr := doc.Parse(text)
+			_, err := series.Parse(text)
+			if (err == nil) != (wantErr == nil) || err == nil && !slices.Equal(series.doc.nodes, doc.nodes) {
+				t.Fatalf("%q has the outline %v (%v), want %v (%v)", text, series.doc.nodes, err, doc.nodes, wantErr)
+			}
+			series.Release()
 		}
 	})
 }

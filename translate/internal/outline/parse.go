@@ -5,7 +5,6 @@ package outline
 import (
 	"fmt"
 	"math"
-	"math/bits"
 	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -27,8 +26,7 @@ type Doc struct {
 	src   string
 	nodes []node // in document order; a member is its key, then its value
 
-	lone   []int // offsets of the escapes that are half of a surrogate pair
-	paired int   // the offset of the last pair's second half
+	lone []int // offsets of the escapes that are half of a surrogate pair
 }
 
 type node struct {
@@ -85,7 +83,7 @@ func (d *Doc) IsObject(src string) bool {
 // reads a value, with its key if it is in an object, and then any closing brackets.
 func (d *Doc) scan() (offset int, problem string) {
 	src, nodes := d.src, d.nodes[:0]
-	d.lone, d.paired = nil, 0
+	d.lone = nil
 	if uint64(len(src)) > math.MaxUint32 {
 		return 0, "text of more than 4 GiB"
 	}
@@ -100,7 +98,8 @@ func (d *Doc) scan() (offset int, problem string) {
 		wantKey  bool
 	)
 	for {
-		if i = skipSpace(src, i); i == len(src) {
+		i = skipSpace(src, i)
+		if i == len(src) {
 			return i, "expected a value"
 		}
 		if len(nodes) == cap(nodes) {
@@ -109,35 +108,40 @@ func (d *Doc) scan() (offset int, problem string) {
 			}
 			nodes = append(make([]node, 0, max(32, 2*len(nodes))), nodes...) // append alone would grow by a quarter
 		}
-		n := node{start: uint32(i), next: uint32(len(nodes) + 1), kind: kindOf[src[i]]}
+		nodes = nodes[:len(nodes)+1]
+		n, kind := &nodes[len(nodes)-1], kindOf[src[i]] // filled in place, since copying one would stall
+		n.start, n.next, n.kind, n.escaped = uint32(i), uint32(len(nodes)), kind, false
 		switch {
-		case n.kind == String:
-			if i = jsonbuf.NextSpecial(src, i+1); i == len(src) || src[i] != '"' {
-				if n.escaped, i = true, d.skipEscaped(src, i); i == len(src) || src[i] != '"' {
-					return i, "raw control character or bad escape in a string"
-				}
+		case kind == String:
+			i = jsonbuf.NextSpecial(src, i+1)
+			if i < len(src) && src[i] == '\\' {
+				n.escaped, i = true, d.skipEscaped(i)
+			}
+			if i == len(src) || src[i] != '"' {
+				return i, "raw control character or bad escape in a string"
 			}
 			i++
 		case wantKey:
 			return i, "expected a quoted key"
-		case n.kind&(Object|Array) != 0:
-			if depth++; depth > maxDepth {
+		case kind&(Object|Array) != 0:
+			depth++
+			if depth > maxDepth {
 				return i, fmt.Sprintf("nested more than %d levels deep", maxDepth)
 			}
-			n.next, open, closer = open, uint32(len(nodes)), src[i]+2 // ']' and '}' are two past their openers
-			if i = skipSpace(src, i+1); i == len(src) || src[i] != closer {
-				nodes, wantKey = append(nodes, n), n.kind == Object
+			n.next, open, closer = open, uint32(len(nodes)-1), src[i]+2 // ']' and '}' are two past their openers
+			i = skipSpace(src, i+1)
+			if i == len(src) || src[i] != closer {
+				wantKey = kind == Object
 				continue
 			}
 		default:
-			size := scalarSize(src[i:], n.kind)
+			size := scalarSize(src[i:], kind)
 			if size == 0 {
 				return i, "expected a value"
 			}
 			i += size
 		}
 		n.end = uint32(i)
-		nodes = append(nodes, n)
 
 		i = skipSpace(src, i)
 		if wantKey {
@@ -178,31 +182,6 @@ func skipSpace(s string, i int) int {
 	return i
 }
 
-// skipEscaped returns the offset of the quote that ends a string, or of a fault in it.
-func (d *Doc) skipEscaped(s string, i int) int {
-	for unread := i; i < len(s); {
-		block, candidates := i, uint64(1)
-		if i+jsonbuf.BlockSize <= len(s) {
-			candidates, i = jsonbuf.Specials(s[i:]), i+jsonbuf.BlockSize
-		} else if block = jsonbuf.NextSpecial(s, i); block == len(s) {
-			return block
-		}
-		for candidates != 0 {
-			at, bit := block+bits.TrailingZeros64(candidates), candidates&-candidates
-			switch c := s[at]; {
-			case c == '\\' && at+1 < len(s) && (jsonbuf.Unescaped[s[at+1]] != 0 || d.readUnicodeEscape(at)):
-				candidates, unread = candidates&^(3*bit), at+2 // the byte after it may be a candidate too
-			case c == '\\' || c == '"' || c < ' ':
-				return at
-			default:
-				candidates &^= bit
-			}
-		}
-		i = max(i, unread)
-	}
-	return i
-}
-
 // scalarSize is the length of the number or literal that s begins with, or zero.
 func scalarSize(s string, kind Kind) int {
 	switch {
@@ -230,7 +209,8 @@ func numberSize(s string) int {
 		i = afterDigits(s, i+1)
 	}
 	if i > 0 && i < len(s) && s[i]|0x20 == 'e' {
-		if i++; i < len(s) && (s[i] == '+' || s[i] == '-') {
+		i++
+		if i < len(s) && (s[i] == '+' || s[i] == '-') {
 			i++
 		}
 		i = afterDigits(s, i)

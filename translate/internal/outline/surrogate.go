@@ -10,18 +10,17 @@ import (
 
 const escapeSize = len(`\ufffd`)
 
-// readUnicodeEscape reports whether there is a valid \uXXXX at the offset.
-func (d *Doc) readUnicodeEscape(at int) bool {
+// readSurrogate returns the size of the escaped pair, or the half of one, at the offset. It is zero for anything else.
+func (d *Doc) readSurrogate(at int) (size int) {
 	r, ok := unicodeEscape(d.src[at:])
-	if !ok || !utf16.IsSurrogate(r) || at == d.paired {
-		return ok
+	if !ok {
+		return 0
 	}
 	if low, _ := unicodeEscape(d.src[at+escapeSize:]); utf16.DecodeRune(r, low) != utf8.RuneError {
-		d.paired = at + escapeSize
-	} else {
-		d.lone = append(d.lone, at)
+		return 2 * escapeSize
 	}
-	return true
+	d.lone = append(d.lone, at)
+	return escapeSize
 }
 
 func unicodeEscape(s string) (r rune, ok bool) {

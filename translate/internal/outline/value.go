@@ -55,13 +55,11 @@ func (v Value) Given() bool { return v.Kind() > Null }
 
 // Empty reports whether v says nothing: it is missing, null, "", [] or {}.
 func (v Value) Empty() bool {
-	switch v.Kind() {
-	case Bool, Number:
-		return false
-	case Array, Object:
-		return v.doc.nodes[v.at].next == v.at+1
+	if v.doc == nil {
+		return true
 	}
-	return v.Text() == ""
+	n := &v.doc.nodes[v.at]
+	return n.kind == Null || n.kind == String && n.end-n.start == 2 || n.kind >= Array && n.next == v.at+1
 }
 
 // Raw is v's JSON text.
@@ -130,10 +128,10 @@ func (v Value) Get(name string) Value {
 	if v.Kind() != Object {
 		return Value{}
 	}
-	d := v.doc
-	for at, end := v.at+1, d.nodes[v.at].next; at < end; at = d.nodes[at+1].next {
-		key := &d.nodes[at]
-		if d.src[key.start+1:key.end-1] == name || key.escaped && d.name(at) == name {
+	d, nodes, size := v.doc, v.doc.nodes, uint32(len(name)+len(`""`))
+	for at, end := v.at+1, nodes[v.at].next; at < end; at = nodes[at+1].next {
+		key := &nodes[at]
+		if key.end-key.start == size && d.src[key.start+1:key.end-1] == name || key.escaped && d.name(at) == name {
 			return Value{d, at + 1}
 		}
 	}
@@ -163,8 +161,15 @@ func (v Value) Members() iter.Seq2[string, Value] {
 			return
 		}
 		d := v.doc
-		for at, end := v.at+1, d.nodes[v.at].next; at < end && yield(d.name(at), Value{d, at + 1}); {
-			at = d.nodes[at+1].next
+		for at, end := v.at+1, d.nodes[v.at].next; at < end; at = d.nodes[at+1].next {
+			key := &d.nodes[at]
+			name := d.src[key.start+1 : key.end-1]
+			if key.escaped {
+				name = d.name(at)
+			}
+			if !yield(name, Value{d, at + 1}) {
+				return
+			}
 		}
 	}
 }
