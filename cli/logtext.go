@@ -50,8 +50,11 @@ func (c textCore) Sync() error { return c.out.Sync() }
 
 // logWord takes a field's value, which can be of any type, and quotes it if it must.
 func logWord(value any) string {
-	if d, ok := value.(time.Duration); ok {
-		value = d.Round(100 * time.Microsecond)
+	switch v := value.(type) {
+	case time.Duration:
+		value = v.Round(100 * time.Microsecond)
+	case float64:
+		value = strconv.FormatFloat(v, 'f', -1, 64)
 	}
 	word := fmt.Sprint(value)
 	if word == "" || strings.ContainsAny(word, ` ="`) || printable(word) != word {

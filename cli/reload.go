@@ -83,6 +83,7 @@ func (r *reloader) apply(next *config.Config) error {
 func (r *reloader) report(err error) {
 	if err != nil && err.Error() != r.reported {
 		r.reported = err.Error()
+		r.server.CountReloadFailure()
 		r.log.announce(zap.ErrorLevel, "configuration not reloaded; the old one is still served", zap.Error(err))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/meter"
 	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
+	"github.com/triglot-proxy/triglot/proxy/internal/recent"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
@@ -28,7 +29,7 @@ func mountConsole(all map[string]*endpoint) {
 			}
 			return serve(r)
 		}}
-		all[consolePath+path] = e
+		e.console, all[consolePath+path] = true, e
 		return e
 	}
 	mount("", static, readMethods, serveConsolePage)
@@ -36,6 +37,8 @@ func mountConsole(all map[string]*endpoint) {
 	mount("/api/session", keyed, readMethods, consoleAPI(console.Request.Session).serve)
 	mount("/api/usage", keyed, readMethods, consoleAPI(console.Request.Usage).serve)
 	mount("/api/requests", keyed, readMethods, consoleAPI(console.Request.Requests).serve)
+	mount("/api/recent", keyed, readMethods, consoleAPI(console.Request.RecentRequests).serve).polled = true
+	mount("/api/recent/request", keyed, readMethods, consoleAPI(console.Request.RecentRequest).serve)
 	mount("/api/rotate", keyed, http.MethodPost, consoleAPI(console.Request.Rotate).serve).name = "rotate"
 	for _, f := range translate.Formats {
 		if protocol.Client(f) != nil {
@@ -76,6 +79,9 @@ func (answer consoleAPI) serve(r *request) *fault.Failure {
 	body, err := answer(console.Request{
 		Config: r.setup.Config, Ledger: r.server.ledger, Key: caller.Issued, Query: query,
 		CanUse: func(m *config.Model) bool { return caller.CheckModel(m, m.ID) == nil },
+		Recent: console.Recent{
+			List: &r.server.recent, Viewer: recent.ViewerOf(caller, r.setup.Config), Open: !r.setup.keys.Required(),
+		},
 	})
 	if _, refused := errors.AsType[*translate.Error](err); refused {
 		return fault.Refusal(err)

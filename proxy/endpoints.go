@@ -28,6 +28,8 @@ type endpoint struct {
 	access  access
 	methods string // as in an Allow header
 	serve   handler
+	console bool // it serves the console
+	polled  bool // a page calls it every second, so only its failures are logged and counted
 
 	// For a request in one of the formats:
 	translated bool
@@ -126,6 +128,9 @@ func findEndpoint(path string) (e *endpoint, id string) {
 	}
 	return unknownEndpoint, ""
 }
+
+// isTraffic reports whether the endpoint's requests are listed, recorded and traced.
+func (e *endpoint) isTraffic() bool { return e.access == keyed && !e.console }
 
 func (e *endpoint) allows(method string) bool {
 	for allowed := range strings.SplitSeq(e.methods, ", ") {

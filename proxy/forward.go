@@ -20,7 +20,7 @@ func serveForwarded(r *request) *fault.Failure {
 	form := form{body: r.in.body.Bytes(), boundary: parameters["boundary"]}
 	names := form.models()
 	to, noRoute := r.setup.routes.Forward(r.in.path, cmp.Or(names...))
-	r.record.Model = to.Model
+	r.record.Model, r.record.AskedModel = to.Model, fault.Clip(cmp.Or(names...))
 	// What the key may do comes first, so that a refused key learns nothing of the upstreams.
 	if f := r.client.Caller.CheckForwarded(r.in.path, to.Model, names); f != nil {
 		return f

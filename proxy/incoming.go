@@ -91,9 +91,9 @@ func (in *incoming) emptied() incoming {
 
 // knownHeaders are the ones that every request is checked for, found in one pass. They are borrowed.
 type knownHeaders struct {
-	requestID, origin, upgrade, encoding string
-	traceparent, tracestate              string
-	authorization, xAPIKey, apiKey       []byte // the first of each
+	requestID, origin, upgrade, encoding  string
+	traceparent, tracestate, forwardedFor string
+	authorization, xAPIKey, apiKey        []byte // the first of each
 }
 
 func (k *knownHeaders) note(name, value []byte) {
@@ -115,6 +115,8 @@ func (k *knownHeaders) note(name, value []byte) {
 		k.traceparent = buffer.View(value)
 	case "Tracestate":
 		k.tracestate = buffer.View(value)
+	case "X-Forwarded-For":
+		k.forwardedFor = buffer.View(value)
 	case "Authorization":
 		first(&k.authorization)
 	case "X-Api-Key":

@@ -11,7 +11,6 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
-	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/history"
 	"github.com/triglot-proxy/triglot/proxy/internal/meter"
 	"github.com/triglot-proxy/triglot/proxy/internal/observe"
@@ -85,26 +84,8 @@ func (r *request) end() {
 		r.fail(f)
 	}
 	if r.in.endpoint.access == keyed {
-		r.report()
+		report(r)
 	}
-}
-
-func (r *request) report() {
-	if r.outcome.Failure == nil && r.reply.undelivered {
-		r.outcome.Failure = fault.Aborted(r.in.Context())
-	}
-	record, e := &r.record, r.in.endpoint
-	record.Endpoint, record.Traceparent = e.name, r.in.known.traceparent
-	record.Translated, record.Format, record.Operation = e.translated, e.format, e.operation
-	record.Status, record.FirstByte = r.reply.head.Status, r.reply.firstByte
-	record.Stream = r.reply.head.ContentType == header.Stream
-	if e == unknownEndpoint {
-		record.UnknownPath = r.in.path
-	}
-	if key := r.client.Caller.Issued; key != nil {
-		record.KeyName = key.Name
-	}
-	r.server.observer.Ended(record, &r.outcome)
 }
 
 func (r *request) release() {

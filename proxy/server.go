@@ -24,6 +24,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/downstream"
 	"github.com/triglot-proxy/triglot/proxy/internal/metrics"
 	"github.com/triglot-proxy/triglot/proxy/internal/observe"
+	"github.com/triglot-proxy/triglot/proxy/internal/recent"
 	"github.com/triglot-proxy/triglot/proxy/internal/route"
 	"github.com/triglot-proxy/triglot/proxy/store"
 )
@@ -41,6 +42,7 @@ var errShutdown = errors.New("the proxy is shutting down")
 // Server is the proxy. Its methods are safe for concurrent use.
 type Server struct {
 	observer observe.Observer
+	recent   recent.List
 	setup    atomic.Pointer[setup]
 	state    store.State
 	db       *store.DB     // nil without a store
@@ -195,11 +197,15 @@ func (s *Server) Reload(cfg *config.Config) error {
 	return nil
 }
 
+// CountReloadFailure adds one to the metric of configurations that could not be read, or that Reload refused.
+func (s *Server) CountReloadFailure() { s.observer.Metrics.ReloadFailures.Inc() }
+
 func (s *Server) adopt(cfg *config.Config, routes *route.Table) {
 	t := cfg.Timeouts
 	timeouts := &downstream.Timeouts{Header: t.ClientHeader, Idle: t.ClientIdle, Write: t.ClientWrite}
 	s.clients.Timeouts.Store(timeouts)
 	s.admins.Timeouts.Store(timeouts)
+	s.observer.Metrics.Targets.Reset(routes.Models)
 	s.setup.Store(&setup{Config: cfg, keys: auth.NewKeyring(cfg, s.ledger), routes: routes})
 }
 

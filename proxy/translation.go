@@ -66,6 +66,7 @@ func (t *translation) read(r *request) *fault.Failure {
 		return f
 	}
 	name := t.parsed.Model()
+	r.record.AskedModel = name
 	if len(name) <= maxModelName {
 		t.model = r.setup.Model(name)
 	}
@@ -157,6 +158,9 @@ func (t *translation) Admit(next relay.Prepared) *fault.Failure {
 func (t *translation) Retrying(failed *relay.Attempt, next *route.Route) {
 	t.request.server.observer.Retrying(&t.request.record, failed, next)
 }
+
+// Sending implements relay.Hooks.
+func (t *translation) Sending() {}
 
 // Held implements relay.Hooks.
 func (t *translation) Held(b *backend.Backend, ids []string) *fault.Failure {

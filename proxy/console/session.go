@@ -20,6 +20,7 @@ type Request struct {
 	Ledger *store.Ledger // nil with no store
 	Key    *store.Key    // nil unless the caller's key is one that Ledger issued
 	CanUse func(*config.Model) bool
+	Recent Recent
 	Query  url.Values
 }
 

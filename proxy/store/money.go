@@ -46,6 +46,9 @@ func (m Money) String() string {
 	return fmt.Sprintf("%d.%s%s", m/Unit, decimals[:2], strings.TrimRight(decimals[2:], "0"))
 }
 
+// Float is the amount in units of the currency, for a log or a metric.
+func (m Money) Float() float64 { return float64(m) / float64(Unit) }
+
 // Cost prices the usage, rounding up. No counts that an upstream reports make it negative or wrap.
 func Cost(price *config.Price, u translate.Usage) Money {
 	if price == nil {

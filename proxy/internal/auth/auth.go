@@ -88,6 +88,9 @@ func unauthenticated(message string) *fault.Failure {
 	return f
 }
 
+// IsPlaceholder reports whether a key is too short to be a secret, as "ollama" and "none" are.
+func IsPlaceholder(key string) bool { return len(key) < 8 }
+
 // A Caller is who sent a request.
 type Caller struct {
 	Key     string // as sent, borrowed; "" if none was

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"strings"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/auth"
 )
 
 // An Authorizer adds credentials to a request whose body and other headers are final.
@@ -24,9 +26,7 @@ type apiKey struct{ key string }
 
 func (k *apiKey) Authorize(_ context.Context, r *Request) (string, error) {
 	r.AddKey(k.key)
-	// A shorter key is a placeholder such as "ollama" or "none", and words of the upstream's would be taken for it.
-	const shortestSecret = 8
-	if len(k.key) < shortestSecret {
+	if auth.IsPlaceholder(k.key) { // words of the upstream's would be taken for it
 		return "", nil
 	}
 	return k.key, nil

@@ -266,6 +266,9 @@ func (c *Call) ReadError(status int, body []byte) *translate.Error {
 	return translate.ReadError(status, body, c.secrets...)
 }
 
+// Secrets are what must be blanked in anything that the backend says. They are borrowed.
+func (c *Call) Secrets() []string { return c.secrets }
+
 // Name is the upstream's.
 func (c *Call) Name() string { return c.backend.Name }
 

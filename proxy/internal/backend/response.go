@@ -52,7 +52,7 @@ func (r *Response) read(h *upstream.Head, sent *Request, client *Client, secrets
 		}
 	}
 	if id != "" {
-		r.pass("X-Upstream-Request-Id", id, secrets)
+		r.pass(header.UpstreamID, id, secrets) // last, where observers look for it
 	}
 }
 

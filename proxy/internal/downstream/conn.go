@@ -29,6 +29,7 @@ type Conn struct {
 	net.Conn // socket, or TLS over it
 	socket   socket
 	loopback bool
+	address  string // once it has been asked for
 
 	readTimeout time.Duration // for what is being read now, counted from the first Read
 	readBy      clock.Instant // zero until that Read
@@ -64,6 +65,14 @@ func newConn(raw net.Conn, l *listener) *Conn {
 	_ = raw.SetWriteDeadline(time.Now()) // the first write renews it
 	l.group.add(c)
 	return c
+}
+
+// Address is the client's IP address, or "" on a Unix socket.
+func (c *Conn) Address() string {
+	if peer, ok := c.RemoteAddr().(*net.TCPAddr); ok && c.address == "" {
+		c.address = peer.IP.String()
+	}
+	return c.address
 }
 
 // OnState is the server's ConnState hook, which tells a Conn what it is reading.

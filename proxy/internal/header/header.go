@@ -21,6 +21,9 @@ const (
 	Text   = "text/plain; charset=utf-8"
 )
 
+// UpstreamID is the header in which a client gets the upstream's own id for a request.
+const UpstreamID = "X-Upstream-Request-Id"
+
 // A Field is one header.
 type Field struct{ Name, Value string }
 
@@ -66,6 +69,16 @@ func (l Lines) All() iter.Seq2[string, string] {
 			}
 		}
 	}
+}
+
+// Last returns the value of the last header, if it has this name. It borrows l.
+func (l Lines) Last(name string) string {
+	lines := strings.TrimSuffix(buffer.View(l), "\r\n")
+	present, value, _ := strings.Cut(lines[strings.LastIndexByte(lines, '\n')+1:], ": ")
+	if present != name {
+		return ""
+	}
+	return value
 }
 
 // Has reports whether there is a header of this name.

@@ -87,7 +87,7 @@ func (m *Meter) Settle(o *relay.Outcome) *fault.Failure {
 	case cancelled:
 		charge.Outcome = store.Cancelled
 	}
-	if billable(o) {
+	if Billable(o) {
 		charge.Usage, charge.Cost = o.Usage, store.Cost(m.price, o.Usage)
 	}
 	owedAnyway := o.Delivered || cancelled
@@ -97,9 +97,9 @@ func (m *Meter) Settle(o *relay.Outcome) *fault.Failure {
 	return nil
 }
 
-// billable reports whether the caller pays: for a reply, for the part of a stream that
+// Billable reports whether the caller pays: for a reply, for the part of a stream that
 // they get before a failure, and for whatever the upstream was doing when they hung up.
-func billable(o *relay.Outcome) bool {
+func Billable(o *relay.Outcome) bool {
 	if o.Failure == nil {
 		return true
 	}

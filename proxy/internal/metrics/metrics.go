@@ -3,6 +3,8 @@
 package metrics
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"iter"
@@ -15,6 +17,8 @@ import (
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
+
+	"github.com/triglot-proxy/triglot/proxy/config"
 )
 
 // From a local refusal to a local model that reads a long prompt, in seconds.
@@ -25,8 +29,14 @@ var escapeLabel = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 // Labels tell one Series from another.
 type Labels struct{ Endpoint, Upstream, Model string }
 
+// ModelLabel is the published id, or else the --model. It is never the client's own word.
+func ModelLabel(m *config.Model) string { return cmp.Or(m.ID, m.Targets[0].Model) }
+
 // A Registry holds one server's metrics.
 type Registry struct {
+	Targets        Targets
+	ReloadFailures *metrics.Counter
+
 	set    *metrics.Set
 	mu     sync.Mutex // for adding a series
 	series atomic.Pointer[map[Labels]*Series]
@@ -36,6 +46,8 @@ type Registry struct {
 func New() *Registry {
 	metrics.ExposeMetadata(true)
 	r := &Registry{set: metrics.NewSet()}
+	r.ReloadFailures = r.set.NewCounter("triglot_reload_failures_total")
+	r.Targets.Reset(nil)
 	r.series.Store(&map[Labels]*Series{})
 	return r
 }
@@ -47,7 +59,10 @@ func (r *Registry) Gauge(name string, read func() int64) {
 
 // Expose writes the text format, with the process's and the Go runtime's own metrics.
 func (r *Registry) Expose(w io.Writer) {
-	r.set.WritePrometheus(w)
+	var own bytes.Buffer
+	r.set.WritePrometheus(&own)
+	r.Targets.current.Load().set.WritePrometheus(&own)
+	writeWithHelp(w, own.Bytes())
 	metrics.WriteProcessMetrics(w)
 	metrics.WriteFDMetrics(w)
 }
@@ -78,6 +93,7 @@ type Series struct {
 	set                                  *metrics.Set
 	labels                               string
 	ok, cacheRead, cacheWrite, reasoning *metrics.Counter
+	cost                                 *metrics.FloatCounter
 	firstByte, duration                  *metrics.PrometheusHistogram
 }
 
@@ -92,6 +108,7 @@ func newSeries(set *metrics.Set, l Labels) *Series {
 	s.reasoning = s.counter("tokens", "kind", "reasoning")
 	s.Dropped = s.counter("losses", "kind", "dropped")
 	s.Changed = s.counter("losses", "kind", "changed")
+	s.cost = set.NewFloatCounter("triglot_cost_total{" + s.labels + "}")
 	s.firstByte = set.NewPrometheusHistogramExt("triglot_first_byte_seconds{"+s.labels+"}", buckets)
 	s.duration = set.NewPrometheusHistogramExt("triglot_request_seconds{"+s.labels+"}", buckets)
 	return s
@@ -122,8 +139,12 @@ func (s *Series) Error(kind string) {
 // Retry counts an attempt that failed and was followed by another.
 func (s *Series) Retry(reason string) { s.counter("retries", "reason", reason).Inc() }
 
-// Counts are one request's tokens and losses. Input includes the cached tokens, and Output the reasoning.
-type Counts struct{ Input, CacheRead, CacheWrite, Output, Reasoning, Dropped, Changed int }
+// Counts are one request's tokens, losses and cost. Input includes the cached tokens, and Output the reasoning.
+type Counts struct {
+	Input, CacheRead, CacheWrite, Output, Reasoning, Dropped, Changed int
+
+	Cost float64
+}
 
 // Add adds one request's counts.
 func (s *Series) Add(c Counts) {
@@ -134,6 +155,9 @@ func (s *Series) Add(c Counts) {
 	add(s.reasoning, c.Reasoning)
 	add(s.Dropped, c.Dropped)
 	add(s.Changed, c.Changed)
+	if c.Cost > 0 {
+		s.cost.Add(c.Cost)
+	}
 }
 
 // add ignores a negative count, which only a broken upstream reports.

@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
@@ -14,7 +15,10 @@ import (
 
 // A line gathers log fields, and leaves out those that are empty. It gives zap
 // only strings that own their memory, since a core may keep them.
-type line struct{ fields []zap.Field }
+type line struct {
+	fields []zap.Field
+	copies []byte // only ever appended to, so that many lines share one allocation
+}
 
 var lines = sync.Pool{New: func() any { return new(line) }}
 
@@ -34,11 +38,14 @@ func (l *line) request(r *Request, o *relay.Outcome) {
 			l.text("endpoint", r.Endpoint)
 		}
 	case r.UnknownPath != "":
-		l.text("path", fault.Clip(r.UnknownPath))
+		l.quote("path", r.UnknownPath)
 	default:
 		l.text("endpoint", r.Endpoint)
 	}
+	l.text("client", r.Address)
+	l.quote("forwarded_for", r.ForwardedFor)
 	l.text("key_name", r.KeyName)
+	l.quote("asked_model", r.AskedModel)
 	if r.Model != nil {
 		l.text("model", r.Model.ID)
 	}
@@ -48,32 +55,52 @@ func (l *line) request(r *Request, o *relay.Outcome) {
 	if o.Route != nil {
 		l.text("upstream_model", o.Route.Model)
 	}
+	l.quote("upstream_id", r.UpstreamID)
 }
 
 // result adds what came of it.
-func (l *line) result(r *Request, o *relay.Outcome, usage translate.Usage, now clock.Instant) {
+func (l *line) result(r *Request, o *relay.Outcome) {
+	usage := r.Usage
 	l.count("status", r.Status)
 	l.flag("stream", r.Stream)
 	l.count("input_tokens", usage.Input)
 	l.count("cached_tokens", usage.CacheRead)
 	l.count("output_tokens", usage.Output)
 	l.flag("estimated", usage.Estimated)
+	if r.Cost != 0 {
+		l.fields = append(l.fields, zap.Float64("cost", r.Cost.Float()))
+	}
 	l.milliseconds("ttfb_ms", r.Start, r.FirstByte)
-	l.milliseconds("total_ms", r.Start, now)
+	l.milliseconds("total_ms", r.Start, r.End)
 	l.text("dropped", o.Losses.Dropped)
 	l.text("changed", o.Losses.Changed)
 	l.count("retries", max(len(o.Attempts)-1, 0))
 	if o.Failure != nil {
 		l.text("error", string(o.Failure.Fault))
-		l.text("cause", o.Failure.Cause)
+		l.text("cause", Cause(o.Failure))
 	}
-	l.text("trace_id", traceID(r.Traceparent))
+	l.quote("trace_id", traceID(r.Traceparent))
 }
 
 func (l *line) text(key, value string) {
 	if value != "" {
 		l.fields = append(l.fields, zap.String(key, value))
 	}
+}
+
+// quote adds a copy of the start of a text that is borrowed, or that a client or an upstream chose.
+func (l *line) quote(key, value string) {
+	const longest, room = 256, 4096
+	if len(value) > longest {
+		l.text(key, fault.Clip(value))
+		return
+	}
+	if len(value) > cap(l.copies)-len(l.copies) {
+		l.copies = make([]byte, 0, room)
+	}
+	start := len(l.copies)
+	l.copies = append(l.copies, value...)
+	l.text(key, buffer.View(l.copies[start:]))
 }
 
 func (l *line) count(key string, n int) {
@@ -101,12 +128,12 @@ var routeNames = func() (names [len(translate.Formats)][len(translate.UpstreamFo
 	return names
 }()
 
-// traceID returns a copy of the id in a W3C traceparent, or "" if it holds none.
+// traceID returns the id in a W3C traceparent, or "" if it holds none.
 func traceID(traceparent string) string {
 	_, rest, _ := strings.Cut(traceparent, "-")
 	id, _, _ := strings.Cut(rest, "-")
 	if len(id) != 32 || strings.Trim(id, "0123456789abcdef") != "" {
 		return ""
 	}
-	return strings.Clone(id)
+	return id
 }

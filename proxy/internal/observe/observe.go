@@ -2,36 +2,16 @@
 package observe
 
 import (
-	"cmp"
+	"net/http"
 
 	"go.uber.org/zap"
 
-	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
-	"github.com/triglot-proxy/triglot/proxy/internal/clock"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/metrics"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
 	"github.com/triglot-proxy/triglot/proxy/internal/route"
-	"github.com/triglot-proxy/triglot/translate"
 )
-
-// A Request is what is known of one from the client's side.
-type Request struct {
-	ID          string
-	Endpoint    string // its name
-	UnknownPath string // if there is no such endpoint; borrowed
-	Traceparent string // borrowed
-	KeyName     string
-	Model       *config.Model // nil if none was found
-
-	Translated bool // it is a request in Format, for Operation
-	Format     translate.Format
-	Operation  translate.Operation
-
-	Status           int
-	Stream           bool
-	Start, FirstByte clock.Instant
-}
 
 // An Observer writes one server's log and metrics.
 type Observer struct {
@@ -42,6 +22,7 @@ type Observer struct {
 
 // Retrying notes that a failed attempt gives way to one on next.
 func (o *Observer) Retrying(r *Request, failed *relay.Attempt, next *route.Route) {
+	o.noteHealth(failed)
 	series := o.series(r, failed.Route.Backend)
 	if next == failed.Route {
 		series.Retry("heal")
@@ -52,38 +33,41 @@ func (o *Observer) Retrying(r *Request, failed *relay.Attempt, next *route.Route
 		zap.String("id", r.ID), zap.String("to", next.Backend.Name), zap.String("cause", failed.Failure.Cause))
 }
 
-// Ended counts a request and writes its log line.
+// Ended counts a request that has been concluded, and writes its log line.
 func (o *Observer) Ended(r *Request, outcome *relay.Outcome) {
-	now, usage := clock.Now(), tokensUsed(r, outcome)
+	usage := r.Usage
 	series := o.series(r, outcome.Backend)
-	series.Request(r.Status, r.FirstByte.Sub(r.Start), now.Sub(r.Start))
+	series.Request(r.Status, r.FirstByte.Sub(r.Start), r.End.Sub(r.Start))
 	if f := outcome.Failure; f != nil {
 		series.Error(string(f.Fault))
 	}
 	series.Add(metrics.Counts{
 		Input: usage.Input, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite,
-		Output: usage.Output, Reasoning: usage.Reasoning,
+		Output: usage.Output, Reasoning: usage.Reasoning, Cost: r.Cost.Float(),
 		Dropped: outcome.Losses.DroppedCount, Changed: outcome.Losses.ChangedCount,
 	})
-	o.Tally.add(r, outcome, usage)
+	if n := len(outcome.Attempts); n > 0 {
+		o.noteHealth(&outcome.Attempts[n-1])
+	}
+	o.Tally.add(r, outcome)
 	if entry := o.Log.Check(zap.InfoLevel, "request"); entry != nil {
 		l := lines.Get().(*line)
 		l.request(r, outcome)
-		l.result(r, outcome, usage, now)
+		l.result(r, outcome)
 		entry.Write(l.fields...)
 		l.release()
 	}
 }
 
-// tokensUsed leaves out a count of tokens, and the estimate for a failure that generated nothing.
-func tokensUsed(r *Request, o *relay.Outcome) translate.Usage {
-	if r.Operation == translate.CountTokens || len(o.Attempts) == 0 {
-		return translate.Usage{}
+// noteHealth takes a refusal as a sign of life. A failure that is not the upstream's says nothing.
+func (o *Observer) noteHealth(a *relay.Attempt) {
+	switch f := a.Failure; {
+	case f == nil:
+		o.Metrics.Targets.Note(a.Route.Target, true)
+	case f.Is(fault.Upstream) || f.Is(fault.Connection) || f.Is(fault.Timeout):
+		down := f.Status >= http.StatusInternalServerError || f.RateLimited() || f.Quota()
+		o.Metrics.Targets.Note(a.Route.Target, !down)
 	}
-	if o.Failure != nil && !o.Attempts[len(o.Attempts)-1].Generated {
-		return translate.Usage{}
-	}
-	return o.Usage
 }
 
 func (o *Observer) series(r *Request, b *backend.Backend) *metrics.Series {
@@ -92,7 +76,7 @@ func (o *Observer) series(r *Request, b *backend.Backend) *metrics.Series {
 		labels.Upstream = b.Name
 	}
 	if m := r.Model; m != nil {
-		labels.Model = cmp.Or(m.ID, m.Targets[0].Model) // never the client's own word
+		labels.Model = metrics.ModelLabel(m)
 	}
 	return o.Metrics.Series(labels)
 }

@@ -29,9 +29,11 @@ func TestAFailoverIsLoggedAndCounted(t *testing.T) {
 	a, b := routeTo("a"), routeTo("b")
 	failed := relay.Attempt{Route: a, Failure: fault.New(fault.Timeout, 504, "silent")}
 	o.Retrying(r, &failed, b)
-	o.Ended(r, &relay.Outcome{
+	outcome := &relay.Outcome{
 		Attempts: []relay.Attempt{failed, {Route: b}}, Route: b, Backend: b.Backend, Usage: translate.Usage{Input: 7},
-	})
+	}
+	r.Conclude(outcome)
+	o.Ended(r, outcome)
 
 	warning, line := logs.All()[0].ContextMap(), logs.All()[1].ContextMap()
 	got := fmt.Sprintln(warning["cause"], line["route"], line["upstream"],

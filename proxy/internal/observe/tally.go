@@ -18,12 +18,12 @@ type Tally struct {
 	lastFailure atomic.Pointer[string]
 }
 
-func (t *Tally) add(r *Request, o *relay.Outcome, usage translate.Usage) {
+func (t *Tally) add(r *Request, o *relay.Outcome) {
 	if !r.Translated || r.Operation == translate.CountTokens {
 		return
 	}
-	if o.Route != nil && o.Route.Target.Price != nil {
-		t.cost.Add(int64(store.Cost(o.Route.Target.Price, usage)))
+	if r.Priced {
+		t.cost.Add(int64(r.Cost))
 		t.priced.Add(1)
 	}
 	if f := o.Failure; f != nil && !f.Is(fault.Client) { // an agent hangs up whenever its user interrupts it

@@ -31,6 +31,8 @@ type Hooks interface {
 	Admit(Prepared) *fault.Failure
 	// Retrying says that a failed attempt gives way to one on next, which can be the same route.
 	Retrying(failed *Attempt, next *route.Route)
+	// Sending says that an attempt begins.
+	Sending()
 	// Held gives the ids under which b stores a stream's response, before the client learns them.
 	Held(b *backend.Backend, ids []string) *fault.Failure
 	// Committed says that the client has part of an answer. No retry can follow, so the request can be freed.
@@ -42,6 +44,7 @@ type NoHooks struct{}
 
 func (NoHooks) Admit(Prepared) *fault.Failure                  { return nil }
 func (NoHooks) Retrying(*Attempt, *route.Route)                {}
+func (NoHooks) Sending()                                       {}
 func (NoHooks) Held(*backend.Backend, []string) *fault.Failure { return nil }
 func (NoHooks) Committed()                                     {}
 

@@ -26,6 +26,17 @@ type Ends struct {
 	Share    *buffer.Share // of the budget, for a reply that is read whole
 	Limits   *config.Limits
 	Timeouts *config.Timeouts
+	Tap      Tap // nil unless the request is recorded
+}
+
+// A Tap sees the bytes of each call. All that it is given is borrowed.
+type Tap interface {
+	// Calling comes before a cloud's changes to the request, and before any credential is added.
+	Calling(upstream string, r backend.Request)
+	// Called gives the head of the reply, which is empty if none came, and the secrets that the call used.
+	Called(response *backend.Response, secrets []string)
+	// Received gives the next part of the reply's body.
+	Received(data []byte)
 }
 
 // A Link joins one client's request to the upstreams, one call at a time. A Relay
@@ -114,9 +125,18 @@ func (l *Link) Read() (Document, *fault.Failure) {
 	return d, nil
 }
 
+// UpstreamID is the upstream's own id for the latest call, if it gave one. It is valid until the next call.
+func (l *Link) UpstreamID() string { return l.call.Response().Headers.Last(header.UpstreamID) }
+
 func (l *Link) roundTrip(r backend.Request) (*backend.Response, *fault.Failure) {
 	l.timer.restart()
+	if l.Tap != nil {
+		l.Tap.Calling(l.call.Name(), r)
+	}
 	response, failure := l.call.RoundTrip(r, &l.timer)
+	if l.Tap != nil {
+		l.Tap.Called(l.call.Response(), l.call.Secrets())
+	}
 	l.timer.received = true
 	return response, failure
 }
@@ -124,6 +144,9 @@ func (l *Link) roundTrip(r backend.Request) (*backend.Response, *fault.Failure) 
 // next returns what has arrived of the upstream's body. While it waits, the timer can send keep-alives.
 func (l *Link) next() ([]byte, error) {
 	data, err := l.call.Next()
+	if l.Tap != nil {
+		l.Tap.Received(data)
+	}
 	l.timer.received = true
 	return data, err
 }

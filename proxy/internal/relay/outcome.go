@@ -4,9 +4,11 @@ import (
 	"cmp"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
+	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/route"
 	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 // An Attempt is one call to an upstream that has ended.
@@ -16,6 +18,12 @@ type Attempt struct {
 	Usage     translate.Usage
 	Generated bool // the upstream produced output
 	Abandoned bool // we hung up while the upstream may still have been working
+
+	Start, End clock.Instant
+	Format     translate.Format
+	Profile    *profile.Profile // that the request was fitted to
+	Status     int              // as the upstream sent it; zero if there was no reply
+	Losses     Losses           // only if it failed: an answer's are in the Outcome
 }
 
 // An Outcome is what came of a request. Its slices and its Turn are valid until the Relay's Release.

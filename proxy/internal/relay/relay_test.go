@@ -67,6 +67,8 @@ func (b *bench) Retrying(failed *Attempt, _ *route.Route) {
 	b.events = append(b.events, fmt.Sprint("retry after ", failed.Failure.Status))
 }
 
+func (b *bench) Sending() {}
+
 func (b *bench) Held(*backend.Backend, []string) *fault.Failure { return nil }
 
 func (b *bench) Committed() { b.events = append(b.events, "committed") }

@@ -29,6 +29,8 @@ type transfer struct {
 
 // run leaves the call closed, or its connection pooled.
 func (t *transfer) run() Attempt {
+	t.began = clock.Now()
+	t.job.Hooks.Sending()
 	t.awaitAnswer()
 	failure := t.call()
 	t.link.timer.first = firstEvent{}
@@ -37,10 +39,16 @@ func (t *transfer) run() Attempt {
 	}
 	abandoned := t.link.call.Open()
 	t.link.call.Close()
-	return Attempt{
+	a := Attempt{
 		Route: t.route, Failure: failure,
 		Usage: t.exchange.Usage(), Generated: t.exchange.Generated(), Abandoned: abandoned,
+		Start: t.began, End: clock.Now(), Format: t.job.Target.Format, Profile: t.job.Target.Profile,
+		Status: t.link.call.Response().Status,
 	}
+	if failure != nil {
+		a.Losses = Losses{Dropped: t.exchange.Dropped(), Changed: t.exchange.Changed()}
+	}
+	return a
 }
 
 // awaitAnswer starts to time the route's silence. A count of tokens is quick even where the model is stuck.
@@ -48,7 +56,7 @@ func (t *transfer) awaitAnswer() {
 	if !t.job.Plan.FailsOver() || t.job.Operation == translate.CountTokens {
 		return
 	}
-	t.unheard, t.began = true, clock.Now()
+	t.unheard = true
 	if t.out.stream {
 		limit := t.route.Backend.FirstEvent
 		t.link.timer.first = firstEvent{limit, t.began.Add(limit), fallbackAfter(t.route, t.job)}
