@@ -70,6 +70,7 @@ func TestReload(t *testing.T) {
 	contains(t, p.await("not reloaded"), "line 4: unknown key")
 	mount("127.0.0.2:0", "models: {three: {}}")
 	contains(t, p.await("not reloaded"), "needs a restart")
+	contains(t, scrape(t, base, "second"), "\ntriglot_reload_failures_total 2\n")
 	expect("second", "two", "200 OK")
 
 	mount("127.0.0.1:0", "models: {three: {}}")
@@ -174,4 +175,17 @@ func TestRunPassesSignalsToTheTool(t *testing.T) {
 			t.Errorf("after %v: status %d, want %d", sig, got, want)
 		}
 	}
+}
+
+func scrape(t *testing.T, base, key string) string {
+	t.Helper()
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, base+"/metrics", nil)
+	request.Header.Set("X-Api-Key", key)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	return string(text)
 }
