@@ -67,7 +67,7 @@ func TestGemini(t *testing.T) {
 			`"extra_content":{"google":{"thought_signature":"S"}}}]}`, "tool_calls", someUsage))
 		r.converse(r.tools(r.hi(), "f"))
 		r.sent(`{"` + signature + `":"S"}`)
-		r.up.Queue(fake.JSON(http.StatusBadRequest, `[{"error":{"code":400,"message":"bad","status":"INVALID_ARGUMENT"}}]`))
+		r.up.Always(fake.JSON(http.StatusBadRequest, `[{"error":{"code":400,"message":"bad","status":"INVALID_ARGUMENT"}}]`))
 		r.holds(r.send(r.hi()).raw, `{"error.message":"bad"}`)
 	})
 }

@@ -35,16 +35,15 @@ func TestUpstreamErrorsKeepStatusMessageAndRetryHint(t *testing.T) {
 		r.holds(got.raw, `{"error.type":"rate_limit_error","error.message":"slow"}`)
 		equal(r, "Retry-After", got.header.Get("Retry-After"), "9")
 		for _, status := range []int{400, 404, 429, 500} {
-			r.up.Queue(fake.Failure(r.upstream, status, "no \"way\""))
+			r.up.Always(fake.Failure(r.upstream, status, "no \"way\""))
 			_, _, err := r.viaSDK(r.hi())
 			equal(r, "the SDK's error", sdkFailure(err), fmt.Sprint(status, ` no "way"`))
 		}
 		for _, status := range []int{401, 403} {
-			r.up.Queue(fake.Failure(r.upstream, status, "no \"way\""))
+			r.up.Always(fake.Failure(r.upstream, status, "no \"way\""))
 			_, _, err := r.viaSDK(r.hi())
 			r.matches("the SDK's error", sdkFailure(err), fmt.Sprint(status, ` .*Your key is not at fault.*no "way"`))
 		}
-		r.called(7)
 		r.up.Always(abort())
 		r.failed(r.send(r.hi()), http.StatusBadGateway)
 	})
@@ -136,8 +135,9 @@ func TestFailoverHappensOnlyBeforeAnyOutput(t *testing.T) {
 	translating.streamed(t, func(r *rig) {
 		spare := r.withSpare()
 		first, _ := halves(r.upstream, "hello")
-		r.up.Queue(fake.Failure(r.upstream, 400, "bad"), fake.Events(append(first, fake.FailureFrames(r.upstream, "boom")...)...))
+		r.up.Always(fake.Failure(r.upstream, 400, "bad"))
 		r.failed(r.send(r.hi()), 400, "bad")
+		r.up.Always(fake.Events(append(first, fake.FailureFrames(r.upstream, "boom")...)...))
 		r.broke(r.send(r.hi()), "boom")
 		equal(r, "calls of the second target", len(spare.Requests()), 0)
 	})

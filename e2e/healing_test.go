@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -92,20 +93,6 @@ func TestAnOverflowThatTheLimitCausesLowersItOnce(t *testing.T) {
 	}
 }
 
-func TestHealingNeverChangesTheMeaningOrGoesOnForever(t *testing.T) {
-	all.whole(t, func(r *rig) {
-		for _, field := range []string{"tools", "response_format", "output_config", "text.format"} {
-			words := "Unsupported parameter: '" + field + "' is not supported with this model."
-			r.up.Queue(fake.Failure(r.upstream, http.StatusBadRequest, words))
-			r.failed(r.send(r.structured(r.tools(r.hi(), "f"), strictSchema)), http.StatusBadRequest, words)
-		}
-		r.called(4)
-		r.objects("Unsupported parameter: 'temperature' is not supported with this model.", has("model"))
-		r.failed(r.send(r.hi().with(`{"temperature":0.2}`)), http.StatusBadRequest, "temperature")
-		r.called(6)
-	})
-}
-
 func TestReasoningThatNoLongerVerifiesIsLeftOut(t *testing.T) {
 	translating.to(messages, responses).from(messages, responses).each(t, func(r *rig) {
 		r.up.Always(fake.Say(fake.Reasoning("hm"), fake.Call("", "f", "{}")))
@@ -116,5 +103,91 @@ func TestReasoningThatNoLongerVerifiesIsLeftOut(t *testing.T) {
 
 		r.converse(r.thinking())
 		equal(r, "reasoning handed back in another conversation", len(r.parts(wirecheck.ReasoningPart)), 1)
+	})
+}
+
+const muteWords = "Param Incorrect"
+
+func TestARefusalInMeaninglessWordsIsGotRoundAndTheLessonShrinks(t *testing.T) {
+	all.each(t, func(r *rig) {
+		r.objects(muteWords, has("temperature"))
+		request := r.loop().with(`{"temperature":0.2}`).with(spell(limitOf, r.client, 20000))
+		for range 16 {
+			r.contains(r.ask(request).dropped(), "temperature")
+		}
+		before := len(r.up.Requests())
+		equal(r, "what is dropped in the end", r.ask(request).dropped(), "temperature")
+		r.called(before + 1)
+		equal(r, "the limit", r.seen().Limit, 20000)
+		equal(r, "the call's id", r.parts(wirecheck.CallPart)[0].ID, "toolu_01abc")
+	})
+}
+
+func TestARefusalThatNothingMendsReachesTheClientAsItFirstCame(t *testing.T) {
+	all.each(t, func(r *rig) {
+		r.up.Lenient()
+		r.up.Queue(fake.Failure(r.upstream, http.StatusBadRequest, "the first"))
+		r.up.Always(fake.Failure(r.upstream, http.StatusUnprocessableEntity, "a later one"))
+		r.failed(r.send(r.loop().with(`{"temperature":0.2}`)), http.StatusBadRequest, "the first")
+		if tries := len(r.up.Requests()); tries < 3 || tries > 8 {
+			r.Errorf("%d requests went upstream", tries)
+		}
+	})
+}
+
+func TestOneKeysLessonIsNotAnothers(t *testing.T) {
+	all.whole(t, func(r *rig) {
+		r.configure("keys", `["key-of-first","key-of-second"]`)
+		r.objects("Unsupported parameter: 'temperature'", func(request *fake.Request) bool {
+			return request.Get("temperature").Num == 0.2
+		})
+		r.key = "key-of-first"
+		r.ask(r.hi().with(`{"temperature":0.2}`))
+		r.key = "key-of-second"
+		r.ask(r.hi().with(`{"temperature":0.7}`))
+		r.sent(`{"temperature":0.7}`)
+	})
+}
+
+func TestAnOutageDoesNotMultiplyTraffic(t *testing.T) {
+	all.to(chat).whole(t, func(r *rig) {
+		const clients = 20
+		r.up.Always(fake.Failure(r.upstream, http.StatusInternalServerError, "boom"))
+		for i := range 2 * clients {
+			r.key = fmt.Sprint("key-number-", i%clients)
+			r.failed(r.send(r.loop()), http.StatusInternalServerError, "boom")
+		}
+		if got := len(r.up.Requests()); got <= 2*clients || got > 2*clients+3*7 {
+			r.Errorf("%d requests went upstream for %d", got, 2*clients)
+		}
+	})
+}
+
+func TestATargetIsSkippedForOneThatTakesTheRequestWhole(t *testing.T) {
+	opening := func(r *rig) body { return r.request(image("https://images.example/a.png")) }
+	for name, request := range map[string]func(*rig) body{"an opening": opening, "a result": (*rig).withScreenshot} {
+		t.Run(name, func(t *testing.T) {
+			all.from(messages, responses).whole(t, func(r *rig) {
+				r.withSpare()
+				r.configure("upstreams.up.profile.images", "false")
+				equal(r, "the answer", r.ask(request(r)).Text, "spare")
+				r.ask(r.hi())
+				r.called(1)
+			})
+			all.from(messages, responses).whole(t, func(r *rig) {
+				r.withSpare()
+				r.objects("this model does not support image input", has("model"))
+				equal(r, "the answer once the first has refused", r.ask(request(r)).Text, "spare")
+			})
+		})
+	}
+	all.from(messages, responses).whole(t, func(r *rig) {
+		r.withSpare().Always(fake.Failure(r.client, http.StatusServiceUnavailable, "down"))
+		r.configure("upstreams.up.profile.images", "false")
+		r.contains(r.ask(r.withScreenshot()).dropped(), "image")
+	})
+	translating.to(chat).whole(t, func(r *rig) {
+		r.withSpare()
+		equal(r, "the answer to a search", r.ask(r.hi().with(webSearch.of(r.client))).Text, "spare")
 	})
 }

@@ -168,8 +168,10 @@ func TestAToolChoiceNeverPointsAtNothing(t *testing.T) {
 	})
 	translating.to(chat).each(t, func(r *rig) {
 		request := r.hi().with(webSearch.of(r.client))
+		r.refuses(request, "web_search")
+		request = request.set("tools.-1", r.tools(r.hi(), "f").get("tools.0").Raw)
 		r.contains(r.ask(request).dropped(), "web_search")
-		r.sent(`{"tools":null}`)
+		r.sent(`{"tools.#":1}`)
 		r.refuses(request.with(by{messages: spell(forcing, messages, "web_search"), responses: `{"tool_choice":{"type":"web_search"}}`}.of(r.client)), "web_search")
 	})
 }

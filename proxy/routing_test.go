@@ -164,12 +164,12 @@ func TestHealingThatDidNotHelpIsForgotten(t *testing.T) {
 	up := newMock(t, answering(400, `{"error":{"message":"Unsupported parameter: 'temperature'",`+
 		`"param":"temperature","code":"unsupported_parameter"}}`))
 	r := before(t, up, "")
-	for range 2 {
-		r.post(messagesPath, strings.Replace(question, `"model"`, `"temperature":0.5,"model"`, 1)).
-			want(400, "temperature")
-	}
-	if up.calls() != 4 {
-		t.Errorf("%d calls, want each request sent as it came and then healed", up.calls())
+	warm := strings.Replace(question, `"model"`, `"temperature":0.5,"model"`, 1)
+	r.post(messagesPath, warm).want(400, "temperature")
+	tried := up.calls()
+	r.post(messagesPath, warm).want(400, "temperature")
+	if tried < 2 || up.calls() != tried+1 || !strings.Contains(up.last().body, "temperature") {
+		t.Errorf("%d calls, then %d; want the second request sent once, as it came", tried, up.calls()-tried)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/assemble"
 	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/filter"
+	"github.com/triglot-proxy/triglot/translate/internal/fit"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
@@ -57,6 +58,7 @@ type sent struct {
 	limit     int
 	ownLimit  bool // the client gave none
 	effort    profile.Effort
+	betas     string
 
 	countField string
 }
@@ -72,6 +74,7 @@ func newCall(r *reply, t *Target) *call {
 	c.reply, c.upstream, c.memos.cache = r, t.Format, t.Reasoning
 	c.sent.profile, c.sent.strict, c.exactUsage = cmp.Or(t.Profile, unknownServer()), t.Strict, t.ExactUsage
 	c.sent.countField = cmp.Or(t.CountField, codecs[t.Format].Upstream.CountField)
+	c.sent.betas = fit.KeptBetas(t.Betas, c.sent.profile)
 	c.source = assemble.Source{
 		Status: &c.pipeline.Status, Origin: c.names.Keep(appendOrigin(c.names.Buf, t)),
 		Published: t.PublishedModel != "",

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/triglot-proxy/triglot/translate/internal/heal/diagnose"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
@@ -76,6 +77,10 @@ func (e *Error) GenerationFailed() bool { return (*model.Error)(e).GenerationFai
 
 // BeyondSimplifying reports whether the failure has a Cause, so that a plainer request would fare no better.
 func (e *Error) BeyondSimplifying() bool { return (*model.Error)(e).BeyondSimplifying() }
+
+// MayBeRefusal reports whether the failure can be about how the request is
+// written, so that a [Negotiation] is worth beginning.
+func (e *Error) MayBeRefusal() bool { return diagnose.MayBeRefusal((*model.Error)(e)) || e.Overflow() }
 
 // Retryable reports whether the same request may well succeed if it is sent again.
 func (e *Error) Retryable() bool { return (*model.Error)(e).Retryable() }

@@ -1,7 +1,6 @@
 package translate_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -46,8 +45,8 @@ func TestHealing(t *testing.T) {
 		{responses, `"temperature":0.2,"future":1`, "Unsupported parameter: 'temperature' is not supported with this model.", "temperature", "", false},
 		{responses, `"reasoning":{"summary":"auto"}`, "Your organization must be verified to generate reasoning summaries.", "reasoning.summary", "", false},
 		{responses, `"tools":[{"type":"custom","name":"p"}]`, "Invalid value: 'custom'. Supported values are: 'function'.", "tools.0.type", "function", false},
-		{chat, `"text":{"format":{"type":"json_object"}}`, "Unsupported parameter: 'response_format' is not supported with this model.", "", "no retry", false},
-		{chat, `"tools":[{"type":"function","name":"f"}]`, "this model does not support tools", "", "no retry", false},
+		{chat, `"text":{"format":{"type":"json_schema","schema":{}}}`, "Unsupported parameter: 'response_format' is not supported with this model.", "response_format.type", "json_object", false},
+		{chat, `"tools":[{"type":"function","name":"f"}]`, "this model does not support tools", "tools", "", false},
 		{chat, `"temperature":-1`, "temperature must be at least 0", "", "no retry", false},
 	} {
 		t.Run(c.refusal, func(t *testing.T) {
@@ -67,11 +66,21 @@ func TestHealing(t *testing.T) {
 			if ours := c.path == "stream_options" || c.path == "cache_control"; !ours && again.Dropped()+again.Changed() == "" && c.path != "thinking.type" {
 				t.Error("the change is not reported")
 			}
-			if p, _ := again.Heal(refusalOf(again, 400, c.refusal)); p != nil && !strings.Contains(c.refusal, "'none'") {
-				t.Error("the same refusal would be retried again")
-			}
+			checkHealingEnds(t, responses, body, target, 400, c.refusal)
 		})
 	}
+}
+
+func checkHealingEnds(t *testing.T, client translate.Format, body string, to translate.Target, status int, words string) {
+	t.Helper()
+	for range 3 {
+		_, x := translated(t, client, body, to)
+		to.Profile, _ = x.Heal(refusalOf(x, status, words))
+		if to.Profile == nil {
+			return
+		}
+	}
+	t.Error("the same refusal would be retried for ever")
 }
 
 func refusalOf(x *translate.Exchange, status int, message string) *translate.Error {
@@ -105,11 +114,11 @@ func TestHealingOfOtherRoutes(t *testing.T) {
 			"[safety_identifier,user]", `["u"]`, true},
 		{chat, reasonedChat, to(chat), 400, "'messages.1' : property 'reasoning_content' is unsupported", "messages.1", `{"role":"assistant","content":"a"}`, true},
 		{chat, greeting(chat, `"reasoning_effort":"xhigh"`), to(chat), 400, "Unsupported value: 'reasoning_effort' does not support 'xhigh' with this model. Supported values are: 'low' and 'high'.",
-			"reasoning_effort", `"high"`, false},
+			"reasoning_effort", `"high"`, true},
 		{messages, greeting(messages, `"thinking":{"type":"enabled","budget_tokens":2000}`), to(messages), 400, `"thinking.type.enabled" is not supported for this model.`,
-			"thinking.type", `"adaptive"`, false},
+			"thinking.type", `"adaptive"`, true},
 		{messages, greeting(messages, forced), toDialect(messages, "anthropic", "claude-opus-5-6"), 400, `tool_choice: type "tool" and "any" are not supported for this model.`,
-			"tool_choice.type", `"auto"`, false},
+			"tool_choice.type", `"auto"`, true},
 	} {
 		t.Run(c.refusal, func(t *testing.T) {
 			_, x := translated(t, c.client, c.body, c.target)
@@ -117,12 +126,12 @@ func TestHealingOfOtherRoutes(t *testing.T) {
 			if c.target.Profile = healed; healed == nil {
 				t.Fatal("no retry")
 			}
-			retry, again := translated(t, c.client, c.body, c.target)
+			retry, _ := translated(t, c.client, c.body, c.target)
 			if got := gjson.Get(retry, c.path).Raw; got != c.want || lasting != c.lasting {
 				t.Errorf("%s is %s, lasting %v, in %s", c.path, got, lasting, retry)
 			}
-			if p, _ := again.Heal(refusalOf(again, c.status, c.refusal)); p != nil && c.lasting {
-				t.Error("the same refusal would be retried again")
+			if c.lasting {
+				checkHealingEnds(t, c.client, c.body, c.target, c.status, c.refusal)
 			}
 		})
 	}

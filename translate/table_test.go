@@ -72,6 +72,9 @@ func useOf(client translate.Format, name *loss.Name) (path, value string) {
 		return "input", `[{"role":"user","content":"hi"},` + part + `]`
 	case scope == "tools" && slices.Contains(toolFields, word):
 		return "tools", `[{"type":"` + map[bool]string{true: "custom", false: "function"}[client == messages] + `","name":"f","` + word + `":["x"]}]`
+	case word == "web_search": // alone, it would be refused
+		return "tools", `[{"type":"web_search","name":"web_search"},{"name":"f"` +
+			map[bool]string{true: "", false: `,"type":"function"`}[client == messages] + `}]`
 	case scope == "tools":
 		return "tools", `[{"type":"` + word + `","name":"f"}]`
 	case scope != "content":
@@ -108,6 +111,9 @@ func TestEveryVerdictInTheTableHolds(t *testing.T) {
 func checkVerdict(t *testing.T, client, upstream translate.Format, name *loss.Name) {
 	path, value := useOf(client, name)
 	body, _ := sjson.SetRaw(greeting(client, ""), path, value)
+	if name.Feature == loss.SearchOptions { // alone, it would be refused
+		body, _ = sjson.SetRaw(body, "tools", `[{"function":{"name":"f"}}]`)
+	}
 	target := toDialect(upstream, "", "m")
 	target.Profile.OpenAIFields, target.Profile.TopK = true, true
 	sent, x, refusal := attempt(t, client, body, target)
@@ -145,6 +151,8 @@ Find what your client sends in the column of its format, then read the column of
 | drop | It is left out, and named in ` + "`x-triglot-dropped`. With `--strict`" + ` the request is refused. |
 | refuse | The request gets a 400 that names it. |
 
+A star means that it is carried all the same if the client speaks that format too.
+
 The verdicts are for a request that is rebuilt. One in the upstream's own format is passed on as it is, unless the
 upstream [lacks something that it uses](translation.md#same-format).
 
@@ -153,6 +161,14 @@ A field or a tool that is not listed is dropped. A part or an item that is not l
 model would answer without having seen it. Null, empty and default values, and the ids and statuses of items, ask for nothing and
 are not reported.
 `
+
+func verdictOnPage(feature *loss.Feature, target wire.Format) string {
+	verdict := strings.Replace(feature.Toward(target).String(), "copy", "carry", 1)
+	if feature.Own && len(feature.Names(target)) > 0 {
+		return verdict + "*"
+	}
+	return verdict
+}
 
 func TestRoutesPageMatchesTheTable(t *testing.T) {
 	page, section := []byte(routesIntro), ""
@@ -169,7 +185,7 @@ func TestRoutesPageMatchesTheTable(t *testing.T) {
 			page = append(page, ' ')
 		}
 		for _, target := range translate.UpstreamFormats {
-			page = fmt.Appendf(page, "| %s ", strings.Replace(feature.Toward(wire.Format(target)).String(), "copy", "carry", 1))
+			page = fmt.Appendf(page, "| %s ", verdictOnPage(feature, wire.Format(target)))
 		}
 		page = fmt.Appendf(page, "| %s |\n", feature.Note)
 	}

@@ -43,6 +43,8 @@ type Target struct {
 	MaxDefaultLimit int
 	// ExactUsage reads on past a stop sequence that the upstream does not know of, until it gives its count.
 	ExactUsage bool
+	// Betas is the client's anthropic-beta header, if it crosses. Exchange.Betas is what to send of it.
+	Betas string
 
 	Overrides []Override
 	Secrets   []string // blanked in the upstream's error text
@@ -123,7 +125,7 @@ func (r *request) write(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escape
 	job := fit.Job{
 		Request: &r.read, Client: c.reply.rules, Upstream: upstream.Rules, Format: wire.Format(t.Format),
 		Profile: sent.profile, Model: name, Origin: c.source.Origin, RequireLimit: t.RequireLimit,
-		MaxDefaultLimit: t.MaxDefaultLimit, Plan: &c.plan, Report: &c.report,
+		MaxDefaultLimit: t.MaxDefaultLimit, Betas: t.Betas, Plan: &c.plan, Report: &c.report,
 	}
 	if t.Reasoning != nil {
 		job.Memos = &c.memos

@@ -98,9 +98,10 @@ type ReasoningControl = Enum[controls]
 
 // The controls of chat servers.
 const (
-	ControlEffort   ReasoningControl = "reasoning_effort"
-	ControlThinking ReasoningControl = "thinking"
-	ControlObject   ReasoningControl = "reasoning"
+	ControlEffort       ReasoningControl = "reasoning_effort"
+	ControlThinking     ReasoningControl = "thinking"
+	ControlThinkingOnly ReasoningControl = "thinking_only" // with no level beside it
+	ControlObject       ReasoningControl = "reasoning"
 )
 
 // ReasoningField is where a chat server takes its own reasoning back.
@@ -150,7 +151,9 @@ func (prefills) words() []string {
 
 func (thinkings) words() []string { return list(ThinkingAdaptive, ThinkingBudget) }
 
-func (controls) words() []string { return list(ControlEffort, ControlThinking, ControlObject) }
+func (controls) words() []string {
+	return list(ControlEffort, ControlThinking, ControlThinkingOnly, ControlObject)
+}
 
 func (fields) words() []string {
 	return list(FieldNone, FieldReasoningContent, FieldReasoning, FieldThinkingPart)

@@ -19,6 +19,7 @@ type Profile struct {
 	AskServer       bool   `yaml:"ask_server"`
 	PassThrough     bool   `yaml:"pass_through"`
 	StreamOnly      bool   `yaml:"stream_only"`
+	WholeOnly       bool   `yaml:"whole_only"`
 	StreamUsage     bool   `yaml:"stream_usage"`
 	StoresResponses bool   `yaml:"stores_responses"`
 	Threads         bool   `yaml:"threads"`
@@ -26,6 +27,8 @@ type Profile struct {
 	Compacts        bool   `yaml:"compacts"`
 	AutoCache       bool   `yaml:"auto_cache"`
 	CachesOnRequest bool   `yaml:"caches_on_request"`
+	CacheMarks      bool   `yaml:"cache_marks"`
+	SelfHosted      bool   `yaml:"self_hosted"`
 
 	LimitField    LimitField `yaml:"limit_field"`
 	MaxOutput     int        `yaml:"max_output"`
@@ -38,19 +41,29 @@ type Profile struct {
 	TopK         bool              `yaml:"top_k"`
 	Sampling     Sampling          `yaml:"sampling"`
 
+	OneSamplingControl bool     `yaml:"one_sampling_control"`
+	OmitBetas          []string `yaml:"omit_betas"`
+
 	DeveloperRole bool    `yaml:"developer_role"`
 	LateSystem    bool    `yaml:"late_system"`
 	UserAfterTool bool    `yaml:"user_after_tool"`
 	Prefill       Prefill `yaml:"prefill"`
+	SystemRole    bool    `yaml:"system_role"`
+	UserAtEnds    bool    `yaml:"user_at_ends"`
+	PlainContent  bool    `yaml:"plain_content"`
+	NullContent   bool    `yaml:"null_content"`
 
 	Images      bool `yaml:"images"`
 	Files       bool `yaml:"files"`
 	RemoteMedia bool `yaml:"remote_media"`
+	Audio       bool `yaml:"audio"`
 
-	ImageTypes    []string `yaml:"image_types"`
-	FilesAsImages bool     `yaml:"files_as_images"`
+	ImageTypes     []string `yaml:"image_types"`
+	FilesAsImages  bool     `yaml:"files_as_images"`
+	MediaInResults bool     `yaml:"media_in_results"`
 
 	Tools               bool `yaml:"tools"`
+	Functions           bool `yaml:"functions"`
 	AgentTools          bool `yaml:"agent_tools"`
 	WebSearch           bool `yaml:"web_search"`
 	ForcedTools         bool `yaml:"forced_tools"`
@@ -58,7 +71,9 @@ type Profile struct {
 	ForcedWithReasoning bool `yaml:"forced_with_reasoning"`
 	ToolsWithReasoning  bool `yaml:"tools_with_reasoning"`
 	ShortCallIDs        bool `yaml:"short_call_ids"`
+	PlainToolNames      bool `yaml:"plain_tool_names"`
 
+	JSONMode        bool `yaml:"json_mode"`
 	JSONSchema      bool `yaml:"json_schema"`
 	JSONWithTools   bool `yaml:"json_with_tools"`
 	NarrowSchemas   bool `yaml:"narrow_schemas"`
@@ -73,6 +88,7 @@ type Profile struct {
 	Reasons             bool             `yaml:"reasons"`
 	Efforts             []Effort         `yaml:"efforts"`
 	Thinking            Thinking         `yaml:"thinking"`
+	ReasoningOff        bool             `yaml:"reasoning_off"`
 	EffortWithBudget    bool             `yaml:"effort_with_budget"`
 	ReasoningControl    ReasoningControl `yaml:"reasoning_control"`
 	ReasoningField      ReasoningField   `yaml:"reasoning_field"`
@@ -97,6 +113,8 @@ const (
 	FactAgentTools
 	FactThinking
 	FactSampling
+	FactEfforts
+	FactForcing
 )
 
 // Known reports whether the server's dialect is.

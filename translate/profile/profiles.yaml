@@ -15,6 +15,7 @@ defaults:
   ask_server: true             # of an upstream: worth asking what it is, and what its models take
   pass_through: true           # a request in the server's own format is passed on, not rebuilt
   stream_only: false           # cannot answer whole, so its stream is gathered
+  whole_only: false            # cannot stream, so its whole reply is sent on as a stream
   stream_usage: true           # chat: takes stream_options.include_usage
   stores_responses: false      # responses: resolves previous_response_id itself
   threads: false               # messages: holds the history of a `thread`
@@ -22,6 +23,8 @@ defaults:
   compacts: false              # responses: has /responses/compact and compaction_trigger
   auto_cache: true             # messages: add cache breakpoints when the client set none
   caches_on_request: false     # chat: caches nothing without a top-level cache_control
+  cache_marks: true            # takes cache_control
+  self_hosted: false           # may report a chat template's objection as a 500; an unknown server may too
 
   # limit_field: max_tokens    # chat: or max_completion_tokens
   max_output: 0                # a higher limit is lowered to this; 0 is unknown
@@ -33,19 +36,28 @@ defaults:
   rename: {}                   # parameters that go by another name
   top_k: false                 # chat, responses: takes top_k
   sampling: always             # or without_reasoning, never
+  one_sampling_control: false  # takes temperature or top_p, not both
+  omit_betas: []               # flags that are taken out of a client's anthropic-beta header
 
   developer_role: false        # takes role "developer"
   late_system: false           # takes system messages after the first turn
   user_after_tool: true        # chat: takes a user message straight after a tool message
   prefill: format              # or none, implicit, prefix, partial, continue_final_message
+  system_role: true            # takes a system prompt; else it becomes user text
+  user_at_ends: false          # the first and the last turn must be the user's
+  plain_content: false         # always rebuilt, with text as strings and nothing blank
+  null_content: true           # chat: a turn of nothing but calls has null content; else ""
 
   images: true
   files: true                  # PDFs
   remote_media: true           # fetches URLs
+  audio: true                  # chat: takes input_audio
   image_types: []              # the media types that it takes; empty is any
   files_as_images: false       # chat: takes a PDF only as an image_url
+  media_in_results: true       # takes media in a tool result; else it follows the result
 
-  tools: true                  # takes tools
+  tools: true                  # calls tools; else they are described in the prompt
+  functions: false             # chat: obeys the legacy `functions`; else they are sent as tools
   agent_tools: false           # takes freeform tools, namespaces and tool search
   web_search: true             # messages, responses: has a hosted web search
   forced_tools: true           # obeys tool_choice "required"
@@ -53,7 +65,9 @@ defaults:
   forced_with_reasoning: true  # can be forced while it reasons
   tools_with_reasoning: true   # chat: takes tools while it reasons
   short_call_ids: false        # call ids are exactly nine letters and digits
+  plain_tool_names: false      # a tool's name starts with a letter, and has at most 64 characters
 
+  json_mode: true              # chat, responses: has a mode for any JSON
   json_schema: true            # takes an output schema
   json_with_tools: true        # takes a JSON output format beside tools
   narrow_schemas: false        # messages: enforced schemas must be closed and have no bounds
@@ -66,9 +80,10 @@ defaults:
 
   reasons: false               # reasons when not asked to
   efforts: [none, low, medium, high]  # empty: cannot reason. Without none: cannot stop
+  reasoning_off: false         # always told not to reason, if it can stop
   thinking: budget             # messages: or adaptive
   effort_with_budget: false    # messages: takes an effort beside a thinking budget
-  reasoning_control: reasoning_effort  # chat: or thinking, reasoning
+  reasoning_control: reasoning_effort  # chat: or thinking, thinking_only, reasoning
   reasoning_field: reasoning_content   # chat: or reasoning, thinking_part, none
   reasoning_required: false    # chat: every assistant turn needs that field
   usage_omits_reasoning: false # chat: reasoning shows only in total_tokens
@@ -89,6 +104,7 @@ dialects:
     stores_responses: true
     compacts: true
     openai_fields: true
+    functions: true
     developer_role: true
     late_system: true
     agent_tools: true
@@ -133,12 +149,14 @@ dialects:
     reasoning_control: reasoning
     reasoning_field: reasoning
   vllm:                        # vllm-project/vllm, vllm/entrypoints/openai/chat_completion/protocol.py
+    self_hosted: true
     files: false
     web_search: false
     top_k: true
     prefill: continue_final_message
     reasoning_field: reasoning
   llamacpp:                    # ggml-org/llama.cpp, tools/server/server-common.cpp
+    self_hosted: true
     limit_field: max_tokens
     files: false
     web_search: false
@@ -149,16 +167,19 @@ dialects:
     # large bounds (ggml-org/llama.cpp#25746, unslothai/unsloth#9923).
     tool_schema_omit: [pattern, minLength, maxLength, minItems, maxItems]
   sglang:                      # sgl-project/sglang, python/sglang/srt/entrypoints/openai/protocol.py
+    self_hosted: true
     files: false
     web_search: false
     top_k: true
   lmstudio:                    # lmstudio-ai/docs, 1_developer/3_openai-compat
+    self_hosted: true
     limit_field: max_tokens
     files: false
     web_search: false
     top_k: true
     named_tool_choice: false   # lmstudio-ai/lmstudio-bug-tracker#670
   ollama:                      # ollama/ollama, openai/openai.go
+    self_hosted: true
     limit_field: max_tokens
     files: false
     remote_media: false
@@ -202,10 +223,11 @@ dialects:
     files: false
     remote_media: false
     prefill: partial
+    plain_tool_names: true     # MoonshotAI/kimi-cli#2531
     tool_schemas: normal       # MoonshotAI/walle, docs/walle.md; MoonshotAI/kimi-cli#2531
     forced_with_reasoning: false
     reasons: true
-    reasoning_control: thinking
+    reasoning_control: thinking_only  # MoonshotAI/kimi-cli#2499, HKUDS/nanobot#3939
     reasoning_required: true
   xai:                         # ai-sdk/xai, where no other is named
     ask_server: false

@@ -22,6 +22,7 @@ type Request struct {
 	KeyHeader    string // "" for the format's own
 	Native       bool   // the client speaks the upstream's format, so its vendor's headers cross
 	Verbatim     bool   // ...and the body is its own, so its version and its query do too
+	Betas        string // the client's beta flags that are to be sent
 	Body         *buffer.Message
 
 	// These are set for the Adapter and the Authorizer.
@@ -131,8 +132,6 @@ func (r *Request) appendClientHeaders(dst header.Lines, client *Client) header.L
 	fixed, version := &r.Backend.fixed, r.Backend.Protocol.Version
 	ownAccount := client.PassesKey(r.Backend)
 	var userAgent string
-	var room [4]string
-	betas := room[:0]
 	for _, h := range client.Headers {
 		switch {
 		case !r.Native && !ownAccount:
@@ -140,9 +139,7 @@ func (r *Request) appendClientHeaders(dst header.Lines, client *Client) header.L
 			if ownAccount {
 				dst = fixed.add(dst, h.Name, h.Value)
 			}
-		case !r.Native:
-		case h.Name == betaHeader:
-			betas = append(betas, h.Value)
+		case !r.Native, h.Name == betaHeader:
 		case h.Name == version.Name:
 			if r.Verbatim {
 				version.Value = cmp.Or(h.Value, version.Value)
@@ -155,7 +152,21 @@ func (r *Request) appendClientHeaders(dst header.Lines, client *Client) header.L
 	}
 	dst = fixed.add(dst, "User-Agent", cmp.Or(userAgent, "triglot"))
 	dst = fixed.add(dst, version.Name, version.Value)
-	return fixed.add(dst, betaHeader, fixed.withBetas(strings.Join(betas, ",")))
+	return fixed.add(dst, betaHeader, fixed.withBetas(r.Betas))
+}
+
+// Betas returns the flags of all the client's beta headers.
+func (c *Client) Betas() (flags string) {
+	for _, h := range c.Headers {
+		switch {
+		case h.Name != betaHeader:
+		case flags == "":
+			flags = h.Value
+		default:
+			flags += "," + h.Value
+		}
+	}
+	return flags
 }
 
 // clientQuery returns the client's query, without a key of ours and without what the base URL sets.

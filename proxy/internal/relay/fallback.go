@@ -12,20 +12,21 @@ type fallback struct {
 	routes []*route.Route
 }
 
-func fallbackAfter(current *route.Route, job *Job) fallback {
-	routes := job.Plan.Routes
-	return fallback{job, routes[slices.Index(routes, current)+1:]}
-}
-
 // takesRequest reports whether any of the routes could be sent the request. A slow answer is better than none.
-func (f fallback) takesRequest() bool {
+func (f fallback) takesRequest() bool { return f.takes(false) }
+
+// takesWhole reports whether any of them could be sent it with all its media.
+func (f fallback) takesWhole() bool { return f.takes(true) }
+
+func (f fallback) takes(withMedia bool) bool {
 	return slices.ContainsFunc(f.routes, func(r *route.Route) bool {
 		target := f.job.Target
 		r.Describe(&target)
 		_, exchange, err := f.job.Request.Translate(nil, &target)
-		if err == nil {
-			exchange.Release()
+		if err != nil {
+			return false
 		}
-		return err == nil
+		defer exchange.Release()
+		return !withMedia || !exchange.LostMedia()
 	})
 }

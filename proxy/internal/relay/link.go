@@ -66,6 +66,9 @@ func (l *Link) Close() {
 func (l *Link) Send(b *backend.Backend, r backend.Request) *fault.Failure {
 	l.call.Begin(b, l.Client)
 	r.KeyHeader = b.KeyHeader
+	if r.Native {
+		r.Betas = l.Client.Betas()
+	}
 	_, failure := l.roundTrip(r)
 	return failure
 }

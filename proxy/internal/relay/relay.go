@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
@@ -79,72 +80,110 @@ func (r *Relay) Release() {
 }
 
 // tryRoutes goes through the plan, until a route has answered or has failed in a way that no other could mend.
+//
+// A route is skipped if it would have to refuse the request. One that would lose
+// its media goes to the back, if another would not.
 func (r *Relay) tryRoutes() *fault.Failure {
-	var failure *fault.Failure
-	for _, next := range r.job.Plan.Routes {
+	var failure, refused *fault.Failure
+	queue := r.job.Plan.Routes
+	for i := 0; i < len(queue); i++ {
+		next, later := queue[i], fallback{&r.job, queue[i+1:]}
 		r.link.Renew(next)
 		if r.estimates(next) {
 			r.estimate(next)
 			return nil
 		}
-		first := len(r.attempts) == 0
-		c, refusal := r.translate(next, r.healer.begin(next))
-		if refusal != nil && first && next != r.job.Plan.Primary {
-			failure = cmp.Or(failure, refusal) // the primary is only cooling down, and may take it
+		c, refusal := r.begin(next, later)
+		switch {
+		case refusal != nil:
+			if refused == nil || next == r.job.Plan.Primary {
+				refused = refusal
+			}
+			continue
+		case c.exchange.LostMedia() && i < len(r.job.Plan.Routes) && later.takesWhole():
+			c.release()
+			queue = append(slices.Clip(queue), next)
 			continue
 		}
-		if refusal == nil {
-			c, refusal = r.admit(c)
-		}
-		if refusal != nil && first {
+		c, refusal = r.admit(c)
+		if refusal != nil && failure == nil {
 			return refusal
 		}
 		if refusal != nil {
 			continue // a fallback's refusal says less than why it was needed
 		}
-		failure = r.tryRoute(c)
+		var unfit bool
+		failure, unfit = r.tryRoute(c, later)
 		doubt(next, failure)
-		if !r.failsOver(next, failure) {
+		if !unfit && !r.failsOver(next, failure) {
 			return failure
 		}
 	}
-	if len(r.attempts) == 0 {
-		return cmp.Or(r.awaitPause(), failure)
+	if failure == nil {
+		return cmp.Or(r.awaitPause(), refused)
 	}
 	return failure
 }
 
+// begin turns to a route, and translates the request as that route's lessons advise.
+func (r *Relay) begin(to *route.Route, later fallback) (candidate, *fault.Failure) {
+	r.describe(to)
+	credential := r.link.Client.Caller.Scope
+	r.healer = healer{job: &r.job, route: to, credential: credential, lastResort: len(later.routes) == 0}
+	c, refusal := r.translate(to, r.healer.begin())
+	if refusal != nil && r.healer.negotiation != nil && !later.takesWhole() {
+		return r.translate(to, r.healer.negotiation.Relax())
+	}
+	return c, refusal
+}
+
 // tryRoute sends a candidate, and then other forms of the request for as long as the healer has one.
-func (r *Relay) tryRoute(c candidate) *fault.Failure {
+// Unfit says that the upstream turned out not to take media that one of the later routes does.
+func (r *Relay) tryRoute(c candidate, later fallback) (_ *fault.Failure, unfit bool) {
 	for {
-		failure := r.attemptRenewing(&c)
-		if failure == nil || r.out.committed() {
+		hadMedia := !c.exchange.LostMedia()
+		failure := r.attemptRenewing(&c, later)
+		if failure == nil || r.out.committed() || c.exchange.Generated() { // then it was no refusal
 			r.healer.accepted()
-			return failure
+			return failure, false
 		}
 		if r.job.Operation == translate.CountTokens && lacksEndpoint(failure) {
 			r.estimate(c.route)
-			return nil
+			return nil, false
 		}
-		healed := r.healer.retry(c.exchange, failure)
+		healed, final := r.healer.retry(failure)
 		if healed == nil {
-			return failure
+			return final, r.healer.lacksAbility() && later.takesWhole()
 		}
 		var refusal *fault.Failure
 		c, refusal = r.translate(c.route, healed)
-		if refusal == nil {
-			c, refusal = r.admit(c)
+		if refusal != nil {
+			return failure, later.takesWhole()
 		}
-		if refusal != nil { // such as a change that strict mode forbids
-			return failure
+		if hadMedia && c.exchange.LostMedia() && later.takesWhole() {
+			c.release()
+			return failure, true
+		}
+		c, refusal = r.admit(c)
+		if refusal != nil {
+			return failure, false
 		}
 	}
 }
 
-// translate fits the request to a route, taking the profile as the truth about it.
-func (r *Relay) translate(to *route.Route, p *profile.Profile) (candidate, *fault.Failure) {
+// describe points the job's Target at a route.
+func (r *Relay) describe(to *route.Route) {
 	target := &r.job.Target
 	to.Describe(target)
+	target.Betas = ""
+	if r.job.Format == target.Format {
+		target.Betas = r.link.Client.Betas()
+	}
+}
+
+// translate fits the request to the route that is described, taking the profile as the truth about it.
+func (r *Relay) translate(to *route.Route, p *profile.Profile) (candidate, *fault.Failure) {
+	target := &r.job.Target
 	target.Profile, target.Secrets = p, r.link.call.Begin(to.Backend, r.link.Client)
 	body := buffer.NewMessage(r.job.Size + min(r.job.Size/8, 1<<20))
 	translated, x, err := r.job.Request.TranslateFor(r.out.reply, body.B, target)
@@ -186,8 +225,8 @@ func (r *Relay) admit(c candidate) (candidate, *fault.Failure) {
 }
 
 // attemptRenewing attempts c, and the same request once more if its credential was refused and has been replaced.
-func (r *Relay) attemptRenewing(c *candidate) *fault.Failure {
-	failure := r.attempt(*c)
+func (r *Relay) attemptRenewing(c *candidate, later fallback) *fault.Failure {
+	failure := r.attempt(*c, later)
 	if !r.link.call.Response().Renewed {
 		return failure
 	}
@@ -199,11 +238,11 @@ func (r *Relay) attemptRenewing(c *candidate) *fault.Failure {
 		return failure
 	}
 	*c = again
-	return r.attempt(again)
+	return r.attempt(again, later)
 }
 
 // attempt takes over a candidate, calls its upstream, and records what came of that.
-func (r *Relay) attempt(c candidate) *fault.Failure {
+func (r *Relay) attempt(c candidate, later fallback) *fault.Failure {
 	if r.exchange != nil {
 		r.job.Hooks.Retrying(&r.attempts[len(r.attempts)-1], c.route)
 		r.exchange.Release()
@@ -213,7 +252,7 @@ func (r *Relay) attempt(c candidate) *fault.Failure {
 	if r.out.started {
 		r.out.keepAlive() // none can be sent while a connection is being made
 	}
-	t := transfer{link: r.link, job: &r.job, out: &r.out, candidate: c}
+	t := transfer{link: r.link, job: &r.job, out: &r.out, candidate: c, later: later}
 	attempt := t.run()
 	r.attempts = append(r.attempts, attempt)
 	return attempt.Failure
@@ -235,6 +274,7 @@ func (r *Relay) awaitPause() *fault.Failure {
 		if len(r.job.Plan.Routes) == 0 || r.estimates(pause.Route) {
 			return r.job.Plan.Wait(pause)
 		}
+		r.describe(pause.Route)
 		if c, refusal := r.translate(pause.Route, pause.Route.Profile()); refusal == nil {
 			c.release()
 			return r.job.Plan.Wait(pause)

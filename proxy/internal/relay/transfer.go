@@ -17,9 +17,10 @@ import (
 // A transfer is one attempt while it runs: it sends a candidate, and feeds the upstream's answer to the client.
 type transfer struct {
 	candidate
-	link *Link
-	job  *Job
-	out  *output
+	later fallback
+	link  *Link
+	job   *Job
+	out   *output
 
 	claimed, committed bool // Hooks.Held and Hooks.Committed have been called
 
@@ -59,7 +60,7 @@ func (t *transfer) awaitAnswer() {
 	t.unheard = true
 	if t.out.stream {
 		limit := t.route.Backend.FirstEvent
-		t.link.timer.first = firstEvent{limit, t.began.Add(limit), fallbackAfter(t.route, t.job)}
+		t.link.timer.first = firstEvent{limit, t.began.Add(limit), t.later}
 	}
 }
 
@@ -76,7 +77,7 @@ func (t *transfer) call() *fault.Failure {
 	response, failure := t.link.roundTrip(backend.Request{
 		Method: http.MethodPost, Path: x.UpstreamPath(), ContentType: header.JSON, Body: t.body,
 		KeyHeader: t.job.Target.Profile.KeyHeader, FromRoot: protocol.Upstream(format).FromRoot,
-		Native: t.job.Format == format, Verbatim: x.Passthrough(),
+		Native: t.job.Format == format, Verbatim: x.Passthrough(), Betas: x.Betas(),
 	})
 	if failure != nil {
 		return failure

@@ -8,6 +8,8 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
 	"github.com/triglot-proxy/triglot/proxy/internal/discover"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/lessons"
+	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
@@ -19,6 +21,9 @@ type Route struct {
 	Model   string           // as the upstream knows it
 	Inquiry discover.Inquiry // says when to Ask
 
+	Outages lessons.Gate
+
+	book     *lessons.Book // nil outside a Table
 	known    atomic.Pointer[knowledge]
 	cooldown atomic.Pointer[cooldown] // the latest, if any
 	giveUps  giveUps
@@ -89,6 +94,20 @@ func (r *Route) formatGiven(facts discover.Facts) translate.Format {
 		return translate.Ollama
 	}
 	return b.Format
+}
+
+// Lesson returns what the route's refusals have taught a credential, or nil.
+func (r *Route) Lesson(credential store.Scope) *translate.Lesson {
+	return r.book.Find(r.key(credential))
+}
+
+// OpenLesson is Lesson, but starts one if there is none.
+func (r *Route) OpenLesson(credential store.Scope) *translate.Lesson {
+	return r.book.Open(r.key(credential))
+}
+
+func (r *Route) key(credential store.Scope) lessons.Key {
+	return lessons.Key{Credential: credential, Target: r.Target, Model: r.Model}
 }
 
 // CountsTokens reports whether the upstream is worth asking to count tokens.

@@ -14,6 +14,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
 	"github.com/triglot-proxy/triglot/proxy/internal/cloud"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/lessons"
 )
 
 // routesPerTarget bounds what is remembered where clients choose the model's name.
@@ -42,10 +43,11 @@ func NewTable(cfg *config.Config) (*Table, error) {
 		cloud.Equip(b)
 		t.Backends = append(t.Backends, b)
 	}
+	book := lessons.NewBook()
 	for _, m := range t.Models {
 		for _, settings := range m.Targets {
 			b := t.Backends[slices.Index(cfg.Upstreams, settings.Upstream)]
-			t.targets[m] = append(t.targets[m], newTarget(settings, b))
+			t.targets[m] = append(t.targets[m], newTarget(settings, b, book))
 		}
 	}
 	return t, nil
@@ -120,14 +122,15 @@ func (t *Table) Forward(path, name string) (Forwarding, *fault.Failure) {
 type target struct {
 	*config.Target
 	backend *backend.Backend
+	book    *lessons.Book
 	fixed   *Route                     // if the target names its model
 	routes  *lru.Cache[string, *Route] // otherwise, by the client's name for it
 }
 
-func newTarget(settings *config.Target, b *backend.Backend) *target {
-	t := &target{Target: settings, backend: b}
+func newTarget(settings *config.Target, b *backend.Backend, book *lessons.Book) *target {
+	t := &target{Target: settings, backend: b, book: book}
 	if t.Model != "" {
-		t.fixed = New(t.backend, t.Target, "")
+		t.fixed = t.newRoute("")
 	} else {
 		t.routes, _ = lru.New[string, *Route](routesPerTarget) // fails only for a size below 1
 	}
@@ -140,8 +143,14 @@ func (t *target) route(name string) *Route {
 	}
 	r, ok := t.routes.Get(name)
 	if !ok {
-		r = New(t.backend, t.Target, strings.Clone(name))
+		r = t.newRoute(strings.Clone(name))
 		t.routes.Add(r.Model, r)
 	}
+	return r
+}
+
+func (t *target) newRoute(name string) *Route {
+	r := New(t.backend, t.Target, name)
+	r.book = t.book
 	return r
 }

@@ -55,8 +55,10 @@ func appendThought(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 		return dst.RawMember("reasoning", `{"enabled":true}`)
 	case control == profile.ControlObject:
 		return dst.Key("reasoning").Add(`{"effort":"`).Escape(t.Effort.String()).Add(`"}`)
-	case control == profile.ControlThinking && !t.On():
+	case (control == profile.ControlThinking || control == profile.ControlThinkingOnly) && !t.On():
 		return dst.RawMember("thinking", `{"type":"disabled"}`)
+	case control == profile.ControlThinkingOnly:
+		return dst.RawMember("thinking", `{"type":"enabled"}`)
 	case control == profile.ControlThinking:
 		dst = dst.RawMember("thinking", `{"type":"enabled"}`)
 	}
@@ -125,7 +127,7 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block, con
 		dst = model.AppendReasoning(dst.Key(jsonbuf.Escaped(field)).Add(`"`), blocks).Add(`"`)
 		fallthrough
 	default:
-		if model.Has(blocks, model.Text) {
+		if model.Has(blocks, model.Text) || !p.Profile.NullContent {
 			dst = model.AppendText(dst.Add(`,"content":"`), blocks).Add(`"`)
 		} else {
 			dst = dst.Add(`,"content":null`)

@@ -23,7 +23,7 @@ func refuseInvalid(d *draft) { d.refusal = d.Request.Invalid }
 func canRebuild(d *draft) bool {
 	notes := &d.Request.Notes
 	return d.Request.Invalid == nil && notes.Refused == "" && !slices.ContainsFunc(notes.Used, func(use loss.Use) bool {
-		return use.Name.Feature.Toward(d.Format) == loss.Refuse && !use.Neutral()
+		return d.verdict(use.Name.Feature) == loss.Refuse && !use.Neutral()
 	})
 }
 
@@ -34,7 +34,7 @@ func applyTable(d *draft) {
 		d.refuse(notes.Refused, "is not known, so it cannot be translated to "+d.Format.String())
 	}
 	for _, use := range notes.Used {
-		verdict := use.Name.Feature.Toward(d.Format)
+		verdict := d.verdict(use.Name.Feature)
 		switch {
 		case verdict < loss.Emulate || use.Neutral():
 		case verdict == loss.Emulate:
@@ -44,9 +44,6 @@ func applyTable(d *draft) {
 		default:
 			d.refuse(use.Name.Text, "cannot be carried to this upstream, which speaks "+d.Format.String())
 		}
-	}
-	for _, label := range notes.Unknown {
-		d.Report.Dropped.Add(label)
 	}
 	for _, label := range notes.Respelt {
 		d.Report.Changed.Add(label)
@@ -64,6 +61,25 @@ func reportSurrogates(d *draft) {
 	if slices.Contains(d.Request.Notes.Respelt, model.LoneSurrogate) {
 		d.Report.Changed.Add(model.LoneSurrogate)
 	}
+}
+
+// keepUnknownFields sends a server of the client's own format the top-level
+// fields that it would have had if the request had been passed on.
+func keepUnknownFields(d *draft) {
+	r := d.Request
+	keeps := d.staysNative() && !r.Irregular && d.prompt.Operation == r.Operation
+	for _, label := range r.Notes.Unknown {
+		if v := r.Root.Get(label); keeps && v.Given() && !d.Profile.Omits(label) {
+			d.prompt.Params = append(d.prompt.Params, model.Param{Name: v.Key().Text(), Raw: v.Raw()})
+		} else {
+			d.Report.Dropped.Add(label)
+		}
+	}
+}
+
+// needsPlainContent has nothing to change: the writers spell it.
+func needsPlainContent(d *draft) bool {
+	return d.Profile.PlainContent || !d.Profile.NullContent && model.Has(d.history(), model.Call)
 }
 
 func editModel(d *draft) {

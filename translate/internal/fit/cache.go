@@ -8,11 +8,24 @@ import (
 
 const automaticMark = `{"type":"ephemeral"}`
 
+func refusesCacheMarks(d *draft) bool { return !d.Profile.CacheMarks && d.uses(loss.CacheMark) }
+
+func dropCacheMarks(d *draft) {
+	for i := range d.blocks {
+		d.blocks[i].Cache = ""
+	}
+	for i := range d.prompt.Tools {
+		d.prompt.Tools[i].Cache = ""
+	}
+	d.drop(loss.CacheMark)
+}
+
 // markCache adds breakpoints for an upstream that caches only when asked. The
 // top-level one moves with the history by itself, so no old turn is rewritten.
 func markCache(d *draft) {
 	p := &d.prompt
 	switch {
+	case !d.Profile.CacheMarks:
 	case !d.Upstream.CacheMarks:
 		if d.Profile.CachesOnRequest && d.Profile.AutoCache && !d.omits(loss.CacheMark) {
 			p.Cache = automaticMark

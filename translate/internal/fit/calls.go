@@ -74,6 +74,7 @@ func refusesCallID(d *draft) bool {
 
 func idRuleOf(d *draft) idRule {
 	rule := idRule{CallIDRules: d.Upstream.CallIDRules, short: d.Profile.ShortCallIDs}
+	rule.UniqueCallIDs = rule.UniqueCallIDs || d.Profile.PlainContent
 	if rule.VendorCallIDMax && d.Profile.Dialect != "" && !d.Profile.OpenAIFields {
 		rule.MaxCallID = math.MaxInt // some models rely on their own ids
 	}

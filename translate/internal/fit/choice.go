@@ -6,6 +6,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 // fitChoice points tool_choice at a tool as the upstream knows it.
@@ -45,8 +46,11 @@ func chosenTool(d *draft, choice *model.Choice) (jsonbuf.Escaped, model.ToolKind
 
 func cannotForce(d *draft) bool {
 	p := d.Profile
-	return d.prompt.Choice.Forced() && !d.passing &&
-		(!p.ForcedTools || omitsChoice(d) || !p.ForcedWithReasoning && reasons(d))
+	if !d.prompt.Choice.Forced() {
+		return false
+	}
+	barred := !p.ForcedTools || !p.ForcedWithReasoning && reasons(d)
+	return barred && d.believes(profile.FactForcing) || !p.Tools || omitsChoice(d)
 }
 
 // askForCall stands in for a forced choice.
@@ -62,7 +66,7 @@ func askForCall(d *draft) {
 }
 
 func cannotName(d *draft) bool {
-	return d.prompt.Choice.Mode == model.ChoiceNamed && !d.Profile.NamedToolChoice && !d.passing
+	return d.prompt.Choice.Mode == model.ChoiceNamed && !d.Profile.NamedToolChoice
 }
 
 func offerOnlyChosen(d *draft) {

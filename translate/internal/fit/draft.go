@@ -91,6 +91,14 @@ func (d *draft) instruct(words jsonbuf.Escaped) {
 // given the benefit of the doubt when its own format is passed on.
 func (d *draft) believes(fact profile.Facts) bool { return !d.passing || d.Profile.Sure(fact) }
 
+// staysNative reports whether the request is for a server that is trusted with
+// its fields, passed on or not.
+func (d *draft) staysNative() bool { return d.Request.Source == d.Format && d.Profile.PassThrough }
+
+func (d *draft) verdict(feature *loss.Feature) loss.Verdict {
+	return feature.Between(d.Request.Source, d.Format)
+}
+
 func (d *draft) uses(feature *loss.Feature) bool {
 	_, used := d.Request.Notes.Find(feature)
 	return used

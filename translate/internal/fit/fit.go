@@ -24,7 +24,8 @@ type Job struct {
 	Model           jsonbuf.Escaped
 	Origin          jsonbuf.Escaped
 	RequireLimit    bool
-	MaxDefaultLimit int // zero is none
+	MaxDefaultLimit int    // zero is none
+	Betas           string // the client's beta flags, with commas between
 
 	Memos model.Memos // may be nil
 

@@ -45,8 +45,10 @@ func endsWith(blocks []model.Block, role model.Role) bool {
 }
 
 func isBlank(d *draft, text jsonbuf.Escaped) bool {
-	return text == "" || d.Upstream.StrictTurns && jsonbuf.Blank(text)
+	return text == "" || refusesBlanks(d) && jsonbuf.Blank(text)
 }
+
+func refusesBlanks(d *draft) bool { return d.Upstream.StrictTurns || d.Profile.PlainContent }
 
 func dropBlankText(d *draft) {
 	d.blocks = filter(d.blocks, func(b *model.Block, kept []model.Block) bool {
@@ -54,7 +56,7 @@ func dropBlankText(d *draft) {
 			return true
 		}
 		// An empty turn from the user still separates two of the assistant's.
-		return b.Role == model.User && !endsWith(kept, model.User) && !d.Upstream.StrictTurns
+		return b.Role == model.User && !endsWith(kept, model.User) && !refusesBlanks(d)
 	})
 }
 
@@ -123,13 +125,16 @@ func tidyResults(d *draft) {
 				d.parts = append(d.parts, part)
 			}
 		}
+		if len(d.parts) == start && d.Profile.PlainContent {
+			d.parts = append(d.parts, model.Block{Text: wordsEmptyResult})
+		}
 		b.Parts = slices.Clip(d.parts[start:])
 	}
 }
 
 // markFailures says in words that a call failed, where the format has no flag for it.
 func markFailures(d *draft) {
-	if d.Upstream.ErrorResults {
+	if d.Upstream.ErrorResults && d.Profile.Tools {
 		return
 	}
 	for i := range d.blocks {

@@ -75,7 +75,7 @@ const (
 // serverFault says why this server cannot take some media, if so.
 func serverFault(d *draft, b *model.Block) string {
 	switch p := d.Profile; {
-	case b.Kind == model.Image && !p.Images, b.Kind == model.File && !p.Files:
+	case b.Kind == model.Image && !p.Images, b.Kind == model.File && !p.Files, b.Kind == model.Audio && !p.Audio:
 		return faultUnreadable
 	case b.Remote && !p.RemoteMedia:
 		return faultRemote
@@ -109,11 +109,11 @@ func formatFault(d *draft, b *model.Block) string {
 }
 
 func lacksMedia(d *draft) bool {
-	if p := d.Profile; p.Images && p.Files && p.RemoteMedia && len(p.ImageTypes) == 0 {
+	if p := d.Profile; p.Images && p.Files && p.Audio && p.RemoteMedia && len(p.ImageTypes) == 0 {
 		return false
 	}
-	for b, inResult := range eachMedia(d.history()) {
-		if (inResult || !d.passing) && serverFault(d, b) != "" {
+	for b := range eachMedia(d.history()) {
+		if serverFault(d, b) != "" {
 			return true
 		}
 	}
@@ -123,13 +123,16 @@ func lacksMedia(d *draft) bool {
 func dropLackedMedia(d *draft)        { dropMedia(d, serverFault) }
 func dropInexpressibleMedia(d *draft) { dropMedia(d, formatFault) }
 
-// dropMedia puts a note in place of each piece of media that has a fault.
+// dropMedia puts a note in place of each piece of media that has a fault, or one
+// screenshot would fail every later turn. A conversation that has only just begun is refused instead.
 func dropMedia(d *draft, faultOf func(*draft, *model.Block) string) {
+	begun := countWhile(d.Request.Blocks, notByAssistant) < len(d.Request.Blocks)
 	for b, inResult := range eachMedia(d.blocks) {
 		switch fault := faultOf(d, b); {
 		case fault == "":
-		case inResult:
+		case inResult || begun:
 			d.drop(mediaFeature(b.Kind))
+			d.Plan.LostMedia = true
 			*b = model.Block{Role: b.Role, Text: wordsMediaLost, Cache: b.Cache}
 		default:
 			d.refuse(d.label(mediaFeature(b.Kind)), fault)
@@ -154,7 +157,7 @@ func relabelFiles(d *draft) {
 }
 
 func needsTextResults(d *draft) bool {
-	return !d.passing && !d.Upstream.MediaInResults &&
+	return (!d.Profile.MediaInResults || !d.passing && !d.Upstream.MediaInResults) &&
 		slices.ContainsFunc(d.history(), func(b model.Block) bool { return model.HasMedia(b.Parts) })
 }
 
@@ -169,6 +172,21 @@ func moveResultMedia(d *draft) {
 				d.blocks = append(d.blocks, *b)
 				*b = model.Block{Text: wordsMediaMoved}
 			}
+		}
+	}
+}
+
+// captionMedia gives some text to each of the user's turns that has only media.
+func captionMedia(d *draft) {
+	if !d.Profile.PlainContent || !model.HasMedia(d.blocks) {
+		return
+	}
+	for rest := d.takeHistory(); len(rest) > 0; {
+		role := rest[0].Role
+		run := rest[:max(1, countWhile(rest, func(b *model.Block) bool { return b.Role == role && !isResult(b) }))]
+		d.blocks, rest = append(d.blocks, run...), rest[len(run):]
+		if model.HasMedia(run) && !model.Has(run, model.Text) {
+			d.addWords(role, wordsAttached)
 		}
 	}
 }

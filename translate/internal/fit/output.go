@@ -11,12 +11,28 @@ import (
 
 const defaultSchemaName = "output"
 
-func takesJSON(d *draft) bool { return d.Profile.JSONWithTools || len(d.tools()) == 0 }
+// takesJSON: a model that is held to JSON could not write a call as text.
+func takesJSON(d *draft) bool {
+	return d.Profile.JSONWithTools && d.Profile.Tools || len(d.tools()) == 0
+}
+
+func takesJSONMode(d *draft) bool { return takesJSON(d) && d.Upstream.JSONMode && d.Profile.JSONMode }
+
+func lacksOutputFormat(d *draft) bool {
+	switch out := &d.Request.Output; out.Kind {
+	case model.OutputJSON:
+		return !takesJSONMode(d)
+	case model.OutputSchema:
+		form := outputForm(d)
+		return !d.Profile.JSONSchema || !takesJSON(d) || form.Level > schema.AsGiven && !form.Fits(out.Schema)
+	}
+	return false
+}
 
 // fitOutput falls back from a schema to any JSON, and from that to an instruction.
 func fitOutput(d *draft) {
 	out := d.Request.Output
-	jsonMode := takesJSON(d) && d.Upstream.JSONMode
+	jsonMode := takesJSONMode(d)
 	switch {
 	case out.Kind == model.OutputText || d.Plan.Summarize:
 	case out.Kind == model.OutputJSON && jsonMode:

@@ -5,11 +5,14 @@ import (
 
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 // replayable reports whether the target will accept reasoning from the history.
 func replayable(d *draft, b *model.Block) bool {
 	switch {
+	case b.State() == "" && refusesReasoningText(d):
+		return false
 	case b.Seal == model.Unsealed:
 		return !d.Upstream.SealedReasoning
 	case !d.Profile.ReplayReasoning:
@@ -26,6 +29,10 @@ func replayable(d *draft, b *model.Block) bool {
 	return b.Seal != model.SealPlain || !d.Upstream.SealedReasoning
 }
 
+func refusesReasoningText(d *draft) bool {
+	return d.Profile.ReasoningField == profile.FieldNone && d.Profile.Omits(loss.Reasoning.NameIn(d.Format).Text)
+}
+
 // holdsOwnEnvelope reports whether some reasoning has to be unwrapped for this upstream.
 func holdsOwnEnvelope(d *draft) bool {
 	return len(d.Request.Wrapped) > 0 && slices.ContainsFunc(d.history(), func(b model.Block) bool {
@@ -35,7 +42,8 @@ func holdsOwnEnvelope(d *draft) bool {
 
 // refusesReasoning reports whether the server takes no past reasoning, or none under the client's name for it.
 func refusesReasoning(d *draft) bool {
-	return !d.Profile.ReplayReasoning && model.Has(d.history(), model.Reasoning) || d.omits(loss.Reasoning)
+	refuses := !d.Profile.ReplayReasoning || refusesReasoningText(d)
+	return refuses && model.Has(d.history(), model.Reasoning) || d.omits(loss.Reasoning)
 }
 
 func dropForeignReasoning(d *draft) {

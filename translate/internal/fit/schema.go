@@ -43,6 +43,20 @@ func toolForm(d *draft) schema.Form {
 	return form
 }
 
+func refusesStrict(d *draft) bool {
+	refused := d.Profile.Omits(loss.Strict.NameIn(d.Format).Text) || loss.Strict.Toward(d.Format) == loss.Drop
+	return refused && len(d.tools()) > 0
+}
+
+func loosenTools(d *draft) {
+	for i := range d.prompt.Tools {
+		if tool := &d.prompt.Tools[i]; tool.Strict != model.Loose {
+			tool.Strict = model.Loose
+			d.drop(loss.Strict)
+		}
+	}
+}
+
 func fitToolSchemas(d *draft) {
 	form := toolForm(d)
 	for i := range d.prompt.Tools {
@@ -53,10 +67,6 @@ func fitToolSchemas(d *draft) {
 }
 
 func fitToolSchema(d *draft, tool *model.Tool, form schema.Form) {
-	if tool.Strict != model.Loose && (d.omits(loss.Strict) || loss.Strict.Toward(d.Format) == loss.Drop) {
-		tool.Strict = model.Loose
-		d.drop(loss.Strict)
-	}
 	if tool.RawSchema == "" && !tool.Schema.Empty() {
 		form.Closed = tool.Strict != model.Loose && narrows(d)
 		tool.RawSchema, tool.Strict = conform(d, &form, tool.Schema, tool.Strict, loss.Tools, loss.Strict)

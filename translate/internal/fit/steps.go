@@ -10,7 +10,8 @@ type step struct {
 	name   string
 	needed func(*draft) bool
 
-	// rebuild changes the shared model. It is nil where any rebuilt request is right.
+	// rebuild changes the shared model. It is nil where a neighbouring step or the
+	// writer reads the same part of the profile, so that any rebuilt request is right.
 	rebuild func(*draft)
 	// edit does the same to the client's bytes, where that is simple.
 	edit func(*draft)
@@ -32,13 +33,20 @@ var steps = []step{
 	{name: "lone surrogates", edit: reportSurrogates},
 	{name: "loss table", rebuild: applyTable},
 	{name: "model", edit: editModel},
+	{name: "beta flags", needed: omitsBetas, rebuild: reportBetas, edit: reportBetas},
+	{name: "plain content", needed: needsPlainContent},
 	{name: "compaction", needed: needsSummary, rebuild: planSummary, vital: true},
+	{name: "unknown fields", rebuild: keepUnknownFields},
 
 	// Tools come before the history, so that a declared tool has first claim on its name.
 	{name: "declared tools", rebuild: selectTools},
 	{name: "web search", needed: lacksSearch, rebuild: dropSearch},
+	{name: "search alone", rebuild: refuseLostSearch},
+	{name: "legacy functions", needed: ignoresFunctions},
+	{name: "plain tool names", needed: refusesToolName},
 	{name: "tool names", rebuild: nameTools},
 	{name: "agent tools", needed: lacksAgentTools, rebuild: wrapFreeformTools},
+	{name: "strict tools", needed: refusesStrict, rebuild: loosenTools},
 	{name: "tool schemas", rebuild: fitToolSchemas, edit: editToolSchemas},
 
 	// The history, block by block. Reasoning is trimmed while blank turns still
@@ -65,30 +73,40 @@ var steps = []step{
 	{name: "output limit", rebuild: sendLimit, edit: editLimit},
 	{name: "stream", rebuild: chooseStream, edit: editStream},
 	{name: "reasoning controls", rebuild: fitThought},
+	{name: "no reasoning controls", needed: lacksControls, edit: cutControls},
+	{name: "reasoning level", needed: lacksLevel},
 	{name: "kind of thinking", needed: lacksThinkingKind},
 	{name: "budget", needed: budgetFillsLimit, rebuild: halveBudget, vital: true},
 	{name: "tool choice", rebuild: fitChoice},
 	{name: "forced call", needed: cannotForce, rebuild: askForCall},
 	{name: "named call", needed: cannotName, rebuild: offerOnlyChosen},
 	{name: "no tool choice", needed: omitsChoice, rebuild: withholdChoice, vital: true},
+	{name: "no output format", needed: lacksOutputFormat},
 	{name: "output format", rebuild: fitOutput},
 	{name: "parameters", rebuild: copyParams, edit: editParams},
 	{name: "stop sequences", rebuild: sendStops},
 	{name: "no stop sequences", needed: omitsStops, rebuild: watchAllStops, vital: true},
 	{name: "identifiers", rebuild: sendIdentifiers},
 
-	// The order of turns, now that every instruction has been added. Pairing, a late
-	// instruction and moved media can each put a user's block straight after a result.
+	// The order of turns. Describing the tools needs calls paired, and adds the last
+	// instruction. Pairing, a late instruction and moved media can each put a
+	// user's block straight after a result.
 	{name: "call ids", needed: refusesCallID},
 	{name: "pairing", rebuild: pairCalls},
+	{name: "no tools", needed: lacksTools, rebuild: describeTools},
+	{name: "no system role", needed: lacksSystemRole, rebuild: tagAllSystem},
+	{name: "one system prompt", needed: opensTwice},
 	{name: "late system", needed: hasMisplacedSystem, rebuild: tagMisplacedSystem},
 	{name: "media in results", needed: needsTextResults, rebuild: moveResultMedia},
+	{name: "captions", rebuild: captionMedia},
 	{name: "user after tool", needed: userFollowsResult, rebuild: bridgeResults},
+	{name: "user at both ends", needed: assistantAtEnd},
 	{name: "first turn", rebuild: openWithUser},
 	{name: "developer role", needed: lacksDeveloperRole, rebuild: renameDeveloper, edit: editDeveloper},
 	{name: "last turn", rebuild: fitLastTurn},
 
 	// Marks go on whichever blocks have ended up last.
+	{name: "no cache marks", needed: refusesCacheMarks, rebuild: dropCacheMarks},
 	{name: "turns", rebuild: groupTurns},
 	{name: "automatic caching", needed: lacksAutomaticCaching},
 	{name: "cache marks", rebuild: markCache},

@@ -1,39 +1,50 @@
 package fit
 
 import (
-	"github.com/tidwall/sjson"
-
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
 )
 
 const streamOptions = "stream_options"
 
 func streams(d *draft) bool {
-	return d.prompt.Operation == wire.Generate && (d.Request.Stream || d.Profile.StreamOnly)
+	return d.prompt.Operation == wire.Generate && (d.Request.Stream || d.Profile.StreamOnly) && !d.Profile.WholeOnly
 }
 
-func chooseStream(d *draft) { d.prompt.Stream = streams(d) }
+func chooseStream(d *draft) {
+	d.prompt.Stream = streams(d)
+	if d.Request.IncludeUsage && d.Upstream.AsksForUsage && d.omits(loss.StreamOptions) {
+		d.drop(loss.StreamOptions)
+	}
+}
 
 // editStream asks for a stream where the server has nothing else, and for its usage.
 func editStream(d *draft) {
 	r := d.Request
-	if streams(d) && !r.Stream {
-		d.patch.Set(r.Root, "stream", "true")
-	}
-	if !d.Upstream.AsksForUsage {
+	if r.Operation != wire.Generate {
 		return
 	}
-	given := r.Root.Get(streamOptions)
-	switch {
-	case !d.Profile.StreamUsage && given.Kind() != 0:
+	if streams(d) != r.Stream {
+		d.patch.Set(r.Root, "stream", d.arena.KeepRaw(d.arena.Buf.Bool(streams(d))))
+	}
+	switch given := r.Root.Get(streamOptions); {
+	case given.Kind() != 0 && (d.Profile.WholeOnly || d.Upstream.AsksForUsage && !d.Profile.StreamUsage):
 		d.patch.RemoveMember(given)
-	case streams(d) && !r.IncludeUsage && d.Profile.AsksForUsage():
-		options := `{"include_usage":true}`
-		if !given.Empty() {
-			options, _ = sjson.SetRaw(string(given.Raw()), "include_usage", "true") // fails only on a bad path
-		}
-		d.patch.Set(r.Root, streamOptions, jsonbuf.Raw(options))
+	case streams(d) && d.Upstream.AsksForUsage && !r.IncludeUsage && d.Profile.AsksForUsage():
+		d.patch.Set(r.Root, streamOptions, withUsage(d, given))
 		d.askedUsage = true
 	}
+}
+
+// withUsage returns the client's stream options, asking for usage.
+func withUsage(d *draft, given outline.Value) jsonbuf.Raw {
+	options := d.arena.Buf.Add("{")
+	for name, v := range given.Members() {
+		if name != "include_usage" && !d.Profile.Omits(streamOptions+"."+name) {
+			options = options.Key(v.Key().Text()).Raw(v.Raw())
+		}
+	}
+	return d.arena.KeepRaw(options.Key("include_usage").Bool(true).Add("}"))
 }

@@ -51,7 +51,7 @@ func fitThought(d *draft) {
 		if asked.On() {
 			d.drop(loss.Effort)
 		}
-	case toolsBarReasoning(d):
+	case toolsBarReasoning(d), mustStop(d):
 		stopReasoning(d, asked)
 	case asked.Effort == profile.EffortNone && canStop(d):
 		t.Effort = profile.EffortNone
@@ -63,11 +63,39 @@ func fitThought(d *draft) {
 	default:
 		fitEffort(d, asked)
 	}
+	if asked.Shown && t.On() && d.omits(loss.Display) {
+		d.drop(loss.Display)
+	}
+}
+
+func mustStop(d *draft) bool { return d.Profile.ReasoningOff && canStop(d) }
+
+// lacksControls reports whether reasoning is asked of a model that is known to have none.
+func lacksControls(d *draft) bool {
+	return len(d.Profile.Efforts) == 0 && d.believes(profile.FactEfforts) && d.uses(loss.Effort) &&
+		!d.uses(loss.ReasoningMode)
+}
+
+func cutControls(d *draft) {
+	for _, name := range loss.Effort.Names(d.Format) {
+		cutParam(d, name.Text)
+	}
+}
+
+// lacksLevel waits for a refusal even on a known server. Levels change often,
+// and the nearest one is a worse answer than the one that was asked for.
+func lacksLevel(d *draft) bool {
+	p, asked := d.Profile, d.Request.Thought
+	confirmed := p.Confirmed&profile.FactEfforts != 0
+	if mustStop(d) || toolsBarReasoning(d) && (confirmed || asked.On() && p.Known()) {
+		return asked.Effort != profile.EffortNone
+	}
+	return confirmed && len(p.Efforts) > 0 && asked.Effort != 0 && !slices.Contains(p.Efforts, asked.Effort)
 }
 
 func stopReasoning(d *draft, asked model.Thought) {
 	t := &d.prompt.Thought
-	if canStop(d) && (asked.On() || d.Profile.Reasons || asked.Effort != 0) {
+	if canStop(d) && (asked.On() || d.Profile.Reasons || asked.Effort != 0 || mustStop(d)) {
 		t.Effort = profile.EffortNone
 	}
 	if asked.On() {
@@ -82,6 +110,11 @@ func fitEffort(d *draft, asked model.Thought) {
 	t.Wanted = true
 	wanted := asked.Effort
 	switch {
+	case d.Upstream.EffortField != "" && d.Profile.Omits(d.Upstream.EffortField):
+		if wanted != 0 {
+			d.change(loss.Effort)
+		}
+		return
 	case wanted != 0:
 	case asked.Budget > 0:
 		wanted = effortOf(asked.Budget)
@@ -92,7 +125,7 @@ func fitEffort(d *draft, asked model.Thought) {
 		wanted = profile.EffortMedium
 	}
 	t.Effort = nearestEffort(d, wanted)
-	if t.Effort != wanted {
+	if t.Effort != wanted || asked.Effort != 0 && d.Profile.ReasoningControl == profile.ControlThinkingOnly {
 		d.change(loss.Effort)
 	}
 }
@@ -119,6 +152,9 @@ func fitBudget(d *draft, asked model.Thought) {
 	cramped := p.Limit != model.NoLimit && p.Limit <= minBudget
 	forced := d.Request.Choice.Forced() && len(p.Tools) > 0
 	if cramped || forced || d.Request.Prefill || loopLacksReasoning(d) {
+		if d.Profile.Reasons && canStop(d) { // leaving it out would not turn it off
+			p.Thought.Effort = profile.EffortNone
+		}
 		d.drop(loss.Effort)
 		return
 	}
@@ -131,7 +167,11 @@ func fitBudget(d *draft, asked model.Thought) {
 // lacksThinkingKind reports whether thinking is asked for in a way that this model does not have.
 func lacksThinkingKind(d *draft) bool {
 	asked := d.Request.Thought
-	return asked.Wanted && asked.Budget == 0 && thinksByBudget(d) && d.believes(profile.FactThinking)
+	if thinksByBudget(d) {
+		return asked.Wanted && asked.Budget == 0 && d.believes(profile.FactThinking)
+	}
+	// Models of the other kind differ on whether they still take a budget.
+	return d.Upstream.Budgets && asked.Budget > 0 && d.Profile.Confirmed&profile.FactThinking != 0
 }
 
 // budgetFillsLimit: a client's own budget may be above its own limit, as interleaved thinking allows.

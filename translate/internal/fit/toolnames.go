@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"slices"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -58,20 +60,40 @@ func (n *toolNamer) name(key toolKey, rule nameRule, arena *jsonbuf.Arena) (name
 
 // nameRule says which names a target takes.
 type nameRule struct {
-	maxSize int
+	maxSize     int
+	letterFirst bool
 }
 
-func nameRuleOf(d *draft) nameRule { return nameRule{maxSize: d.Upstream.MaxToolName} }
+func nameRuleOf(d *draft) nameRule {
+	const plainSize = 64
+	if d.Profile.PlainToolNames {
+		return nameRule{maxSize: min(d.Upstream.MaxToolName, plainSize), letterFirst: true}
+	}
+	return nameRule{maxSize: d.Upstream.MaxToolName}
+}
+
+func refusesToolName(d *draft) bool {
+	return d.Profile.PlainToolNames && slices.ContainsFunc(d.tools(), func(tool model.Tool) bool {
+		return !isSearch(tool) && !nameRuleOf(d).takes(tool.Name)
+	})
+}
+
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 
 func (r nameRule) takes(name jsonbuf.Escaped) bool {
-	return name != "" && len(name) <= r.maxSize && model.Plain(name)
+	return name != "" && len(name) <= r.maxSize && model.Plain(name) && (!r.letterFirst || isLetter(name[0]))
 }
 
 // appendLegal keeps the end of a long name, which is the part that tells tools of
 // one server apart, and adds a hash to keep it distinct.
 func (r nameRule) appendLegal(dst jsonbuf.Buf, name string, hash uint64) jsonbuf.Buf {
 	const hashSize = 8
-	for _, c := range []byte(name[max(0, len(name)-(r.maxSize-hashSize-1)):]) {
+	tail := func(room int) string { return name[max(0, len(name)-room):] }
+	kept := tail(r.maxSize - hashSize - 1)
+	if r.letterFirst && (kept == "" || !isLetter(kept[0])) {
+		dst, kept = dst.Add("t"), tail(r.maxSize-hashSize-2)
+	}
+	for _, c := range []byte(kept) {
 		if !model.PlainByte(c) {
 			c = '_'
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
@@ -36,6 +37,7 @@ func selectTools(d *draft) {
 		}
 		switch {
 		case allowed != nil && !allowed[tool.Name]:
+		case isSearch(tool) && d.uses(loss.SearchOptions) && d.verdict(loss.SearchOptions) == loss.Copy:
 		case isSearch(tool) && (tool.Closed || !searches):
 			d.drop(loss.WebSearch)
 		case d.names.declare(keyOf(tool.Namespace, tool.Name)):
@@ -47,13 +49,27 @@ func selectTools(d *draft) {
 }
 
 func lacksSearch(d *draft) bool {
-	return d.Upstream.WebSearch && !d.Profile.WebSearch && slices.ContainsFunc(d.tools(), isSearch)
+	lacks := !d.Profile.WebSearch || !d.Profile.Tools
+	return lacks && d.Upstream.WebSearch && slices.ContainsFunc(d.tools(), isSearch)
 }
 
 func dropSearch(d *draft) {
 	d.prompt.Tools = slices.DeleteFunc(d.prompt.Tools, isSearch)
 	d.drop(loss.WebSearch)
 }
+
+// refuseLostSearch keeps a model from inventing the results of the one tool that it was given.
+func refuseLostSearch(d *draft) {
+	r := d.Request
+	lost := len(r.Tools) > 0 && len(d.prompt.Tools) == 0 && d.verdict(loss.SearchOptions) != loss.Copy
+	wanted := d.prompt.Operation == wire.Generate && d.prompt.Choice.Mode != model.ChoiceNone && r.Choice.Allowed == nil
+	if lost && wanted && !r.Choice.Forced() {
+		d.refuse(d.label(loss.WebSearch), "is the request's only tool, and this upstream cannot search in that way")
+	}
+}
+
+// ignoresFunctions: most servers take the field and never show it to the model.
+func ignoresFunctions(d *draft) bool { return d.Request.LegacyCalls && !d.Profile.Functions }
 
 // nameTools gives each tool a name that the target takes, and leaves the way back in the Plan.
 func nameTools(d *draft) {
@@ -73,7 +89,7 @@ func nameTools(d *draft) {
 }
 
 func lacksAgentTools(d *draft) bool {
-	takes := d.Profile.AgentTools && (d.passing || d.Upstream.FreeformTools)
+	takes := d.Profile.AgentTools && d.Profile.Tools && (d.passing || d.Upstream.FreeformTools)
 	return d.Request.AgentTools && !takes && d.believes(profile.FactAgentTools)
 }
 

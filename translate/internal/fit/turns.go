@@ -39,13 +39,23 @@ func bridgeResults(d *draft) {
 	}
 }
 
+func needsUserAtEnds(d *draft) bool { return d.Upstream.StrictTurns || d.Profile.UserAtEnds }
+
+func assistantAtEnd(d *draft) bool {
+	if !d.Profile.UserAtEnds {
+		return false
+	}
+	turns := d.history()[countOpening(d.history()):]
+	return len(turns) == 0 || byAssistant(&turns[0]) || endsWith(turns, model.Assistant) && !d.Request.Prefill
+}
+
 // openWithUser gives the user the first turn, where the format insists or there is nothing else to send.
 func openWithUser(d *draft) {
 	opening := countOpening(d.blocks)
 	switch turns := d.blocks[opening:]; {
 	case len(d.blocks) == 0 && len(d.Request.Blocks) == 0:
 		d.refuse(d.label(loss.History), "must not be empty")
-	case len(d.blocks) == 0, d.Upstream.StrictTurns && (len(turns) == 0 || byAssistant(&turns[0])):
+	case len(d.blocks) == 0, needsUserAtEnds(d) && (len(turns) == 0 || byAssistant(&turns[0])):
 		d.blocks = slices.Insert(d.blocks, opening, model.Block{Role: model.User, Text: wordsContinue})
 		d.change(loss.History)
 	}
@@ -74,9 +84,6 @@ func misplacedSystem(d *draft) iter.Seq[*model.Block] {
 }
 
 func hasMisplacedSystem(d *draft) bool {
-	if d.passing && d.Upstream.PrefillFlags {
-		return false
-	}
 	for range misplacedSystem(d) {
 		return true
 	}
@@ -85,9 +92,33 @@ func hasMisplacedSystem(d *draft) bool {
 
 func tagMisplacedSystem(d *draft) {
 	for b := range misplacedSystem(d) {
-		b.Role, b.Text = model.User, d.arena.Join(wordsSystemOpen, b.Text, wordsSystemClose)
-		d.change(loss.LateSystem)
+		tagSystem(d, b)
 	}
+}
+
+func tagSystem(d *draft, b *model.Block) {
+	b.Role, b.Text = model.User, d.arena.Join(wordsSystemOpen, b.Text, wordsSystemClose)
+	d.change(loss.LateSystem)
+}
+
+func lacksSystemRole(d *draft) bool {
+	return !d.Profile.SystemRole &&
+		slices.ContainsFunc(d.history(), func(b model.Block) bool { return b.Role.Instructs() })
+}
+
+func tagAllSystem(d *draft) {
+	for i := range d.blocks {
+		if b := &d.blocks[i]; b.Role.Instructs() {
+			tagSystem(d, b)
+		}
+	}
+}
+
+// opensTwice: to a chat template, a second system message is a late one.
+func opensTwice(d *draft) bool {
+	p := d.Profile
+	return !p.LateSystem && (p.SelfHosted || p.Confirmed&profile.FactLateSystem != 0) &&
+		!d.Upstream.SystemField && countOpening(d.history()) > 1
 }
 
 func lacksDeveloperRole(d *draft) bool {
@@ -120,7 +151,7 @@ func fitLastTurn(d *draft) {
 	case !d.Request.Prefill && d.Client.MayPrefill && d.Profile.Prefill == profile.PrefillImplicit &&
 		!d.Upstream.StrictTurns:
 	case !d.Request.Prefill:
-		if d.Upstream.StrictTurns || slices.Contains(needsUserLast, d.Profile.Prefill) {
+		if needsUserAtEnds(d) || slices.Contains(needsUserLast, d.Profile.Prefill) {
 			d.addWords(model.User, wordsContinue)
 		}
 	case takesPrefill(d):

@@ -6,6 +6,8 @@ const (
 	wordsContinue    = "Continue."
 	wordsBridge      = "Noted."
 	wordsNoResult    = "No output was recorded for this call."
+	wordsEmptyResult = "(no output)"
+	wordsAttached    = "(attached)"
 	wordsOrphan      = "[Result of an earlier tool call]"
 	wordsError       = "Error: "
 	wordsMediaMoved  = "[The media of this result follows in the next message.]"

@@ -89,6 +89,14 @@ func (t *table) addFeature(r row, formats int) error {
 		switch {
 		case trait[0] == '=':
 			f.Neutral = append(f.Neutral, trait[1:])
+		case strings.HasPrefix(trait, "keep="):
+			f.Kept = append(f.Kept, trait[len("keep="):])
+		case trait == "hint":
+			f.Stage = Hint
+		case trait == "control":
+			f.Stage = Control
+		case trait == "own":
+			f.Own = true
 		case trait == "sampling":
 			f.Sampling = true
 		case trait == "openai":

@@ -22,16 +22,22 @@ type Use struct {
 }
 
 // Neutral reports whether the value asks for nothing.
-func (u Use) Neutral() bool {
-	feature := u.Name.Feature
-	if len(feature.Neutral) == 0 || u.Raw == "" || len(u.Raw) > 64 {
+func (u Use) Neutral() bool { return u.isOneOf(u.Name.Feature.Neutral) }
+
+// Expendable reports whether it may be left out to make a server take the request.
+func (u Use) Expendable() bool {
+	return u.Name.Feature.Stage != Essential && !u.isOneOf(u.Name.Feature.Kept)
+}
+
+func (u Use) isOneOf(values []string) bool {
+	if len(values) == 0 || u.Raw == "" || len(u.Raw) > 64 {
 		return false
 	}
 	raw := string(u.Raw)
 	if raw[0] == '[' || raw[0] == '{' {
 		raw = strings.Join(strings.Fields(raw), "")
 	}
-	return slices.Contains(feature.Neutral, raw)
+	return slices.Contains(values, raw)
 }
 
 // Add notes a use. A neutral one of a nested name is not worth noting, and must

@@ -4,6 +4,7 @@ package loss
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
@@ -24,6 +25,15 @@ var verdictNames = []string{"carry", "copy", "emulate", "drop", "refuse"}
 
 func (v Verdict) String() string { return verdictNames[v] }
 
+// Stage says how readily a feature is given up when a server refuses a request.
+type Stage uint8
+
+const (
+	Essential Stage = iota // never by just leaving it out
+	Hint
+	Control
+)
+
 // Feature is something that a request can use. table/features.txt explains the fields.
 type Feature struct {
 	ID      string
@@ -31,7 +41,10 @@ type Feature struct {
 	Neutral []string
 	Note    string
 
-	Sampling, OpenAI bool
+	Stage Stage
+	Kept  []string // the values with which it is Essential all the same
+
+	Sampling, OpenAI, Own bool
 
 	formats []spelling // by wire.Format
 }
@@ -52,6 +65,14 @@ type Name struct {
 
 // Toward is the verdict when a request is rebuilt for the target.
 func (f *Feature) Toward(target wire.Format) Verdict { return f.formats[target].verdict }
+
+// Between is Toward for a request that came in the client's format.
+func (f *Feature) Between(client, target wire.Format) Verdict {
+	if f.Own && client == target {
+		return Copy
+	}
+	return f.Toward(target)
+}
 
 // Names are a format's spellings of the feature, if it has any.
 func (f *Feature) Names(format wire.Format) []*Name { return f.formats[format].names }
@@ -90,38 +111,52 @@ func Find(format wire.Format, scope, name string) *Name {
 	return builtIn.formats[format].nested[scoped{scope, name}]
 }
 
+// FindPath is Find for a name that has its scope in front, with a dot.
+func FindPath(format wire.Format, path string) *Name {
+	if scope, name, nested := strings.Cut(path, "."); nested {
+		return Find(format, scope, name)
+	}
+	return Find(format, "", path)
+}
+
 // The features that code reports by itself, where the outcome depends on the
 // profile or on the value.
 var (
-	History      = feature("history")
-	Limit        = feature("limit")
-	Temperature  = feature("temperature")
-	TopP         = feature("top_p")
-	TopK         = feature("top_k")
-	Stop         = feature("stop")
-	Tools        = feature("tools")
-	ToolChoice   = feature("tool_choice")
-	Parallel     = feature("parallel_calls")
-	Output       = feature("output_format")
-	OutputAbout  = feature("output_description")
-	Verbosity    = feature("verbosity")
-	Effort       = feature("reasoning_control")
-	CacheKey     = feature("cache_key")
-	CacheMark    = feature("cache_mark")
-	User         = feature("user")
-	LateSystem   = feature("late_system")
-	Reasoning    = feature("past_reasoning")
-	Image        = feature("image")
-	Detail       = feature("image_detail")
-	File         = feature("file")
-	Audio        = feature("audio")
-	Strict       = feature("strict_tool")
-	Freeform     = feature("freeform_tool")
-	Prefill      = feature("prefill")
-	Thread       = feature("thread")
-	Conversation = feature("conversation")
-	WebSearch    = feature("web_search")
-	Compaction   = feature("compaction")
+	History       = feature("history")
+	Limit         = feature("limit")
+	Temperature   = feature("temperature")
+	TopP          = feature("top_p")
+	TopK          = feature("top_k")
+	Stop          = feature("stop")
+	Tools         = feature("tools")
+	ToolChoice    = feature("tool_choice")
+	Parallel      = feature("parallel_calls")
+	Output        = feature("output_format")
+	OutputAbout   = feature("output_description")
+	Verbosity     = feature("verbosity")
+	Effort        = feature("reasoning_control")
+	CacheKey      = feature("cache_key")
+	CacheMark     = feature("cache_mark")
+	User          = feature("user")
+	LateSystem    = feature("late_system")
+	Reasoning     = feature("past_reasoning")
+	Image         = feature("image")
+	Detail        = feature("image_detail")
+	File          = feature("file")
+	Audio         = feature("audio")
+	Strict        = feature("strict_tool")
+	Freeform      = feature("freeform_tool")
+	Prefill       = feature("prefill")
+	Thread        = feature("thread")
+	WebSearch     = feature("web_search")
+	Compaction    = feature("compaction")
+	Include       = feature("include")
+	Functions     = feature("legacy_functions")
+	Display       = feature("reasoning_display")
+	SearchOptions = feature("search_options")
+	StreamOptions = feature("stream_options")
+	ReasoningMode = feature("reasoning_mode")
+	Conversation  = feature("conversation")
 )
 
 func feature(id string) *Feature {

@@ -50,10 +50,10 @@ var UpstreamRules = model.UpstreamRules{
 	},
 	ReasoningRules: model.ReasoningRules{
 		MaxEffort: profile.EffortMax, Budgets: true, DefaultEffort: true, BarsSampling: true,
-		SealedReasoning: true, UnsignedReasoning: true,
+		EffortField: "output_config.effort", SealedReasoning: true, UnsignedReasoning: true,
 	},
 	ToolRules: model.ToolRules{MaxToolName: 128, WebSearch: true, PlainRoots: true, ErrorResults: true},
-	TurnRules: model.TurnRules{StrictTurns: true, Prefills: true},
+	TurnRules: model.TurnRules{StrictTurns: true, SystemField: true, Prefills: true},
 	MediaRules: model.MediaRules{
 		MediaInResults: true, RemoteFiles: true, OnlyPDFs: true,
 		ImageTypes: []string{"image/jpeg", "image/png", "image/gif", "image/webp"},

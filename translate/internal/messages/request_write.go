@@ -1,6 +1,8 @@
 package messages
 
 import (
+	"slices"
+
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/profile"
@@ -19,11 +21,12 @@ func AppendRequest(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	}
 	dst = appendTools(appendChoice(appendConfig(appendThinking(dst, p), p), &p.Choice), p.Tools)
 	if len(p.System) > 0 {
-		dst = appendBlocks(dst.Key("system"), p, p.System)
+		dst = appendContent(dst.Key("system"), p, p.System)
 	}
 	dst = dst.Key("messages").Add("[")
 	for _, turn := range p.Turns {
-		dst = appendBlocks(dst.Comma().Add(`{"role":"`, roleWords[turn.Role], `","content":`), p, turn.Blocks).Add("}")
+		dst = dst.Comma().Add(`{"role":"`, roleWords[turn.Role], `","content":`)
+		dst = appendContent(dst, p, turn.Blocks).Add("}")
 	}
 	return dst.Add("]}")
 }
@@ -94,10 +97,18 @@ func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
 	return dst.Add("]")
 }
 
-func appendBlocks(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf.Buf {
+func appendContent(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf.Buf {
+	needsBlock := func(b model.Block) bool { return b.Kind != model.Text || b.Cache != "" }
+	if p.Profile.PlainContent && !slices.ContainsFunc(blocks, needsBlock) {
+		return model.AppendText(dst.Add(`"`), blocks).Add(`"`)
+	}
 	dst = dst.Add("[")
 	for i := range blocks {
-		dst = appendBlock(dst.Comma(), p, &blocks[i]).RawMember("cache_control", blocks[i].Cache).Add("}")
+		dst = appendBlock(dst.Comma(), p, &blocks[i])
+		if blocks[i].Kind != model.Reasoning { // which cannot be marked
+			dst = dst.RawMember("cache_control", blocks[i].Cache)
+		}
+		dst = dst.Add("}")
 	}
 	return dst.Add("]")
 }
@@ -138,7 +149,7 @@ func appendResult(dst jsonbuf.Buf, p *model.Prompt, b *model.Block) jsonbuf.Buf 
 	case len(b.Parts) == 1 && b.Parts[0].Kind == model.Text:
 		return dst.Member("content", b.Parts[0].Text)
 	}
-	return appendBlocks(dst.Key("content"), p, b.Parts)
+	return appendContent(dst.Key("content"), p, b.Parts)
 }
 
 func appendSource(dst jsonbuf.Buf, b *model.Block) jsonbuf.Buf {

@@ -65,6 +65,7 @@ type Plan struct {
 	Summarize bool   // the reply's text becomes a Compaction
 	MustCall  bool   // a call was only asked for, not forced
 
+	LostMedia         bool // some media became a note
 	PromptedTools     bool // the tools were described in the prompt, so calls come back as text
 	AsksForTags       bool // the instructions speak of tags such as <thinking>, so the client reads those itself
 	WantsJSON         bool // all of the reply's text is to be JSON

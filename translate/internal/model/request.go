@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
@@ -75,6 +76,14 @@ func (r *Request) Reset() {
 		Blocks: jsonbuf.Recycled(r.Blocks), Tools: jsonbuf.Recycled(r.Tools), parts: jsonbuf.Recycled(r.parts),
 		Stops: jsonbuf.Recycled(r.Stops), Notes: r.Notes, Arena: jsonbuf.Arena{Buf: r.Arena.Buf.Emptied()},
 	}
+}
+
+// Field returns a top-level member, or with a dot in its path, a member of one.
+func (r *Request) Field(path string) outline.Value {
+	if outer, inner, nested := strings.Cut(path, "."); nested {
+		return r.Root.Get(outer).Get(inner)
+	}
+	return r.Root.Get(path)
 }
 
 // Add appends a block to the conversation.

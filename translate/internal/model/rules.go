@@ -55,6 +55,7 @@ type SettingRules struct {
 
 // ReasoningRules are about asking for reasoning, and handing it back.
 type ReasoningRules struct {
+	EffortField   string // the level's own field, if it can be left out while reasoning stays on
 	MaxEffort     profile.Effort
 	Budgets       bool // it can be asked for by a budget, which must be below the limit
 	DefaultEffort bool // it can be asked for at the model's own level
@@ -83,6 +84,7 @@ type TurnRules struct {
 	// StrictTurns: a user's turn comes first and last, a system turn only
 	// between a user's and the assistant's, and no text or stop sequence is blank.
 	StrictTurns  bool
+	SystemField  bool // the opening instructions are one field, however many they are
 	Prefills     bool // a final assistant turn is continued
 	PrefillFlags bool // some servers continue one, if asked as the profile's prefill says
 }

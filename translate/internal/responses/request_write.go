@@ -19,7 +19,7 @@ func AppendRequest(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	if p.Operation == wire.Generate && !p.Profile.Omits("include") {
 		dst = appendInclude(dst, p)
 	}
-	dst = appendTools(appendChoice(appendTextConfig(appendReasoningConfig(dst, p), p), &p.Choice), p.Tools)
+	dst = appendTools(appendChoice(appendTextConfig(appendReasoningConfig(dst, p), p), &p.Choice), p)
 
 	// JSON mode looks for the word "json" in the input, and not in the instructions.
 	inInput := p.Output.Kind == model.OutputJSON || len(p.Turns) == 0
@@ -28,16 +28,16 @@ func AppendRequest(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
 	}
 	dst = dst.Key("input").Add("[")
 	if len(p.System) > 0 && inInput {
-		dst = appendMessage(dst, instructingRole(p), p.System)
+		dst = appendMessage(dst, p, instructingRole(p), p.System)
 	}
 	for _, turn := range p.Turns {
 		switch turn.Role {
 		case model.Assistant:
 			dst = appendAssistant(dst, p, turn.Blocks)
 		case model.User:
-			dst = appendUser(dst, turn)
+			dst = appendUser(dst, p, turn)
 		default:
-			dst = appendMessage(dst, instructingRole(p), turn.Blocks)
+			dst = appendMessage(dst, p, instructingRole(p), turn.Blocks)
 		}
 	}
 	return dst.Add("]}")
@@ -113,7 +113,8 @@ func appendChoice(dst jsonbuf.Buf, c *model.Choice) jsonbuf.Buf {
 	return openTool(dst.Key("tool_choice"), c.Kind, c.Name).Add("}")
 }
 
-func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
+func appendTools(dst jsonbuf.Buf, p *model.Prompt) jsonbuf.Buf {
+	tools, omitsStrict := p.Tools, p.Profile.Omits("tools.strict")
 	if len(tools) == 0 {
 		return dst
 	}
@@ -122,6 +123,8 @@ func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
 		tool := &tools[i]
 		dst = tool.AppendLocation(openTool(dst.Comma(), tool.Kind, tool.Name).Member("description", tool.Description))
 		switch {
+		case tool.Kind == model.Function && omitsStrict:
+			dst = dst.RawMember("parameters", tool.RawSchema)
 		case tool.Kind == model.Function: // leaving strict out would mean "strict if possible"
 			dst = dst.Key("strict").Bool(tool.Strict == model.Strict).RawMember("parameters", tool.RawSchema)
 		case tool.Grammar != "":
@@ -134,7 +137,7 @@ func appendTools(dst jsonbuf.Buf, tools []model.Tool) jsonbuf.Buf {
 	return dst.Add("]")
 }
 
-func appendUser(dst jsonbuf.Buf, turn model.Turn) jsonbuf.Buf {
+func appendUser(dst jsonbuf.Buf, p *model.Prompt, turn model.Turn) jsonbuf.Buf {
 	results, rest := turn.Results()
 	for i := range results {
 		b := &results[i]
@@ -149,17 +152,21 @@ func appendUser(dst jsonbuf.Buf, turn model.Turn) jsonbuf.Buf {
 		n := slices.IndexFunc(rest, func(b model.Block) bool { return b.Kind == model.Compaction })
 		switch {
 		case n < 0:
-			return appendMessage(dst, "user", rest)
+			return appendMessage(dst, p, "user", rest)
 		case n > 0:
-			dst = appendMessage(dst, "user", rest[:n])
+			dst = appendMessage(dst, p, "user", rest[:n])
 		}
 		dst, rest = dst.Comma().Add(`{"type":"compaction","encrypted_content":"`, rest[n].Text, `"}`), rest[n+1:]
 	}
 	return dst
 }
 
-func appendMessage(dst jsonbuf.Buf, role jsonbuf.Escaped, blocks []model.Block) jsonbuf.Buf {
-	return appendParts(dst.Comma().Add(`{"type":"message","role":"`, role, `","content":`), blocks).Add("}")
+func appendMessage(dst jsonbuf.Buf, p *model.Prompt, role jsonbuf.Escaped, blocks []model.Block) jsonbuf.Buf {
+	dst = dst.Comma().Add(`{"type":"message","role":"`, role, `","content":`)
+	if p.Profile.PlainContent && !model.HasMedia(blocks) {
+		return model.AppendText(dst.Add(`"`), blocks).Add(`"}`)
+	}
+	return appendParts(dst, blocks).Add("}")
 }
 
 func appendParts(dst jsonbuf.Buf, blocks []model.Block) jsonbuf.Buf {
@@ -207,12 +214,18 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jso
 			for i+1 < len(blocks) && blocks[i+1].Kind == model.Text {
 				i++
 			}
-			dst = dst.Comma().Add(`{"type":"message","role":"assistant"`).Member("phase", phase)
-			dst = dst.Add(`,"content":[{"type":"output_text","text":"`)
-			dst = model.AppendText(dst, blocks[first:i+1]).Add(`"}]}`)
+			dst = appendPastText(dst, p, phase, blocks[first:i+1])
 		}
 	}
 	return dst
+}
+
+func appendPastText(dst jsonbuf.Buf, p *model.Prompt, phase jsonbuf.Escaped, blocks []model.Block) jsonbuf.Buf {
+	if p.Profile.PlainContent {
+		return appendMessage(dst, p, "assistant", blocks)
+	}
+	dst = dst.Comma().Add(`{"type":"message","role":"assistant"`).Member("phase", phase)
+	return model.AppendText(dst.Add(`,"content":[{"type":"output_text","text":"`), blocks).Add(`"}]}`)
 }
 
 func appendPastReasoning(dst jsonbuf.Buf, b *model.Block) jsonbuf.Buf {

@@ -1,0 +1,103 @@
+// Package diagnose reads an upstream's refusal for the concessions that it asks for.
+//
+// It is a shortcut. Whatever it misses or misreads, the ladder in package heal
+// finds with more requests.
+package diagnose
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/triglot-proxy/triglot/translate/internal/heal/concession"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
+	"github.com/triglot-proxy/triglot/translate/profile"
+)
+
+// Refusal is an upstream's error, and what is known of the request that drew it.
+type Refusal struct {
+	Error   *model.Error
+	Format  wire.Format
+	Rules   *model.UpstreamRules
+	Profile *profile.Profile
+
+	Sent     outline.Value // the body, if it is at hand
+	Betas    []string
+	Limit    int
+	Effort   profile.Effort
+	Reasoned bool // the history may have held reasoning
+}
+
+// Scope is how far a refusal's words can be believed.
+type Scope uint8
+
+const (
+	Always Scope = iota // they say what the server lacks
+	Once                // they are about this request alone
+	Guess               // they only mention it, and may be about its value
+)
+
+// Cure is a concession that a refusal asks for.
+type Cure struct {
+	concession.Concession
+	Scope Scope
+}
+
+// reading is a Refusal being read.
+type reading struct {
+	Refusal
+	words
+	cures []Cure
+}
+
+// readers go from the most telling signs to the least. Schemas come before
+// parameters, since a path into a tool's schema can hold any word.
+var readers = []func(*reading){
+	readMedia, readBetas, readPastReasoning, readLimit, readStream, readChoice, readOutput,
+	readTools, readReasoningControls, readTurns, readParameters, guessMedia, guessLimit,
+}
+
+// Cures returns what a refusal asks for, the likeliest first.
+func Cures(refusal Refusal) []Cure {
+	e := refusal.Error
+	if !MayBeRefusal(e) && !e.Overflow() {
+		return nil
+	}
+	r := &reading{Refusal: refusal, words: wordsOf(e, refusal.Sent)}
+	readRoom(r)
+	if e.Overflow() {
+		return r.cures
+	}
+	for _, read := range readers {
+		read(r)
+	}
+	slices.SortStableFunc(r.cures, func(a, b Cure) int { return cmp.Compare(a.Scope/Guess, b.Scope/Guess) })
+	return r.cures
+}
+
+// MayBeRefusal reports whether an error can be about how the request is written.
+// OpenRouter says that with a 404 too, and chat templates with a 500.
+func MayBeRefusal(e *model.Error) bool {
+	switch e.Status {
+	case http.StatusBadRequest, http.StatusUnprocessableEntity,
+		http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusInternalServerError:
+		return !e.BeyondSimplifying()
+	}
+	return false
+}
+
+func (r *reading) suggest(scope Scope, list ...concession.Concession) {
+	for _, c := range list {
+		r.cures = append(r.cures, Cure{c, scope})
+	}
+}
+
+// scope is that of a thing which the words name.
+func (r *reading) scope() Scope {
+	if r.refuses() {
+		return Always
+	}
+	return Guess
+}

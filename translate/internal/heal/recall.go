@@ -1,0 +1,105 @@
+package heal
+
+import (
+	"slices"
+
+	"github.com/triglot-proxy/triglot/translate/internal/heal/concession"
+	"github.com/triglot-proxy/triglot/translate/internal/wire"
+)
+
+// recall is a Lesson as it bears on one request.
+type recall struct {
+	conceded []concession.Concession
+	// probe is the one finding that this request puts to the test, by going without it.
+	probe        *finding
+	probeSubject uint64
+	probeRefused bool
+}
+
+// recallFor applies a lesson, but for one thing that is in doubt.
+func recallFor(t *Terms, l *Lesson) (r recall) {
+	var doubts []finding
+	for _, f := range l.current() {
+		if !t.permits(f.Concession) {
+			continue
+		}
+		subject := f.subject
+		if f.standing == likely || f.standing == confined {
+			subject = t.subject(f.Concession)
+		}
+		if f.standing == confined && subject != f.subject {
+			continue
+		}
+		r.conceded = append(r.conceded, f.Concession)
+		if f.standing == suspected || subject != f.subject && subject != 0 {
+			doubts = append(doubts, f)
+		}
+	}
+	// The counting endpoints take other fields, so they prove nothing.
+	for t.Request.Operation == wire.Generate && len(doubts) > 0 && !r.chooseProbe(t, doubts) {
+		// No doubt shows by itself. One that bears on the request is then covered by the others.
+		i := lastIndex(doubts, func(f finding) bool { return f.standing == suspected && t.bearsOn(f.Concession) })
+		if i < 0 {
+			break
+		}
+		l.clear(doubts[i].Concession)
+		r.conceded, doubts = without(r.conceded, doubts[i].Concession), slices.Delete(doubts, i, i+1)
+	}
+	return r
+}
+
+// chooseProbe picks the harshest doubt that changes this request. Usage goes
+// before any, since what a reply costs is known by it.
+func (r *recall) chooseProbe(t *Terms, doubts []finding) bool {
+	full := t.hash(r.conceded...)
+	shows := func(f finding) bool {
+		hash := t.hash(without(r.conceded, f.Concession)...)
+		return hash != 0 && hash != full
+	}
+	i := lastIndex(doubts, func(f finding) bool { return f.Concession == concession.NoUsage && shows(f) })
+	if i < 0 {
+		i = lastIndex(doubts, shows)
+	}
+	if i >= 0 {
+		r.probe, r.probeSubject = &doubts[i], t.subject(doubts[i].Concession)
+	}
+	return i >= 0
+}
+
+func lastIndex(findings []finding, match func(finding) bool) int {
+	for i, f := range slices.Backward(findings) {
+		if match(f) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (r *recall) probing() bool { return r.probe != nil && !r.probeRefused }
+
+func (r *recall) concessions() []concession.Concession {
+	if r.probing() {
+		return without(r.conceded, r.probe.Concession)
+	}
+	return r.conceded
+}
+
+// settle records what the probe showed, given that nothing else had to change for an answer.
+func (r *recall) settle(l *Lesson) {
+	if r.probe == nil {
+		return
+	}
+	f := *r.probe
+	switch {
+	case !r.probeRefused && f.standing == suspected:
+		l.clear(f.Concession)
+		return
+	case !r.probeRefused:
+		f.standing = confined
+	case r.probeSubject != 0 && r.probeSubject == f.subject:
+		f.standing = likely
+	default:
+		f.standing = confirmed
+	}
+	l.record(f)
+}
