@@ -47,7 +47,7 @@ upstreams:
 
 limits:
   body: 64MiB                      # a request, after decompression
-  buffered: 256MiB                 # all requests and whole replies held at once
+  buffered: 256MiB                 # what all requests, streams and replies hold at once
   open_requests: 10000
 
 timeouts:

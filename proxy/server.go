@@ -88,6 +88,7 @@ func (s *Server) openStore(cfg *config.Config) error {
 	limits := store.Limits{
 		ResponseBytes:  cfg.Limits.StoredResponses,
 		ReasoningBytes: cfg.Limits.ReasoningCache,
+		LoadBytes:      max(cfg.Limits.Buffered, 2*cfg.Limits.Body),
 		MaxAge:         cfg.Retention.Responses,
 	}
 	if cfg.Store == "" {

@@ -85,15 +85,16 @@ func TestOverloadIsShed(t *testing.T) {
 	r.get("/metrics").want(200, "triglot_open_streams 1\n")
 	open.Body.Close()
 
-	r = before(t, newMock(t, answering(200, chatAnswer)), "limits: {body: 1MB, buffered: 3MB}")
+	r = before(t, newMock(t, answering(200, chatAnswer)), "limits: {body: 1MB, buffered: 2500KB}")
 	large := rawPost(padded(1_000_000))
-	slow := r.dial(large[:1000])
-	eventually(t, "room is reserved", func() bool { return r.budget.Held() > 0 })
+	slow := r.dial(large[:900_000])
+	eventually(t, "room is reserved", func() bool { return r.budget.Held() >= 1_000_000 })
 	wantHeaders(t, r.dial(large).answer().want(503, "buffered bytes").Header, "Retry-After", "1")
 	r.post(chatPath, padded(200_000)).want(200)
 	r.post(chatPath, strings.Replace(question, `"model"`, `"x":[`+strings.Repeat("0,", 100_000)+`0],"model"`, 1)).
 		want(503, "buffered bytes")
-	fmt.Fprint(slow, large[1000:])
+	eventually(t, "the others have ended", func() bool { return r.open.Load() == 1 })
+	fmt.Fprint(slow, large[900_000:])
 	slow.answer().want(200)
 }
 
@@ -230,8 +231,8 @@ func TestWholeRepliesCountAsBuffered(t *testing.T) {
 func TestAReplyIsNotShedForTheRequestsBesideIt(t *testing.T) {
 	large := strings.Replace(chatAnswer, "hello", strings.Repeat("x", 400_000), 1)
 	r := before(t, newMock(t, answering(200, large)), "limits: {buffered: 2100000}")
-	r.dial(rawHead("1.1", 1_000_000, "") + "{")
-	eventually(t, "room is reserved", func() bool { return r.budget.Held() > 0 })
+	r.dial(rawHead("1.1", 2_000_000, "") + strings.Repeat(" ", 1_900_000))
+	eventually(t, "room is reserved", func() bool { return r.budget.Held() >= 2_000_000 })
 	r.post(chatPath, question).want(200, "xxx")
 }
 

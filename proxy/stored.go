@@ -11,6 +11,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/history"
 	"github.com/triglot-proxy/triglot/proxy/internal/query"
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
@@ -30,7 +31,10 @@ func (action storedAction) serve(r *request) *fault.Failure {
 	case errors.Is(err, store.ErrNotFound):
 		return forwardToHolder(r)
 	case err != nil:
-		return fault.StoreDown(err)
+		return history.Unloadable(err)
+	}
+	if f := r.in.body.Reserve(2 * len(body)); f != nil { // a client can be slow to take it
+		return f
 	}
 	r.reply.respond(http.StatusOK, header.JSON, body)
 	return nil

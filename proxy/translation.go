@@ -95,10 +95,10 @@ func (t *translation) parse() *fault.Failure {
 	if f := in.readBody(); f != nil {
 		return f
 	}
-	if f := in.body.ReserveOutline(); f != nil {
-		return f
+	limits := &t.request.setup.Limits
+	options := translate.ParseOptions{
+		Operation: in.endpoint.operation, MaxDepth: limits.Depth, MaxMemory: limits.Buffered, Budget: in.body.Budget(),
 	}
-	options := translate.ParseOptions{Operation: in.endpoint.operation, MaxDepth: t.request.setup.Limits.Depth}
 	var err error
 	t.parsed, err = translate.ParseRequest(in.format, in.body.Bytes(), options)
 	return fault.Refusal(err)
@@ -112,6 +112,7 @@ func (t *translation) recall() *fault.Failure {
 	if f := t.request.in.body.Reserve(t.recalled.Size); f != nil {
 		return f
 	}
+	defer t.request.in.body.Budget().Return(t.recalled.Size) // the request reserves for its own copy
 	return t.recalled.Resume(t.parsed)
 }
 
@@ -173,7 +174,7 @@ func (t *translation) Held(b *backend.Backend, ids []string) *fault.Failure {
 // Committed implements relay.Hooks. A stream can last for minutes, and does not hold its request that long.
 func (t *translation) Committed() {
 	t.releaseParsed()
-	t.request.in.body.Release()
+	t.request.in.body.ReleaseBytes()
 }
 
 func (t *translation) remember(outcome *relay.Outcome) *fault.Failure {

@@ -92,6 +92,10 @@ func (x *Exchange) Cut() bool { return x.call.cut() }
 // only for its usage. See [Target.ExactUsage].
 func (x *Exchange) AwaitsUsage() bool { return x.call.exactUsage && x.call.pipeline.Cut() }
 
+// Kept is about how much memory holds what the upstream has sent: text for the reply's end, frames that
+// wait, and a frame that is not complete.
+func (x *Exchange) Kept() int { return 2 * (x.call.pipeline.Status.MostKept + x.call.frames.unsplit) }
+
 // Heard reports whether the upstream's stream has had an event. Comments and keep-alives are none.
 func (x *Exchange) Heard() bool { return x.call.frames.heard }
 

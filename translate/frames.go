@@ -20,6 +20,7 @@ type frames struct {
 	splitter Splitter
 	events   sse.Splitter // the usual one, which is reused
 	heard    bool         // there has been a frame that is more than a keep-alive
+	unsplit  int          // bytes since the chunk in which a frame last ended
 }
 
 func (f *frames) start(framing Framing, limit int) {
@@ -30,7 +31,7 @@ func (f *frames) start(framing Framing, limit int) {
 }
 
 func (f *frames) reset() {
-	f.framing, f.splitter, f.heard = nil, nil, false
+	f.framing, f.splitter, f.heard, f.unsplit = nil, nil, false, 0
 	f.events.Reset()
 }
 
@@ -49,12 +50,14 @@ func (f *frames) read(p *pipeline.Pipeline, chunk []byte, last bool) {
 		f.splitter.End() // a frame that was cut is not valid JSON
 	} else {
 		f.splitter.Feed(chunk)
+		f.unsplit += len(chunk)
 	}
 	series := outlines.Get().(*outline.Series)
 	for !p.Over() && f.splitter.Next() {
 		frame := f.splitter.Frame()
 		f.heard = f.heard || len(frame.Data) > 0 && !isKeepAlive(jsonbuf.View(frame.Event))
 		readFrame(p, series, frame)
+		f.unsplit = 0
 	}
 	putOutline(series)
 	switch err := f.splitter.Err(); {

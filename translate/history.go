@@ -57,31 +57,60 @@ func (r *Request) ItemReferences() (ids []string) {
 // that ends in its previous response, oldest first, and the turns that hold the
 // items it names. A request that refers to any has to be resumed before it is
 // translated, unless the upstream stores responses itself.
-func (r *Request) Resume(chain, referenced []Turn) error { return r.state.resume(chain, referenced) }
+func (r *Request) Resume(chain, referenced []Turn) error {
+	return (*Error)(r.state.resume(chain, referenced)).orNil()
+}
 
-func (r *request) resume(chain, referenced []Turn) error {
+func (r *request) resume(chain, referenced []Turn) (err *model.Error) {
+	defer refuseOverrun(&err)
 	if id := r.read.PreviousID; id != "" && len(chain) == 0 {
-		return PreviousResponseNotFound(id)
+		return (*model.Error)(PreviousResponseNotFound(id))
 	}
-	var (
-		history responses.History
-		items   map[string]jsonbuf.Raw
-	)
+	mark, history := r.allowance.Mark(), responses.NewHistory(&r.allowance)
+	var items map[string]jsonbuf.Raw
 	if len(r.read.References) > 0 {
-		items = history.ByID(stored(slices.Concat(chain, referenced)))
+		r.allowance.AddInput(sizeOf(chain) + sizeOf(referenced))
+		items = history.ByID(stored(slices.Concat(chain, referenced)), r.read.References)
+		r.allowance.Rewind(mark, 0)
 	}
-	own, err := responses.AppendInput(nil, r.read.Root.Get("input"), items)
+	ownSize := r.allowForHistory(sizeOf(chain), items)
+	own, err := responses.AppendInput(make(jsonbuf.Buf, 0, ownSize), r.read.Root.Get("input"), items)
 	if err != nil {
-		return (*Error)(err)
+		return err
 	}
 	body := history.AppendResumed(nil, r.read.Root, stored(chain), own.AsRaw())
 	client, op := r.format(), r.read.Operation
 	r.read.Reset()
 	if err := r.parse(client, op, jsonbuf.View(body)); err != nil {
-		return (*Error)(err)
+		return err
 	}
 	r.read.OwnItems, r.resumed, r.ownInput, r.estimate = true, true, own, 0
 	return nil
+}
+
+// allowForHistory spends what resuming will take, and returns the size of the input with its references resolved.
+// An item counts towards the request's size only once, however often it is named.
+func (r *request) allowForHistory(chainSize int, items map[string]jsonbuf.Raw) (ownSize int) {
+	r.allowance.AddInput(chainSize)
+	for _, item := range items {
+		r.allowance.AddInput(len(item))
+	}
+	resolved := 0
+	for _, id := range r.read.References {
+		resolved += len(items[id])
+	}
+	ownSize = len(r.read.Root.Get("input").Raw()) + resolved
+	resumedSize := r.size + resolved + chainSize
+	r.allowance.Write(resumedSize)
+	r.allowance.Spend(ownSize + resumedSize)
+	return ownSize
+}
+
+func sizeOf(turns []Turn) (size int) {
+	for _, turn := range turns {
+		size += len(turn.Input) + len(turn.Response)
+	}
+	return size
 }
 
 // checkResumed keeps a model from answering as if there had been no history.
@@ -113,7 +142,18 @@ type storage struct {
 }
 
 // recorder is the writer of a format whose replies are stored.
-type recorder interface{ Record() *responses.Record }
+type recorder interface {
+	Record() *responses.Record
+	EchoSize() int
+}
+
+// size is the memory that is held of the request, here and by the writer.
+func (s *storage) size(writer model.ReplyWriter) int {
+	if w, records := writer.(recorder); records {
+		return len(s.input) + w.EchoSize()
+	}
+	return 0
+}
 
 func (s *storage) reset() { *s = storage{input: s.input.Emptied()} }
 

@@ -41,6 +41,16 @@ func (r *Reply) Opened() bool { return r.state.opened }
 // stream that has had only its opening and keep-alives is not committed.
 func (r *Reply) Committed() bool { return r.state.done || r.state.assembler.Committed() }
 
+// Kept is about how much memory the reply and its Exchange hold of the request, even once that is released.
+func (r *Reply) Kept() int {
+	state := r.state
+	kept := state.storage.size(state.writer) + state.callIDs.Size()
+	if state.feeder != nil {
+		kept += state.feeder.plan.Size()
+	}
+	return kept
+}
+
 // Usage is that of the calls that have fed the reply.
 func (r *Reply) Usage() Usage { return Usage(r.state.usage()) }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/triglot-proxy/triglot/translate/internal/allowance"
 	"github.com/triglot-proxy/triglot/translate/internal/fit"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
@@ -22,6 +23,9 @@ type request struct {
 	read   model.Request
 	fitter fit.Fitter
 
+	allowance allowance.Allowance
+	size      int // of the body as it came
+
 	resumed  bool
 	ownInput []byte // once resumed: the input without its history
 	estimate int
@@ -37,9 +41,19 @@ func (r *request) format() Format { return Format(r.read.Source) }
 type ParseOptions struct {
 	Operation Operation
 	MaxDepth  int
+
+	// A request may take 32 times its size in memory, and 32 MiB more. MaxMemory,
+	// unless zero, caps the first part, though not below four times the size.
+	MaxMemory int
+	Budget    Budget // may be nil
 }
 
-var requests = sync.Pool{New: func() any { return new(request) }} // sync.Pool deals in any
+var requests = sync.Pool{New: func() any { // sync.Pool deals in any
+	r := new(request)
+	r.doc.Allowance, r.read.Allowance = &r.allowance, &r.allowance
+	r.read.Reset()
+	return r
+}}
 
 const byteOrderMark = "\ufeff"
 
@@ -50,7 +64,8 @@ func ParseRequest(client Format, body []byte, o ParseOptions) (*Request, error) 
 		return nil, &Error{Status: http.StatusBadRequest, Message: "requests cannot be read in the " + client.String() + " format"}
 	}
 	r := requests.Get().(*request)
-	r.doc.MaxDepth = o.MaxDepth
+	r.doc.MaxDepth, r.size = o.MaxDepth, len(body)
+	r.allowance.Start(len(body), o.MaxMemory, o.Budget)
 	if err := r.parse(client, o.Operation, strings.TrimPrefix(jsonbuf.View(body), byteOrderMark)); err != nil {
 		r.release()
 		return nil, (*Error)(err)
@@ -60,7 +75,8 @@ func ParseRequest(client Format, body []byte, o ParseOptions) (*Request, error) 
 	return handle, nil
 }
 
-func (r *request) parse(client Format, op Operation, text string) *model.Error {
+func (r *request) parse(client Format, op Operation, text string) (err *model.Error) {
+	defer refuseOverrun(&err)
 	if !utf8.ValidString(text) {
 		return invalidJSON(outline.ErrorAt(text, firstInvalidByte(text), "the text is not UTF-8"))
 	}
@@ -72,11 +88,13 @@ func (r *request) parse(client Format, op Operation, text string) *model.Error {
 		return invalidJSON(invalid)
 	}
 	if r.doc.HasLoneSurrogates() {
+		r.allowance.Spend(len(text))
 		mended := []byte(text)
 		r.doc.MendSurrogates(mended)
 		r.read.Notes.AddRespelt("", model.LoneSurrogate)
 		return r.parse(client, op, jsonbuf.View(mended))
 	}
+	r.allowance.Spend(r.doc.Size())
 	return readRequest(&r.read, wire.Format(client), op, root)
 }
 
@@ -106,6 +124,7 @@ func (r *request) release() {
 	r.doc.Reset()
 	r.read.Reset()
 	r.resumed, r.ownInput, r.estimate = false, nil, 0
+	r.allowance = allowance.Allowance{}
 	requests.Put(r)
 }
 

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/triglot-proxy/triglot/translate/internal/allowance"
 	"github.com/triglot-proxy/triglot/translate/internal/filter"
 	"github.com/triglot-proxy/triglot/translate/internal/fit"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -102,14 +104,10 @@ func (r *request) translate(dst jsonbuf.Buf, t *Target, to *reply) (jsonbuf.Buf,
 		}
 	}
 	c, sentModel := newCall(to, t), cmp.Or(jsonbuf.Encoded(t.Model), r.read.Model)
-	body, err := r.write(dst, t, c, sentModel)
+	mark := r.allowance.Mark()
+	body, err := r.build(dst, t, c, sentModel)
 	r.fitter.Reset()
-	if err == nil && t.Strict {
-		err = refuseLosses(&c.report)
-	}
-	if err == nil {
-		body, err = applyOverrides(body, len(dst), t, c.sent.operation)
-	}
+	r.allowance.Rewind(mark, r.growth(len(body)-len(dst)))
 	if err != nil {
 		c.release()
 		return nil, nil, err
@@ -118,6 +116,27 @@ func (r *request) translate(dst jsonbuf.Buf, t *Target, to *reply) (jsonbuf.Buf,
 	r.prepareReply(c)
 	return body, c, nil
 }
+
+// build appends the body as it is to be sent, within the request's allowance.
+func (r *request) build(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escaped) (body jsonbuf.Buf, err *model.Error) {
+	defer refuseOverrun(&err)
+	r.allowance.Expect(r.growth(len(r.read.Root.Raw()))) // by stored history
+	body, err = r.write(dst, t, c, name)
+	if err == nil && t.Strict {
+		err = refuseLosses(&c.report)
+	}
+	if err == nil {
+		body, err = applyOverrides(body, len(dst), t, c.sent.operation, &r.allowance)
+	}
+	if err == nil {
+		r.allowance.Write(len(body) - len(dst))
+		r.allowance.Spend(r.growth(len(body) - len(dst)))
+	}
+	return body, err
+}
+
+// growth is by how much a translation of some size is larger than the body as it came.
+func (r *request) growth(size int) int { return max(0, size-r.size) }
 
 // write appends the client's own bytes if they will do, and otherwise a request rebuilt from the shared model.
 func (r *request) write(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escaped) (jsonbuf.Buf, *model.Error) {
@@ -185,7 +204,9 @@ func (r *request) prepareReply(c *call) {
 }
 
 // applyOverrides adds fields only for generating: the other endpoints refuse most of them.
-func applyOverrides(dst jsonbuf.Buf, start int, t *Target, op Operation) (jsonbuf.Buf, *model.Error) {
+func applyOverrides(
+	dst jsonbuf.Buf, start int, t *Target, op Operation, room *allowance.Allowance,
+) (jsonbuf.Buf, *model.Error) {
 	if len(t.Overrides) == 0 {
 		return dst, nil
 	}
@@ -193,6 +214,10 @@ func applyOverrides(dst jsonbuf.Buf, start int, t *Target, op Operation) (jsonbu
 	for _, o := range t.Overrides {
 		if move := codecs[t.Format].Upstream.MoveOverride; move != nil {
 			o.Path, o.JSON = move(o.Path, o.JSON)
+		}
+		room.AddInput(len(o.JSON))
+		if strings.Contains(o.Path, "#") { // it sets a value in each element of a list
+			room.Write(len(o.JSON) * len(gjson.GetBytes(body, o.Path).Indexes))
 		}
 		var err error
 		if o.JSON == nil {

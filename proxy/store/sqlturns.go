@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"crypto/rand"
+	"math"
 	"strings"
 	"time"
 
@@ -68,6 +69,7 @@ func (st *sqlState) Put(scope Scope, turn translate.Turn) error {
 
 // loadTurns runs a query for turns, and also returns their rows.
 func (st *sqlState) loadTurns(query string, scope Scope, sought string) (turns []storedTurn, rows []rowUse, err error) {
+	size, limit := 0, cmp.Or(st.limits.LoadBytes, math.MaxInt)
 	err = st.read(func(s *session) {
 		var t storedTurn
 		var row rowUse
@@ -75,10 +77,16 @@ func (st *sqlState) loadTurns(query string, scope Scope, sought string) (turns [
 		columns := into(&row.seq, &row.usedAt, &t.deleted, &t.ID, &t.PreviousID, &items,
 			&t.Input, &t.Response, &t.Settings)
 		s.each(columns, func() {
-			t.ItemIDs = decodeList(items)
-			turns, rows = append(turns, t), append(rows, row)
+			size += len(t.Input) + len(t.Response) + len(t.Settings)
+			if size <= limit {
+				t.ItemIDs = decodeList(items)
+				turns, rows = append(turns, t), append(rows, row)
+			}
 		}, query, scope[:], sought, st.oldest())
 	})
+	if size > limit {
+		return nil, nil, ErrTooLarge
+	}
 	return turns, rows, err
 }
 

@@ -18,7 +18,7 @@ var (
 	// ErrNotFound means that a thing never existed, is someone else's, was deleted or has expired.
 	// Callers cannot tell which.
 	ErrNotFound = errors.New("not found")
-	// ErrTooLarge means that one turn is larger than the room for all of them.
+	// ErrTooLarge means that one turn is larger than the room for all of them, or that too many were asked for.
 	ErrTooLarge = errors.New("too large to store")
 )
 
@@ -36,6 +36,7 @@ func ScopeOf(credential []byte) Scope {
 type Limits struct {
 	ResponseBytes  int
 	ReasoningBytes int
+	LoadBytes      int           // of turns read from a database at once, or else [ErrTooLarge]; zero is no limit
 	MaxAge         time.Duration // counted from the last use
 }
 

@@ -14,25 +14,38 @@ type Share struct {
 	held   int64
 }
 
+// Held returns the bytes in the share.
+func (s *Share) Held() int { return int(s.held) }
+
+// Fits reports whether Take would succeed now.
+func (s *Share) Fits(n, limit int) bool { return s.fits(s.Budget.Held(), n, limit) }
+
+func (s *Share) fits(all int64, n, limit int) bool {
+	return all+int64(n) <= int64(limit) || all == s.held
+}
+
 // Take adds n bytes to the share, unless the budget would then pass limit. A
 // request that is alone is never refused, since waiting would not help it.
 func (s *Share) Take(n, limit int) bool {
 	for {
-		held := s.Budget.held.Load()
-		if held+int64(n) > int64(limit) && held > s.held {
+		all := s.Budget.Held()
+		if !s.fits(all, n, limit) {
 			return false
 		}
-		if s.Budget.held.CompareAndSwap(held, held+int64(n)) {
+		if s.Budget.held.CompareAndSwap(all, all+int64(n)) {
 			s.held += int64(n)
 			return true
 		}
 	}
 }
 
-// Release gives the whole share back.
-func (s *Share) Release() {
-	if s.held > 0 {
-		s.Budget.held.Add(-s.held)
-		s.held = 0
+// Set makes the share n bytes, whatever the limit. It is for memory that is in use already.
+func (s *Share) Set(n int) {
+	if change := int64(n) - s.held; change != 0 {
+		s.Budget.held.Add(change)
+		s.held += change
 	}
 }
+
+// Release gives the whole share back.
+func (s *Share) Release() { s.Set(0) }

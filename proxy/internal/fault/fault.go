@@ -87,6 +87,9 @@ func Refusal(err error) *Failure {
 	if !ok {
 		return New(Internal, http.StatusInternalServerError, "%v", err)
 	}
+	if e.Code == translate.NoRoomCode {
+		return NoRoom()
+	}
 	return &Failure{Error: e, Fault: Request}
 }
 

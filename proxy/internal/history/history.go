@@ -39,7 +39,7 @@ func (o Owner) Recall(r *Recalled, request *translate.Request) *fault.Failure {
 		return f
 	}
 	if err := o.recallStored(r, request); err != nil {
-		return fault.StoreDown(err)
+		return Unloadable(err)
 	}
 	if r.Stored() && (r.previous != "" || r.items != nil) { // half here and half there cannot be sent
 		return r.notFound()
@@ -118,4 +118,13 @@ func (r *Recalled) Release() {
 		r.unpin()
 	}
 	*r = Recalled{}
+}
+
+// Unloadable is the failure for turns that the store could not give.
+func Unloadable(err error) *fault.Failure {
+	if errors.Is(err, store.ErrTooLarge) {
+		return fault.Refuse(http.StatusRequestEntityTooLarge,
+			"the stored responses that the request names are larger than the proxy's limit of buffered bytes")
+	}
+	return fault.StoreDown(err)
 }

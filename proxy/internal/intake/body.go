@@ -12,10 +12,14 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/translate"
 )
 
-// firstGuess is the room for a body whose length is not given.
-const firstGuess = 16 << 10
+// Room is made as bytes arrive, so that an upload that stalls holds little, whatever length it gave.
+const (
+	firstRoom  = 16 << 10
+	secondRoom = 256 << 10 // fits most agents' requests
+)
 
 // Progress says how far the client's bytes have been read.
 type Progress uint8
@@ -32,6 +36,7 @@ type Body struct {
 	Share  buffer.Share
 
 	buffer   *buffer.Buffer
+	room     int // that the share holds for the buffer
 	progress Progress
 }
 
@@ -41,29 +46,42 @@ func (b *Body) Bytes() []byte { return b.buffer.B }
 // Progress outlasts Release.
 func (b *Body) Progress() Progress { return b.progress }
 
-// Release frees the bytes and the whole share. It may be called again.
-func (b *Body) Release() {
+// ReleaseBytes frees the bytes, and leaves the share to whatever is kept of them.
+func (b *Body) ReleaseBytes() {
 	b.buffer.Release()
 	b.buffer = nil
+}
+
+// Release frees the bytes and the whole share. It may be called again.
+func (b *Body) Release() {
+	b.ReleaseBytes()
 	b.Share.Release()
 }
 
 // Read reads r, which may be nil, to its end. A negative length is unknown, and encoding is a Content-Encoding.
 func (b *Body) Read(r io.Reader, length int, encoding string) *fault.Failure {
 	coding := strings.ToLower(encoding)
-	if coding == "" || coding == "identity" {
-		return b.receive(r, length)
-	}
-	if decoders[coding] == nil {
+	compressed := coding != "" && coding != "identity"
+	if compressed && decoders[coding] == nil {
 		f := fault.Refuse(http.StatusUnsupportedMediaType,
 			"the Content-Encoding %s is not supported; use gzip or zstd", fault.Clip(coding))
 		f.Headers = f.Headers.Add("Accept-Encoding", "gzip, zstd")
 		return f
 	}
-	if f := b.receive(r, length); f != nil {
+	f := b.receive(r, length)
+	if f == nil && compressed {
+		f = b.decompress(coding)
+	}
+	if f != nil {
 		return f
 	}
-	return b.decompress(coding)
+	// The body counts twice: the upstream's request is as large again.
+	need := 2 * len(b.buffer.B)
+	if need > b.Share.Held() {
+		return b.Reserve(need - b.Share.Held())
+	}
+	b.Share.Set(need)
+	return nil
 }
 
 func (b *Body) receive(r io.Reader, length int) *fault.Failure {
@@ -73,14 +91,17 @@ func (b *Body) receive(r io.Reader, length int) *fault.Failure {
 	if r == nil {
 		r, length = http.NoBody, 0
 	}
-	size := length
-	if length < 0 {
-		size = min(firstGuess, b.Limits.Body)
+	most := b.Limits.Body
+	if length >= 0 {
+		most = length
 	}
-	if f := b.grow(size); f != nil {
+	if length > firstRoom && !b.Share.Fits(2*length, b.Limits.Buffered) {
+		return fault.NoRoom() // before the client has sent it all
+	}
+	if f := b.grow(min(firstRoom, most)); f != nil {
 		return f
 	}
-	f, err := b.fill(r)
+	f, err := b.fill(r, most)
 	if f != nil {
 		return f
 	}
@@ -92,37 +113,45 @@ func (b *Body) receive(r io.Reader, length int) *fault.Failure {
 	return nil
 }
 
-// fill reads r to its end, or to a refusal, or to r's error.
-func (b *Body) fill(r io.Reader) (*fault.Failure, error) {
+// fill reads r to its end, or to a refusal, or to r's error. It expects no more than most bytes.
+func (b *Body) fill(r io.Reader, most int) (*fault.Failure, error) {
 	for {
 		buf := b.buffer
 		n, err := r.Read(buf.B[len(buf.B):cap(buf.B)])
 		buf.B = buf.B[:len(buf.B)+n]
 		switch {
-		case len(buf.B) > b.Limits.Body:
+		case len(buf.B) > most:
 			return b.tooLarge(), nil
 		case err == io.EOF:
 			return nil, nil
 		case err != nil:
 			return nil, err
 		case len(buf.B) == cap(buf.B):
-			if f := b.grow(min(2*len(buf.B), b.Limits.Body)); f != nil {
+			if f := b.grow(nextRoom(len(buf.B), most)); f != nil {
 				return f, nil
 			}
 		}
 	}
 }
 
-// grow makes room for size bytes and one more, in which to see the end or the
-// excess. The budget is charged twice: the upstream's request is as large again.
-func (b *Body) grow(size int) *fault.Failure {
-	old, more := b.buffer, size
-	if old != nil {
-		more = max(size-cap(old.B), 0)
+// nextRoom doubles, but goes straight to an end that is near, which saves most of the copying.
+func nextRoom(filled, most int) int {
+	if most <= max(4*filled, secondRoom) {
+		return most
 	}
-	if f := b.Reserve(2 * more); f != nil {
+	return 2 * filled
+}
+
+// grow makes room for size bytes and one more, in which to see the end or the excess.
+func (b *Body) grow(size int) *fault.Failure {
+	old, limit := b.buffer, b.Limits.Buffered
+	if size > secondRoom {
+		limit -= limit / 8 // so that large uploads which stall near their end cannot shut out every request
+	}
+	if f := b.take(max(size-b.room, 0), limit); f != nil {
 		return f
 	}
+	b.room = size
 	b.buffer = buffer.Get(size + 1)
 	if old != nil {
 		b.buffer.B = append(b.buffer.B, old.B...)
@@ -131,29 +160,25 @@ func (b *Body) grow(size int) *fault.Failure {
 	return nil
 }
 
-// ReserveOutline charges for a JSON body that is mostly structure. Once parsed, a body
-// of tiny messages takes six times its size, and an ordinary one almost nothing.
-func (b *Body) ReserveOutline() *fault.Failure {
-	const perValue, perObject = 48, 384 // measured, with room for slices that are growing
-	body := buffer.View(b.Bytes())
-	count := func(mark string) int64 { return int64(strings.Count(body, mark)) }
-	excess := perValue*(count(",")+count("[")) + perObject*count("{") - 2*int64(len(body))
-	// Text can hold these marks too, and must not shut a request out for good.
-	room := b.Limits.Buffered/4*3 - 2*len(body)
-	if excess <= 0 || room <= 0 {
-		return nil
-	}
-	return b.Reserve(int(min(excess, int64(room))))
-}
-
 // Reserve charges the budget for more that the request holds, or sheds the request.
-func (b *Body) Reserve(size int) *fault.Failure {
-	if b.Share.Take(size, b.Limits.Buffered) {
+func (b *Body) Reserve(size int) *fault.Failure { return b.take(size, b.Limits.Buffered) }
+
+func (b *Body) take(size, limit int) *fault.Failure {
+	if b.Share.Take(size, limit) {
 		return nil
 	}
 	b.Share.Release() // at once, or requests that grow side by side could all be shed
 	return fault.NoRoom()
 }
+
+// Budget returns the share as what the request's translation reserves from.
+func (b *Body) Budget() translate.Budget { return (*budget)(b) }
+
+type budget Body
+
+func (b *budget) Reserve(size int) bool { return b.Share.Take(size, b.Limits.Buffered) }
+
+func (b *budget) Return(size int) { b.Share.Set(max(0, b.Share.Held()-size)) }
 
 func (b *Body) tooLarge() *fault.Failure {
 	return fault.Refuse(http.StatusRequestEntityTooLarge,

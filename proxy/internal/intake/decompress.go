@@ -43,7 +43,7 @@ var (
 func (b *Body) decompress(coding string) *fault.Failure {
 	compressed := b.buffer
 	defer compressed.Release()
-	b.buffer = nil
+	b.buffer, b.room = nil, 0
 	f := b.grow(min(expansion*len(compressed.B), b.Limits.Body))
 	if f != nil {
 		return f
@@ -58,7 +58,7 @@ func (b *Body) decompress(coding string) *fault.Failure {
 	}()
 	err := d.Reset(source)
 	if err == nil {
-		f, err = b.fill(d)
+		f, err = b.fill(d, b.Limits.Body)
 	}
 	if err != nil {
 		return fault.Refuse(http.StatusBadRequest, "the body is not valid %s: %v", coding, err)

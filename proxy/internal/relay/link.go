@@ -23,7 +23,7 @@ const maxErrorBody = 256 << 10
 type Ends struct {
 	Client   *backend.Client
 	Sink     Sink
-	Share    *buffer.Share // of the budget, for a reply that is read whole
+	Share    *buffer.Share // of the budget, for what is held of the reply
 	Limits   *config.Limits
 	Timeouts *config.Timeouts
 	Tap      Tap // nil unless the request is recorded
@@ -45,6 +45,7 @@ type Link struct {
 	Ends
 	call  backend.Call
 	timer timer
+	kept  int // of the share, for streams
 
 	start  clock.Instant
 	waited time.Duration // for discovery
@@ -59,7 +60,7 @@ func (l *Link) Open(ends Ends, start clock.Instant) {
 // Close ends the call in progress, if any. The link can then be opened again.
 func (l *Link) Close() {
 	l.call.Reset()
-	l.Ends, l.timer = Ends{}, timer{}
+	l.Ends, l.timer, l.kept = Ends{}, timer{}, 0
 }
 
 // Send sends b a request that is not translated, and waits for the head of its reply. Pipe or Read follows.
@@ -202,6 +203,20 @@ func (l *Link) nextReserved() ([]byte, error) {
 
 // reserve charges the budget for a reply and its translation. The upstream has
 // been paid for it, so it has room beyond the limit at which requests are shed.
-func (l *Link) reserve(size int) bool {
-	return l.Share.Take(2*size, l.Limits.Buffered+l.Limits.Buffered/2)
+func (l *Link) reserve(size int) bool { return l.Share.Take(2*size, l.replyLimit()) }
+
+func (l *Link) replyLimit() int { return l.Limits.Buffered + l.Limits.Buffered/2 }
+
+// keep charges the budget for the most that has been held of a stream at once. It does so in
+// steps, so that a delta seldom touches the budget, and a short stream never does.
+func (l *Link) keep(size int) bool {
+	const step = 16 << 10
+	if size < l.kept+step {
+		return true
+	}
+	if !l.Share.Take(size-l.kept, l.replyLimit()) {
+		return false
+	}
+	l.kept = size
+	return true
 }

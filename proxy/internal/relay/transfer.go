@@ -105,6 +105,10 @@ func (t *transfer) stream(data []byte, err error) *fault.Failure {
 		if errors.Is(err, io.EOF) && !x.Done() {
 			m.B = x.End(m.B)
 		}
+		if !t.link.keep(x.Kept() + len(m.Body())) { // m is held for as long as a slow client takes
+			m.Release()
+			return fault.NoRoom()
+		}
 		if x.Done() {
 			return t.end(m)
 		}
@@ -119,6 +123,7 @@ func (t *transfer) stream(data []byte, err error) *fault.Failure {
 		if !t.committed && t.out.committed() {
 			t.committed = true
 			t.job.Hooks.Committed()
+			t.link.Share.Set(t.out.reply.Kept() + t.link.kept)
 		}
 		if err != nil {
 			return t.link.call.Broken("lost the stream of", err)

@@ -58,7 +58,7 @@ func readField(r *model.Request, name string, v outline.Value) {
 		}
 	case "functions":
 		for function := range r.Objects(v) {
-			r.Tools = append(r.Tools, openai.ReadTool(r, model.Function, function))
+			r.AddTool(openai.ReadTool(r, model.Function, function))
 			r.LegacyCalls, r.Choice.Serial = true, true
 		}
 	case "function_call":
@@ -67,7 +67,7 @@ func readField(r *model.Request, name string, v outline.Value) {
 		if v.Given() {
 			r.Note("", name)
 			location := v.Get("user_location").Get("approximate")
-			r.Tools = append(r.Tools, model.Tool{Kind: model.WebSearch, Location: location})
+			r.AddTool(model.Tool{Kind: model.WebSearch, Location: location})
 		}
 	case "response_format":
 		openai.ReadOutput(r, v)
@@ -118,7 +118,7 @@ func readTool(r *model.Request, v outline.Value) {
 		tool.Cache = cmp.Or(r.ReadCache(v.Get("cache_control")), tool.Cache)
 		r.Rest("tools", v, "type", kind, "cache_control")
 	}
-	r.Tools = append(r.Tools, tool)
+	r.AddTool(tool)
 }
 
 // message is a chat message's members, whatever order they came in.

@@ -17,6 +17,7 @@ type Status struct {
 	Secrets      []string // to blank in the upstream's errors
 	KeepVerbatim bool     // the client can be given those errors as they are
 	MaxBytes     int      // of the reply, for any one stage to keep
+	MostKept     int      // by any one stage so far
 	Streamed     bool
 
 	Model jsonbuf.Buf // the upstream's name for it, escaped
@@ -82,6 +83,7 @@ func (s *Status) Object(why string) { s.Objection = cmp.Or(s.Objection, model.Ba
 
 // Bound fails the call if a stage has come to keep too much of it.
 func (s *Status) Bound(kept int) {
+	s.MostKept = max(s.MostKept, kept)
 	if kept > s.MaxBytes && s.Err == nil {
 		s.Err = model.BadGateway(fmt.Sprintf("the upstream's reply is larger than the limit of %d bytes", s.MaxBytes))
 	}

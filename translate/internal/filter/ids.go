@@ -29,6 +29,9 @@ func (c *CallIDs) Start(rules *model.CallIDRules, history []model.Block) {
 	}
 }
 
+// Size is the memory that the conversation's ids take, once they are in the map.
+func (c *CallIDs) Size() int { return 24 * (len(c.history) + len(c.used)) }
+
 // Reset lets go of the last conversation.
 func (c *CallIDs) Reset() {
 	c.history, c.used, c.arena.Buf = jsonbuf.Recycled(c.history), model.Emptied(c.used), c.arena.Buf.Emptied()

@@ -42,6 +42,7 @@ func (d *draft) reset() {
 	}
 	d.blocks, d.spare, d.parts = jsonbuf.Recycled(d.blocks), jsonbuf.Recycled(d.spare), jsonbuf.Recycled(d.parts)
 	d.arena.Buf = d.arena.Buf.Emptied()
+	d.patch.Reset()
 	d.names.reset()
 	d.calls.reset()
 }

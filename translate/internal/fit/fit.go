@@ -49,6 +49,7 @@ func (f *Fitter) Reset() { f.draft.reset() }
 func (f *Fitter) Start(job Job) {
 	f.draft.reset()
 	f.draft.Job = job
+	f.draft.arena.Allowance, f.draft.prompt.Scratch.Allowance = job.Request.Allowance, job.Request.Allowance
 }
 
 // Passes reports whether the client's own bytes can go upstream, with a few
@@ -82,6 +83,7 @@ func (f *Fitter) Pass(dst jsonbuf.Buf) (jsonbuf.Buf, Passed) {
 // Rebuild returns the prompt to write. It is valid until the next Start or Reset.
 func (f *Fitter) Rebuild() (*model.Prompt, *model.Error) {
 	d := &f.draft
+	d.Request.Allowance.Spend(d.Request.RebuildCost())
 	d.begin(false)
 	for i := 0; i < len(steps) && d.refusal == nil; i++ {
 		if s := &steps[i]; s.rebuild != nil && s.appliesTo(d) {

@@ -69,6 +69,8 @@ func recall(d *draft) []recalled {
 	})
 	if len(keys) > 0 {
 		for i, memo := range d.Memos.Recall(keys) {
+			d.Request.Allowance.AddInput(len(memo))
+			d.Request.Allowance.Spend(len(memo))
 			turns[i].memo = memo
 		}
 	}

@@ -99,7 +99,7 @@ func editToolSchemas(d *draft) {
 
 // rewrite returns a schema in another form, or "" if it is to go as it is.
 func rewrite(d *draft, form *schema.Form, root outline.Value, feature *loss.Feature) jsonbuf.Raw {
-	text := d.schemas.Rewrite(form, root)
+	text := d.schemas.Rewrite(form, root, d.Request.Allowance)
 	if text != "" {
 		d.change(feature)
 	}

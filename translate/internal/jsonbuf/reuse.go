@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/triglot-proxy/triglot/internal/poison"
+	"github.com/triglot-proxy/triglot/translate/internal/allowance"
 )
 
 // maxPooled keeps one huge request from pinning its memory in a pool.
@@ -41,7 +42,10 @@ func Roomy[T any](s []T) []T {
 }
 
 // Arena makes strings that last until its buffer is emptied.
-type Arena struct{ Buf Buf }
+type Arena struct {
+	Buf       Buf
+	Allowance *allowance.Allowance // may be nil
+}
 
 // Join returns its arguments as one text.
 func (a *Arena) Join(pieces ...Escaped) Escaped { return a.Keep(a.Buf.Add(pieces...)) }
@@ -49,7 +53,11 @@ func (a *Arena) Join(pieces ...Escaped) Escaped { return a.Keep(a.Buf.Add(pieces
 // Keep takes the result of appending text to a.Buf, and returns what was appended.
 func (a *Arena) Keep(grown Buf) Escaped {
 	added := grown[len(a.Buf):]
+	a.Allowance.Spend(2 * len(added)) // with the room that is left unused
 	a.Buf = grown
+	if len(grown) > maxPooled {
+		a.Buf = make(Buf, 0, 2*maxPooled) // growing would copy texts that still pin their first place
+	}
 	return added.AsEscaped()
 }
 

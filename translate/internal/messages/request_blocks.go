@@ -200,7 +200,7 @@ func readRareBlock(r *model.Request, role model.Role, v outline.Value, b *block)
 			readTool(r, definition)
 		}
 	case "tool_removal":
-		r.Tools = append(r.Tools, model.Tool{Name: b.input.Get("name").Text(), Removal: true})
+		r.AddTool(model.Tool{Name: b.input.Get("name").Text(), Removal: true})
 	default: // a hosted tool's call or result
 		r.OwnItems = r.OwnItems || b.id.Text().HasPrefix(searchIDPrefix)
 		r.AddText(role, model.HostedNote(&r.Arena, v))

@@ -59,7 +59,7 @@ func readTool(r *model.Request, v outline.Value) {
 	if tool.Name == "" {
 		r.Required(v, "name")
 	}
-	r.Tools = append(r.Tools, tool)
+	r.AddTool(tool)
 }
 
 func readToolField(r *model.Request, tool *model.Tool, name string, v outline.Value) {

@@ -92,3 +92,13 @@ func (o *Offer) Meant(name jsonbuf.Escaped) jsonbuf.Escaped {
 	}
 	return meant
 }
+
+// Size is the memory that o holds, if no other Offer shares its schemas.
+func (o *Offer) Size() int {
+	const perTool = 64
+	size := 0
+	for _, tool := range o.Tools {
+		size += perTool + len(tool.Name) + len(tool.Schema)
+	}
+	return size
+}

@@ -88,6 +88,19 @@ func (p *Plan) OfferTools(tools []Tool, choice Choice) {
 	}
 }
 
+// Size is the memory that p holds.
+func (p *Plan) Size() int {
+	const perAlias = 128
+	size := p.Offer.Size() + len(p.Echo)
+	for _, stop := range p.Stops {
+		size += len(stop)
+	}
+	for name, alias := range p.Aliases {
+		size += perAlias + len(name) + len(alias.Name) + len(alias.Namespace)
+	}
+	return size
+}
+
 // Reset readies p for another exchange.
 func (p *Plan) Reset() {
 	p.Offer.Reset()

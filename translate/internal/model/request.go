@@ -3,7 +3,9 @@ package model
 import (
 	"slices"
 	"strings"
+	"unsafe"
 
+	"github.com/triglot-proxy/triglot/translate/internal/allowance"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -64,9 +66,10 @@ type Request struct {
 	// request has to be rebuilt.
 	Invalid *Error
 
-	Arena    jsonbuf.Arena
-	parts    []Block
-	inResult bool
+	Allowance *allowance.Allowance // may be nil; it outlasts Reset
+	Arena     jsonbuf.Arena
+	parts     []Block
+	inResult  bool
 }
 
 // Reset readies r for another request and lets go of the last one's bytes.
@@ -74,7 +77,8 @@ func (r *Request) Reset() {
 	r.Notes.Reset()
 	*r = Request{
 		Blocks: jsonbuf.Recycled(r.Blocks), Tools: jsonbuf.Recycled(r.Tools), parts: jsonbuf.Recycled(r.parts),
-		Stops: jsonbuf.Recycled(r.Stops), Notes: r.Notes, Arena: jsonbuf.Arena{Buf: r.Arena.Buf.Emptied()},
+		Stops: jsonbuf.Recycled(r.Stops), Notes: r.Notes, Allowance: r.Allowance,
+		Arena: jsonbuf.Arena{Buf: r.Arena.Buf.Emptied(), Allowance: r.Allowance},
 	}
 }
 
@@ -86,8 +90,34 @@ func (r *Request) Field(path string) outline.Value {
 	return r.Root.Get(path)
 }
 
+// What an element takes in a list that doubles as it grows.
+const (
+	blockCost = 2 * int(unsafe.Sizeof(Block{}))
+	toolCost  = 2 * int(unsafe.Sizeof(Tool{}))
+	stopCost  = 4 * int(unsafe.Sizeof("")) // here and in the prompt
+)
+
 // Add appends a block to the conversation.
-func (r *Request) Add(b Block) { r.Blocks = append(jsonbuf.Roomy(r.Blocks), b) }
+func (r *Request) Add(b Block) {
+	r.Allowance.Spend(blockCost)
+	r.Blocks = append(jsonbuf.Roomy(r.Blocks), b)
+}
+
+// AddTool declares a tool.
+func (r *Request) AddTool(t Tool) {
+	r.Allowance.Spend(toolCost)
+	r.Tools = append(jsonbuf.Roomy(r.Tools), t)
+}
+
+// RebuildCost is the memory that fitting takes, apart from new text: copies of the
+// blocks and tools, and each tool's way back to its namespace.
+func (r *Request) RebuildCost() int {
+	cost := 2*blockCost*(len(r.Blocks)+len(r.parts)) + 2*toolCost*len(r.Tools)
+	for i := range r.Tools {
+		cost += 2 * len(r.Tools[i].Namespace)
+	}
+	return cost
+}
 
 // AddText appends a text block.
 func (r *Request) AddText(role Role, text jsonbuf.Escaped) { r.Add(Block{Role: role, Text: text}) }
@@ -95,6 +125,7 @@ func (r *Request) AddText(role Role, text jsonbuf.Escaped) { r.Add(Block{Role: r
 // AddResult appends a result that holds the blocks added since there were
 // first of them, and takes those out of the conversation.
 func (r *Request) AddResult(result Block, first int) {
+	r.Allowance.Spend(blockCost)
 	start := len(r.parts)
 	r.parts = append(jsonbuf.Roomy(r.parts), r.Blocks[first:]...)
 	clear(r.Blocks[first:])
@@ -190,7 +221,8 @@ func (r *Request) ReadLimit(v outline.Value) {
 // ReadStops reads one stop sequence or a list of them.
 func (r *Request) ReadStops(v outline.Value) {
 	if v.Text() != "" {
-		r.Stops = append(r.Stops, v.Text())
+		r.Allowance.Spend(stopCost)
+		r.Stops = append(jsonbuf.Roomy(r.Stops), v.Text())
 	}
 	for stop := range v.Elements() {
 		if r.Expect(stop, outline.String) {

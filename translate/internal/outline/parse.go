@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"unsafe"
 
+	"github.com/triglot-proxy/triglot/translate/internal/allowance"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 )
 
@@ -21,7 +23,8 @@ const (
 // Doc is the outline of one JSON text. The zero value is ready to use, and
 // parsing again reuses its memory and invalidates earlier Values.
 type Doc struct {
-	MaxDepth int
+	MaxDepth  int
+	Allowance *allowance.Allowance // may be nil
 
 	src   string
 	nodes []node // in document order; a member is its key, then its value
@@ -35,6 +38,11 @@ type node struct {
 	kind       Kind
 	escaped    bool
 }
+
+const nodeSize = int(unsafe.Sizeof(node{}))
+
+// Size is the memory that the outline takes, with the room that it is likely to have spare.
+func (d *Doc) Size() int { return len(d.nodes) * nodeSize * 3 / 2 }
 
 // SyntaxError says what is wrong with a text, and where.
 type SyntaxError struct {
@@ -106,6 +114,7 @@ func (d *Doc) scan() (offset int, problem string) {
 			if len(nodes) == MaxValues {
 				return i, fmt.Sprintf("more than %d values", MaxValues)
 			}
+			d.Allowance.Expect(2 * len(nodes) * nodeSize)
 			nodes = append(make([]node, 0, max(32, 2*len(nodes))), nodes...) // append alone would grow by a quarter
 		}
 		nodes = nodes[:len(nodes)+1]

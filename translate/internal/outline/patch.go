@@ -22,6 +22,9 @@ type edit struct {
 	removal    bool
 }
 
+// Reset forgets the edits.
+func (p *Patch) Reset() { p.edits, p.text.Buf = jsonbuf.Recycled(p.edits), p.text.Buf.Emptied() }
+
 // Empty reports whether there is nothing to apply.
 func (p *Patch) Empty() bool { return len(p.edits) == 0 }
 
@@ -88,6 +91,6 @@ func (p *Patch) Apply(dst jsonbuf.Buf, root Value) jsonbuf.Buf {
 			dst = bytes.TrimSuffix(bytes.TrimRight(dst, " \t\r\n"), []byte{','})
 		}
 	}
-	p.edits, p.text.Buf = jsonbuf.Recycled(p.edits), p.text.Buf.Emptied()
+	p.Reset()
 	return append(dst, src[done:]...)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/triglot-proxy/triglot/translate/internal/allowance"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -24,6 +25,11 @@ type Stored struct {
 
 // History reads stored turns.
 type History struct{ input, response outline.Doc }
+
+// NewHistory returns a History whose outlines count against a request's allowance.
+func NewHistory(room *allowance.Allowance) *History {
+	return &History{input: outline.Doc{Allowance: room}, response: outline.Doc{Allowance: room}}
+}
 
 // items yields a turn's input, and then its output if asked. Each item is valid
 // until the next turn is read.
@@ -85,18 +91,25 @@ func ItemNotFound(id string) *model.Error {
 // Quotable cuts an id to a size that is fit for a message.
 func Quotable(id string) string { return strings.ToValidUTF8(id[:min(len(id), 128)], "") }
 
-// ByID indexes the items of some turns.
-func (h *History) ByID(turns []Stored) map[string]jsonbuf.Raw {
+// ByID finds the items with the given ids in some turns. One that is not there is "".
+func (h *History) ByID(turns []Stored, ids []string) map[string]jsonbuf.Raw {
 	found, seen := map[string]jsonbuf.Raw{}, map[string]bool{}
+	for _, id := range ids {
+		found[id] = ""
+	}
+	delete(found, "")
 	for _, turn := range turns {
-		if !seen[turn.ID] {
-			seen[turn.ID] = true
-			for v := range h.items(turn, true) {
-				found[v.Get("id").Name()] = v.Raw()
+		if seen[turn.ID] {
+			continue
+		}
+		seen[turn.ID] = true
+		for v := range h.items(turn, true) {
+			id := v.Get("id").Name()
+			if _, wanted := found[id]; wanted {
+				found[id] = v.Raw()
 			}
 		}
 	}
-	delete(found, "")
 	return found
 }
 
@@ -127,31 +140,66 @@ func (h *History) AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []
 	return dst.Add("]}")
 }
 
-// AppendInputItems appends one page of all that the last turn of a chain was given.
-func (h *History) AppendInputItems(dst jsonbuf.Buf, chain []Stored, after string, limit int, ascending bool) jsonbuf.Buf {
-	type listed struct {
-		id  jsonbuf.Escaped
-		raw jsonbuf.Raw
-	}
-	var all []listed
-	for i, turn := range chain {
-		first := len(all)
-		for v := range h.items(turn, i < len(chain)-1) {
-			id := v.Get("id").Text()
-			if id == "" {
-				id = jsonbuf.Encoded("msg_" + strings.TrimPrefix(turn.ID, "resp_") + "i" + strconv.Itoa(len(all)-first))
+type listed struct {
+	id  jsonbuf.Escaped
+	raw jsonbuf.Raw
+}
+
+// given yields all that the last turn of a chain was given, oldest first.
+func (h *History) given(chain []Stored) iter.Seq[listed] {
+	return func(yield func(listed) bool) {
+		for i, turn := range chain {
+			number := 0
+			for v := range h.items(turn, i < len(chain)-1) {
+				id := v.Get("id").Text()
+				if id == "" {
+					id = jsonbuf.Encoded("msg_" + strings.TrimPrefix(turn.ID, "resp_") + "i" + strconv.Itoa(number))
+				}
+				if !yield(listed{id, v.Raw()}) {
+					return
+				}
+				number++
 			}
-			all = append(all, listed{id, v.Raw()})
 		}
 	}
-	if !ascending {
-		slices.Reverse(all)
+}
+
+// following returns up to count of the items that come after an id, or from the start if that is "".
+func following(items iter.Seq[listed], after jsonbuf.Escaped, count int) (page []listed) {
+	found := after == ""
+	for it := range items {
+		if found && len(page) < count {
+			page = append(page, it)
+		}
+		found = found || it.id == after
 	}
-	if i := slices.IndexFunc(all, func(it listed) bool { return it.id == jsonbuf.Encoded(after) }); i >= 0 {
-		all = all[i+1:]
-	} else if after != "" {
-		all = nil
+	return page
+}
+
+// preceding is following, for the items in reverse.
+func preceding(items iter.Seq[listed], after jsonbuf.Escaped, count int) (page []listed) {
+	found := after == ""
+	for it := range items {
+		if it.id == after {
+			found = true
+			break
+		}
+		page = append(page[max(0, len(page)-count+1):], it)
 	}
+	if !found {
+		return nil
+	}
+	slices.Reverse(page)
+	return page
+}
+
+// AppendInputItems appends one page of all that the last turn of a chain was given.
+func (h *History) AppendInputItems(dst jsonbuf.Buf, chain []Stored, after string, limit int, ascending bool) jsonbuf.Buf {
+	pick := preceding
+	if ascending {
+		pick = following
+	}
+	all := pick(h.given(chain), jsonbuf.Encoded(after), max(0, limit)+1) // one more shows that there are more
 	page := all[:max(0, min(limit, len(all)))]
 	var firstID, lastID jsonbuf.Escaped
 	dst = dst.Add(`{"object":"list","data":[`)

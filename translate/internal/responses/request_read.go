@@ -125,7 +125,7 @@ func readTools(r *model.Request, tools, namespace outline.Value) {
 			readTools(r, v.Get("tools"), v)
 		case kind == "tool_search" && v.Get("execution").Name() == "client":
 			r.Note("tools", kind)
-			r.Tools = append(r.Tools, openai.ReadTool(r, model.ToolSearch, v))
+			r.AddTool(openai.ReadTool(r, model.ToolSearch, v))
 		case kind == "tool_search":
 			r.OtherTool("hosted_tool_search")
 		case strings.HasPrefix(kind, "web_search"):
@@ -153,13 +153,13 @@ func readTool(r *model.Request, kind model.ToolKind, v outline.Value, typeName s
 	if details != v || !v.Get("type").Given() {
 		r.NoteIrregular("tools", typeName)
 	}
-	r.Tools = append(r.Tools, openai.ReadTool(r, kind, details))
+	r.AddTool(openai.ReadTool(r, kind, details))
 }
 
 func readWebSearch(r *model.Request, v outline.Value) {
 	r.Note("tools", "web_search")
 	r.Rest("tools", v, "type", "filters", "user_location", "external_web_access")
-	r.Tools = append(r.Tools, model.Tool{
+	r.AddTool(model.Tool{
 		Kind: model.WebSearch, Domains: v.Get("filters").Get("allowed_domains"), Location: v.Get("user_location"),
 		Closed: v.Get("external_web_access").Raw() == "false" || !v.Get("filters").Get("blocked_domains").Empty(),
 	})

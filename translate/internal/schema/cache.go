@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 
+	"github.com/triglot-proxy/triglot/translate/internal/allowance"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
@@ -24,15 +25,18 @@ type cached struct {
 
 // Rewrite returns a schema in a form, or "" if it is to go as it is: it fits
 // already, or is too vast to rewrite. The result borrows nothing.
-func (c *Cache) Rewrite(form *Form, schema outline.Value) jsonbuf.Raw {
+func (c *Cache) Rewrite(form *Form, schema outline.Value, room *allowance.Allowance) jsonbuf.Raw {
 	if form.Fits(schema) {
 		return ""
 	}
 	if found, ok := c.bySource[schema.Raw()]; ok && found.form.equal(form) {
+		room.Spend(len(found.text))
 		return found.text
 	}
+	room.Expect(memoryPerWork * workFor(schema))
 	entry := cached{form: *form}
 	written, _ := entry.form.Append(nil, schema)
+	room.Spend(len(written))
 	entry.text = written.AsRaw()
 	if size := len(schema.Raw()) + cap(written) + costOfSchema; size <= maxCached {
 		if c.bySource == nil || c.size+size > maxCached {

@@ -71,7 +71,16 @@ const (
 	maxDepth     = 100
 	maxKeywords  = 64 // in one schema
 	costOfSchema = 16
+
+	spareWork     = 1 << 20
+	memoryPerWork = 16 // a node takes about that many times its cost
 )
+
+// workFor is the budget for reading a schema and reshaping it.
+func workFor(schema outline.Value) int {
+	size := min(len(schema.Raw()), maxSize)
+	return min(2*(maxGrowth*size+spareBytes), 2*size+spareWork)
+}
 
 // refDepths are how many references deep to go, in the order tried.
 var refDepths = [...]int{16, 6, 3, 2, 1, 0}
@@ -87,7 +96,7 @@ func (f *Form) Append(dst jsonbuf.Buf, schema outline.Value) (_ jsonbuf.Buf, ok 
 	limit := maxGrowth*len(schema.Raw()) + spareBytes
 	refs := resolver{root: schema}
 	for _, refDepth := range refDepths {
-		work := budget(2 * limit) // to read, and to reshape
+		work := budget(workFor(schema))
 		r := reader{budget: &work, refs: &refs, refDepth: refDepth, inline: f.inlines(schema)}
 		root := r.readRoot(schema)
 		s := shaper{Form: f, budget: &work}

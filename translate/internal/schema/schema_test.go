@@ -169,15 +169,15 @@ func TestACacheTellsFormsApartAndSparesTheWork(t *testing.T) {
 	given := parse(t, `{"oneOf":[{"properties":{"a":{"type":["integer"],"minimum":1,"pattern":"(?=a)"}}}]}`)
 	for _, form := range forms {
 		want, _ := form.Append(nil, given)
-		if got := cache.Rewrite(&form, given); got != want.AsRaw() {
+		if got := cache.Rewrite(&form, given, nil); got != want.AsRaw() {
 			t.Errorf("%+v gave %s, want %s", form, got, want)
 		}
-		if allocs := testing.AllocsPerRun(100, func() { cache.Rewrite(&form, given) }); allocs > 0 {
+		if allocs := testing.AllocsPerRun(100, func() { cache.Rewrite(&form, given, nil) }); allocs > 0 {
 			t.Errorf("%+v: %v allocations for a schema that was seen before", form, allocs)
 		}
 	}
 	for i := range 20000 {
-		cache.Rewrite(&normal, parse(t, fmt.Sprintf(`{"const":%d}`, i)))
+		cache.Rewrite(&normal, parse(t, fmt.Sprintf(`{"const":%d}`, i)), nil)
 	}
 	if len(cache.bySource) >= 20000 {
 		t.Error("the cache forgets nothing")
