@@ -73,6 +73,9 @@ http {
 	t.Cleanup(func() {
 		_ = nginx.Process.Signal(syscall.SIGTERM)
 		_ = nginx.Wait()
+		if log, _ := os.ReadFile(filepath.Join(dir, "errors")); t.Failed() {
+			t.Logf("nginx logged:\n%s", log)
+		}
 	})
 	eventually(t, "nginx listens", func() bool {
 		conn, err := net.Dial("tcp", address)
