@@ -122,7 +122,8 @@ models:
 	output := gjson.Get(strings.TrimPrefix(paid.stdout, "200 OK "), "usage.output_tokens").Int()
 	contains(t, paid.stderr, fmt.Sprintf(" %d out, cost %[1]d.00, nothing", output))
 	contains(t, run("refused").stderr,
-		"1 request (1 failed)", `; the last failure: upstream bad failed with 403: no such\x1b[2J account`)
+		"1 request (1 failed)",
+		`; the last failure: upstream bad failed with 403, refusing the proxy's key: no such\x1b[2J account`)
 	contains(t, run("nothing").stderr, "warning: ", " made no request through the proxy")
 }
 
