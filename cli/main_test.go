@@ -159,6 +159,10 @@ func writeFile(t *testing.T, path, text string) string {
 // ask sends a Messages request, and returns the status and body as one string.
 func ask(client *http.Client, base, key, model string) string {
 	body := fmt.Sprintf(`{"model":%q,"max_tokens":99,"messages":[{"role":"user","content":"hello"}]}`, model)
+	return post(client, base, key, body)
+}
+
+func post(client *http.Client, base, key, body string) string {
 	request, err := http.NewRequest(http.MethodPost, base+"/v1/messages", strings.NewReader(body))
 	if err != nil {
 		return err.Error()

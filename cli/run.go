@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,8 +24,8 @@ const lastReply = 200 * time.Millisecond
 type runOptions struct {
 	settings
 
-	smallModel string
-	logFile    string
+	side    config.SideModels
+	logFile string
 }
 
 func newRunCommand() *cobra.Command {
@@ -39,7 +40,7 @@ agents get what they need besides, and no file of theirs is changed:
 
 TOOL gets a one-off key in place of any vendor's, and never sees the upstream's.
 That one comes from TRIGLOT_UPSTREAM_KEY or the config file.`,
-		Example: `  triglot run --upstream ollama --model qwen3 -- claude
+		Example: `  triglot run --upstream ollama -- claude
   TRIGLOT_UPSTREAM_KEY=sk-ant-... triglot run --upstream anthropic --model claude-opus-5 -- codex
   triglot run --config config.yaml --model smart -- opencode
   triglot run --upstream vllm -- python app.py`,
@@ -54,7 +55,9 @@ That one comes from TRIGLOT_UPSTREAM_KEY or the config file.`,
 	o.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // whatever follows the tool's name is the tool's
-	flags.StringVar(&o.smallModel, "small-model", "", "the `name` of the model for the agent's background calls")
+	flags.StringVar(&o.side.Small, "small-model", "", "the `name` of the model for the agent's background calls")
+	flags.StringVar(&o.side.Vision, "vision-model", "", "the `name` of the model for requests that hold images")
+	flags.StringVar(&o.side.Search, "search-model", "", "the `name` of the model for the agent's web searches")
 	flags.StringVar(&o.logFile, "log-file", "", "append the proxy's log to this `file`")
 	return cmd
 }
@@ -68,17 +71,43 @@ func (o *runOptions) run(cmd *cobra.Command, command []string) error {
 	if _, err := exec.LookPath(command[0]); err != nil { // before any upstream is asked
 		return cannotStart(cmd, err)
 	}
-	if a := agent.Find(command[0]); a != nil {
-		if err := choice.settle(a, a.AskedModel(command[1:])); err != nil {
+	known, side := agent.Find(command[0]), o.side
+	if known != nil {
+		if err := choice.settle(cmd.Context(), known, known.AskedModel(command[1:])); err != nil {
 			return err
+		}
+		if side.Search != "" && !known.SearchesApart {
+			cmd.PrintErrf("triglot: --search-model is not used: %s makes no separate request to search\n",
+				known.Program)
+			side.Search = ""
 		}
 	}
 
-	key := "triglot-" + rand.Text()
-	private := choice.config.Private(key, o.smallModel)
-	told := choice.describe(private, o.smallModel, int(o.contextWindow))
-	told.Key = key
+	told := &agent.Proxy{
+		Key: "triglot-" + rand.Text(), Secrets: secretsOf(choice.config),
+		Main: agent.Model{Name: choice.name}, Small: agent.Model{Name: side.Small},
+	}
+	if !choice.byFlag {
+		told.Tiers = tiers(choice.config.Models)
+	}
+	private, err := choice.config.Private(told.Key, side)
+	if err != nil {
+		return usageError{err}
+	}
+	if known != nil {
+		if err := describeModels(cmd.Context(), private, told); err != nil {
+			return err
+		}
+	}
 	return o.serveTool(cmd, command, private, told)
+}
+
+func secretsOf(cfg *config.Config) []string {
+	secrets := slices.Clone(cfg.Keys)
+	for _, u := range cfg.Upstreams {
+		secrets = append(secrets, u.Secrets...)
+	}
+	return secrets
 }
 
 // serveTool serves for as long as the tool runs.

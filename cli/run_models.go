@@ -2,14 +2,16 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
+
+	"github.com/triglot-proxy/triglot/proxy"
 
 	"github.com/triglot-proxy/triglot/cli/internal/agent"
 	"github.com/triglot-proxy/triglot/proxy/config"
-	"github.com/triglot-proxy/triglot/translate"
 )
 
 // A modelChoice is the model that a tool starts with, and the configuration that serves it.
@@ -36,10 +38,8 @@ func (o *runOptions) loadChoice() (*modelChoice, error) {
 			return nil, err
 		}
 	}
-	for _, name := range []string{c.name, o.smallModel} {
-		if name != "" && c.config.Model(name) == nil {
-			return nil, unknownModel(name)
-		}
+	if c.config.Model(c.name) == nil {
+		return nil, unknownModel(c.name)
 	}
 	return c, nil
 }
@@ -53,72 +53,44 @@ func (c *modelChoice) force(name string) (err error) {
 	return err
 }
 
-// settle takes into account the model that an agent's own arguments ask for.
-func (c *modelChoice) settle(a *agent.Agent, asked string) error {
+// settle finds a known agent its model, if the flags and the config have not. Asked is what its own arguments name.
+func (c *modelChoice) settle(ctx context.Context, a *agent.Agent, asked string) error {
 	switch published := c.config.Passthrough == nil; {
-	case asked == "":
-	case published && c.config.Model(asked) != nil:
+	case published && asked != "" && c.config.Model(asked) != nil:
 		c.name = asked
-	case a.HasDefault(): // it has words of its own for models, such as "opus"
-	case published:
+	case published && asked != "" && !a.HasDefault(): // the others have words of their own, such as "opus"
 		return unknownModel(asked)
-	case c.name == "":
+	case c.name != "":
+	case asked != "" && !a.HasDefault():
 		return c.force(asked)
+	default:
+		name, err := chooseModel(&proxy.Discover(ctx, c.config, "")[0], a, asked)
+		if err != nil {
+			return err
+		}
+		return c.force(name)
 	}
 	return nil
 }
 
-// describe returns what a tool is told of the models that served serves.
-func (c *modelChoice) describe(served *config.Config, small string, window int) *agent.Proxy {
-	describe := func(name string) agent.Model {
-		m := describeModel(served.Model(name), name)
-		m.Window = cmp.Or(window, m.Window)
-		return m
+// chooseModel picks among a server's models. It returns "" where the agent's own choice will do.
+func chooseModel(server *proxy.Discovery, a *agent.Agent, asked string) (string, error) {
+	lists := func(is func(id string) bool) bool {
+		return slices.ContainsFunc(server.Models, func(m proxy.ServedModel) bool { return is(m.ID) })
 	}
-	told := &agent.Proxy{Main: describe(c.name), Secrets: slices.Clone(c.config.Keys)}
-	for _, u := range served.Upstreams {
-		told.Secrets = append(told.Secrets, u.Secrets...)
+	switch {
+	case server.Problem != "":
+		return "", errors.New(printable(server.Upstream + " " + server.Problem))
+	case len(server.Models) > 1 && lists(a.Owns), server.Server == "" && server.Models == nil && a.HasDefault():
+		return "", nil
+	case lists(func(id string) bool { return id == asked || id == asked+":latest" }):
+		return asked, nil
+	case server.LikelyModel() != "":
+		return server.LikelyModel(), nil
+	case len(server.Models) == 0:
+		return "", usageError{fmt.Errorf("%s lists no models: add one there, or name one with --model",
+			server.Upstream)}
 	}
-	if small != "" {
-		told.Small = describe(small)
-	}
-	for _, m := range served.Models {
-		told.Others = append(told.Others, describe(m.ID))
-	}
-	if !c.byFlag {
-		told.Tiers = tiers(c.config.Models)
-	}
-	return told
-}
-
-// describeModel counts media and search that any target takes, since a request that has them finds that target.
-func describeModel(m *config.Model, name string) agent.Model {
-	told := agent.Model{Name: name}
-	for i, t := range m.Targets {
-		p := t.Profile(cmp.Or(t.Model, name))
-		if i == 0 {
-			told.Format, told.Window, told.MaxOutput = t.Upstream.Format, p.ContextWindow, p.MaxOutput
-			told.Reasoning = p.Reasons || len(p.Efforts) > 0
-		}
-		told.Images, told.Files = told.Images || p.Images, told.Files || p.Files
-		told.Search = told.Search || p.WebSearch && hostsSearch(t.Upstream.Format)
-	}
-	return told
-}
-
-func hostsSearch(f translate.Format) bool { return f == translate.Messages || f == translate.Responses }
-
-// tiers gives each of Claude Code's tiers to the first model that has the tier's name in its id or an alias.
-func tiers(published []*config.Model) map[string]string {
-	found := map[string]string{}
-	for _, tier := range agent.Tiers {
-		mentions := func(name string) bool { return strings.Contains(strings.ToLower(name), tier) }
-		i := slices.IndexFunc(published, func(m *config.Model) bool {
-			return mentions(m.ID) || slices.ContainsFunc(m.Aliases, mentions)
-		})
-		if i >= 0 {
-			found[tier] = published[i].ID
-		}
-	}
-	return found
+	return "", usageError{fmt.Errorf("%s has several models, so name one with --model: %s",
+		server.Upstream, printable(server.ListModels()))}
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,7 +30,8 @@ func tool(t *testing.T, act string) []string {
 	return []string{"--", self, "as-tool", act}
 }
 
-// actAsTool waits to be interrupted, or else asks for the model that act names, if any, and prints its environment.
+// actAsTool waits to be interrupted, or else sends the request that act is, or asks for the
+// model that it names, or does nothing. Then it prints its environment.
 func actAsTool(act string) int {
 	if act == "wait" {
 		interrupt := make(chan os.Signal, 1)
@@ -43,7 +43,9 @@ func actAsTool(act string) int {
 		}
 		return interruptedStatus
 	}
-	if act != "nothing" {
+	if strings.HasPrefix(act, "{") {
+		fmt.Println(post(http.DefaultClient, os.Getenv("ANTHROPIC_BASE_URL"), os.Getenv("ANTHROPIC_API_KEY"), act))
+	} else if act != "nothing" {
 		fmt.Println(ask(http.DefaultClient, os.Getenv("ANTHROPIC_BASE_URL"), os.Getenv("ANTHROPIC_API_KEY"), act))
 	}
 	fmt.Println(strings.Join(os.Environ(), "\n"))
@@ -122,44 +124,6 @@ models:
 	output := gjson.Get(strings.TrimPrefix(paid.stdout, "200 OK "), "usage.output_tokens").Int()
 	contains(t, paid.stderr, fmt.Sprintf(" %d out, cost %[1]d.00, nothing", output))
 	contains(t, run("refused").stderr,
-		"1 request (1 failed)",
-		`; the last failure: upstream bad failed with 403, refusing the proxy's key: no such\x1b[2J account`)
+		"1 request (1 failed)", "; the last failure: upstream bad failed with 403", `: no such\x1b[2J account`)
 	contains(t, run("nothing").stderr, "warning: ", " made no request through the proxy")
-}
-
-// runAgent runs the test binary under an agent's name. It only prints its environment.
-func runAgent(t *testing.T, name string, flags []string, args ...string) outcome {
-	t.Helper()
-	program := filepath.Join(t.TempDir(), name+".exe")
-	if err := os.Symlink(tool(t, "")[1], program); err != nil {
-		t.Skip(err)
-	}
-	return invoke("", slices.Concat([]string{"run"}, flags, []string{"--", program}, args)...)
-}
-
-func TestClaudeCodesTiersGoToPublishedModels(t *testing.T) {
-	file := writeFile(t, filepath.Join(t.TempDir(), "c.yaml"), fmt.Sprintf(`
-upstreams: {a: %q}
-models:
-  usual: {aliases: ["*"], targets: {model: demo}}
-  deep: {aliases: [Claude-Opus-*], targets: {model: demo}}
-  haiku: {targets: {model: demo}}`, scriptedUpstream(t)))
-	contains(t, runAgent(t, "claude", []string{"-c", file}).stdout,
-		"ANTHROPIC_MODEL=usual\n", "OPUS_MODEL=deep\n", "SONNET_MODEL=usual\n", "HAIKU_MODEL=haiku\n")
-	contains(t, runAgent(t, "claude", []string{"-c", file, "-m", "usual"}).stdout,
-		"OPUS_MODEL=usual\n", "HAIKU_MODEL=usual\n")
-}
-
-func TestAnAgentIsToldWhatEachModelTakes(t *testing.T) {
-	file := writeFile(t, filepath.Join(t.TempDir(), "c.yaml"), fmt.Sprintf(`
-upstreams: {a: %q}
-models:
-  eye: {context_window: 200000, targets: {model: demo}}
-  text: {context_window: 8000, targets: {model: demo, profile: {images: false, files: false}}}`, scriptedUpstream(t)))
-	environment := runAgent(t, "opencode", []string{"-c", file}, "-m", "text").stdout
-	_, told, _ := strings.Cut(environment, "OPENCODE_CONFIG_CONTENT=")
-	got := gjson.Get(told, "[model,provider.triglot.models.@values.#.[limit.context,modalities.input]]").Raw
-	if want := `["triglot/text",[[200000,["text","image","pdf"]],[8000,["text"]]]]`; got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
 }

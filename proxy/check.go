@@ -98,13 +98,18 @@ type check struct {
 	found   Discovery
 }
 
-func (k *check) run(ctx context.Context, cfg *config.Config) Finding {
+// open readies the link, which the caller closes.
+func (k *check) open(ctx context.Context, cfg *config.Config) {
 	timeouts := cfg.Timeouts
 	timeouts.Idle = min(timeouts.Idle, checkTimeout)
 	k.link.Open(relay.Ends{
 		Client: &backend.Client{Conn: backend.ConnOf(ctx)}, Sink: new(relay.Buffer),
 		Share: &buffer.Share{Budget: new(buffer.Budget)}, Limits: &cfg.Limits, Timeouts: &timeouts,
 	}, clock.Now())
+}
+
+func (k *check) run(ctx context.Context, cfg *config.Config) Finding {
+	k.open(ctx, cfg)
 	defer k.link.Close()
 
 	subject := cmp.Or(k.route, route.New(k.backend, &config.Target{Upstream: k.backend.Upstream}, ""))
@@ -145,8 +150,8 @@ func (k *check) try() *fault.Failure {
 
 // describeModels is for an upstream with no model to try.
 func (k *check) describeModels(ctx context.Context, cfg *config.Config) []Detail {
-	details := []Detail{{"models", listModels(k.found.Models)}}
-	name := likelyModel(k.found.Models)
+	details := []Detail{{"models", k.found.ListModels()}}
+	name := k.found.LikelyModel()
 	if name == "" {
 		return details
 	}
@@ -265,7 +270,7 @@ func (k *check) knownModels() string {
 	if len(k.found.Models) == 0 {
 		return ""
 	}
-	return " It lists " + listModels(k.found.Models) + "."
+	return " It lists " + k.found.ListModels() + "."
 }
 
 func explainTransport(b *backend.Backend, err error) string {

@@ -1,10 +1,7 @@
 package proxy
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -70,27 +67,4 @@ func describeCall(reply []byte, failure *fault.Failure) Detail {
 		d.Value = "the model answered without one, so it may not suit an agent"
 	}
 	return d
-}
-
-// likelyModel returns a server's only model, or its only loaded one, or "".
-func likelyModel(models []ServedModel) string {
-	if len(models) > 1 {
-		models = slices.DeleteFunc(slices.Clone(models), func(m ServedModel) bool { return !m.Loaded })
-	}
-	if len(models) != 1 {
-		return ""
-	}
-	return models[0].ID
-}
-
-func listModels(models []ServedModel) string {
-	const most = 10
-	var names []string
-	for _, m := range models[:min(len(models), most)] {
-		names = append(names, fault.Clip(m.ID))
-	}
-	if len(models) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(models)-most))
-	}
-	return cmp.Or(strings.Join(names, ", "), "none listed")
 }

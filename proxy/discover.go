@@ -3,6 +3,9 @@ package proxy
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +31,8 @@ type Discovery struct {
 
 	// Profile is the built-in one, overlaid with the server's answer, and that with the config.
 	Profile profile.Profile
+
+	keyRefused bool // when it was asked for its list
 }
 
 // A ServedModel is one that a server lists, and that is not known only to embed.
@@ -39,6 +44,13 @@ type ServedModel struct {
 // Discover asks about each target of the model that clients reach by name, which may be "" if
 // the config passes any name on. It generates nothing, and takes at most five seconds.
 func Discover(ctx context.Context, cfg *config.Config, name string) []Discovery {
+	return discoverTargets(ctx, cfg, name, discoverRoute)
+}
+
+func discoverTargets(
+	ctx context.Context, cfg *config.Config, name string,
+	discover func(context.Context, *config.Config, *route.Route) Discovery,
+) []Discovery {
 	m := cfg.Model(name)
 	if m == nil {
 		return nil
@@ -52,7 +64,7 @@ func Discover(ctx context.Context, cfg *config.Config, name string) []Discovery 
 	found := make([]Discovery, len(routes))
 	var group sync.WaitGroup
 	for i, r := range routes {
-		group.Go(func() { found[i] = discoverRoute(ctx, cfg, r) })
+		group.Go(func() { found[i] = discover(ctx, cfg, r) })
 	}
 	group.Wait()
 	return found
@@ -77,5 +89,32 @@ func discoverRoute(ctx context.Context, cfg *config.Config, r *route.Route) Disc
 	if f := survey.Failure; f != nil && !f.Is(fault.Upstream) {
 		d.Problem = explainTransport(b, cmp.Or(ctx.Err(), f.Err))
 	}
+	d.keyRefused = survey.Failure != nil && refusesKey(survey.Failure)
 	return d
+}
+
+// LikelyModel returns the server's only model, or its only loaded one, or "".
+func (d *Discovery) LikelyModel() string {
+	models := d.Models
+	if len(models) > 1 {
+		models = slices.DeleteFunc(slices.Clone(models), func(m ServedModel) bool { return !m.Loaded })
+	}
+	if len(models) != 1 {
+		return ""
+	}
+	return models[0].ID
+}
+
+// ListModels names the first few of the server's models.
+func (d *Discovery) ListModels() string {
+	const most = 20
+	models := d.Models
+	var names []string
+	for _, m := range models[:min(len(models), most)] {
+		names = append(names, fault.Clip(m.ID))
+	}
+	if len(models) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(models)-most))
+	}
+	return cmp.Or(strings.Join(names, ", "), "none listed")
 }

@@ -120,7 +120,7 @@ func (t *translation) route() *fault.Failure {
 	r := t.request
 	var room [4]*route.Route
 	routes := r.setup.routes.AppendRoutes(room[:0], t.model, t.parsed.Model())
-	routes, f := r.owner().Holders(&t.recalled, routes)
+	routes, f := r.owner().Holders(&t.recalled, route.OnDuty(routes, t.parsed))
 	if f != nil {
 		return f
 	}

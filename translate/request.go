@@ -2,6 +2,7 @@ package translate
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -146,6 +147,25 @@ func (r *Request) Stream() bool { return r.state.read.Stream && r.state.read.Ope
 
 // Choices is how many replies the client asked for: at least one.
 func (r *Request) Choices() int { return max(1, r.state.read.Choices) }
+
+// HoldsImages reports whether there is an image anywhere in the conversation, tool results included.
+func (r *Request) HoldsImages() bool {
+	isImage := func(b model.Block) bool { return b.Kind == model.Image }
+	return slices.ContainsFunc(r.state.read.Blocks, func(b model.Block) bool {
+		return isImage(b) || slices.ContainsFunc(b.Parts, isImage)
+	})
+}
+
+// IsWebSearch reports whether the request is made to search: a hosted web search is its only tool, or is forced.
+func (r *Request) IsWebSearch() bool {
+	tools, choice := r.state.read.Tools, &r.state.read.Choice
+	i := slices.IndexFunc(tools, func(t model.Tool) bool { return t.Kind == model.WebSearch })
+	if i < 0 {
+		return false
+	}
+	named := choice.Kind == model.WebSearch || choice.Name != "" && choice.Name == tools[i].Name
+	return len(tools) == 1 || choice.Forced() && named
+}
 
 // How much of a prompt's text an estimate looks at.
 const (

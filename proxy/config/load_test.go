@@ -262,7 +262,10 @@ func TestSecretsAreFoundWhereverTheyAreSet(t *testing.T) {
 
 func TestPrivateServesOneKeyAndTheSmallModel(t *testing.T) {
 	shared := mustLoad(t, oneUpstream+"keys: [team]\nstore: t.db\nadmin_listen: 9484", nil, vars{"model": "big"})
-	c := shared.Private("once", "small")
+	c, err := shared.Private("once", SideModels{Small: "small"})
+	if err != nil {
+		t.Fatal(err)
+	}
 	equal(t, "keys", c.Keys, []string{"once"})
 	equal(t, "store and admin", c.Store+c.AdminListen, "")
 	equal(t, "small", c.Model("small").Targets[0].Model, "small")

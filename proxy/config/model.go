@@ -27,10 +27,21 @@ type Target struct {
 	Model     string               // the upstream's name for it; "" sends the client's
 	Overrides []translate.Override // the upstream's, then the target's own
 	Price     *Price               // its own, or else the model's; nil if it has none
+	Duty      Duty                 // General, but for the targets that Private adds
 
 	limits  tokenLimits
 	profile *yaml.Node
 }
+
+// A Duty is the kind of request that a target is for.
+type Duty uint8
+
+// The duties.
+const (
+	General Duty = iota // whatever no other target of the model is for
+	Vision              // requests that hold images
+	Search              // web searches
+)
 
 // tokenLimits are a model's configured limits; zero leaves the profile's.
 type tokenLimits struct{ contextWindow, maxOutput, defaultOutput int }
@@ -45,6 +56,8 @@ func (t *Target) Profile(model string) profile.Profile {
 // ProfileGiven is Profile for a server that has been asked. Its answer comes just after the built-in profile.
 func (t *Target) ProfileGiven(model, dialect string, answer func(*profile.Profile)) profile.Profile {
 	p := profile.For(dialect, model)
+	// Whoever names a model for a duty says that it can do it, and only its server knows better.
+	p.Images, p.WebSearch = p.Images || t.Duty == Vision, p.WebSearch || t.Duty == Search
 	answer(&p)
 	if half := protocol.Upstream(t.Upstream.Format); half != nil && half.KeyHeader != "" {
 		p.KeyHeader = "" // a dialect's header stands in for a bearer token: Claude on Azure takes its usual one

@@ -53,6 +53,18 @@ func (x *index) add(name string, m *Model) (other *Model) {
 	return nil
 }
 
+// leadingTo returns an index of the same names, in which each model is replaced.
+func (x *index) leadingTo(replacements map[*Model]*Model) index {
+	replaced := index{exact: map[string]*Model{}}
+	for name, m := range x.exact {
+		replaced.exact[name] = replacements[m]
+	}
+	for _, p := range x.patterns {
+		replaced.patterns = append(replaced.patterns, pattern{p.glob, replacements[p.model]})
+	}
+	return replaced
+}
+
 func isPattern(name string) bool { return strings.ContainsAny(name, "*?") }
 
 func appendFolded(dst []byte, name string) []byte {

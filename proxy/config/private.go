@@ -1,11 +1,21 @@
 package config
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// SideModels take some of a program's requests from the model that it asks for. Any may be empty.
+type SideModels struct {
+	Small  string // reaches the upstream as itself even where every name leads to one model
+	Vision string // takes the requests that hold images
+	Search string // takes web searches
+}
+
 // Private returns the configuration as it serves one local program: behind
 // the given key alone, over plain HTTP, and with its state in memory.
-//
-// Where every name leads to one upstream model, smallModel still reaches the
-// upstream as itself, for an agent's background calls. It may be empty.
-func (c *Config) Private(key, smallModel string) *Config {
+func (c *Config) Private(key string, side SideModels) (*Config, error) {
 	p := *c
 	p.Keys, p.KeyRequired = []string{key}, true
 	p.AdminListen, p.Certificate, p.ClientCAs, p.Store = "", nil, nil, ""
@@ -13,16 +23,74 @@ func (c *Config) Private(key, smallModel string) *Config {
 		inMemory := defaults().Limits
 		p.Limits.StoredResponses, p.Limits.ReasoningCache = inMemory.StoredResponses, inMemory.ReasoningCache
 	}
-	if c.Passthrough != nil && c.Passthrough.Targets[0].Model != "" && smallModel != "" {
-		forced := c.Passthrough.Targets[0]
-		main := &Model{ID: forced.Model, Targets: []*Target{forced}}
-		p.Passthrough, p.Models = nil, []*Model{main}
-		p.names.add(main.ID, main)
-		p.names.add(anyName, main)
-		small := &Model{ID: smallModel, Targets: []*Target{forced.Upstream.target(smallModel)}}
-		if p.names.add(small.ID, small) == nil {
-			p.Models = append(p.Models, small)
+	if side.Small != "" {
+		if c.Model(side.Small) == nil {
+			return nil, fmt.Errorf("unknown model: %s", side.Small)
 		}
+		p.exempt(side.Small)
 	}
-	return &p
+	vision, err := c.targetsFor(side.Vision, Vision)
+	if err != nil {
+		return nil, err
+	}
+	search, err := c.targetsFor(side.Search, Search)
+	if err != nil {
+		return nil, err
+	}
+	p.addTargets(slices.Concat(vision, search))
+	return &p, nil
+}
+
+// exempt lets one name through where every name leads to one upstream model.
+func (c *Config) exempt(name string) {
+	if c.Passthrough == nil || c.Passthrough.Targets[0].Model == "" {
+		return
+	}
+	forced := c.Passthrough.Targets[0]
+	main := &Model{ID: forced.Model, Targets: []*Target{forced}}
+	c.Passthrough, c.Models = nil, []*Model{main}
+	c.names.add(main.ID, main)
+	c.names.add(anyName, main)
+	exempted := &Model{ID: name, Targets: []*Target{forced.Upstream.target(name)}}
+	if c.names.add(exempted.ID, exempted) == nil {
+		c.Models = append(c.Models, exempted)
+	}
+}
+
+// targetsFor returns targets that have a duty: those of a published model, or else one on the only upstream.
+func (c *Config) targetsFor(name string, duty Duty) ([]*Target, error) {
+	var targets []*Target
+	switch m := c.Model(name); {
+	case name == "":
+	case m != nil && m.ID != "":
+		targets = slices.Clone(m.Targets)
+	case m != nil || len(c.Upstreams) == 1:
+		targets = []*Target{c.Upstreams[0].target(name)}
+	default:
+		return nil, fmt.Errorf("unknown model: %s", name)
+	}
+	for i, t := range targets {
+		targets[i] = new(*t)
+		targets[i].Model, targets[i].Duty = cmp.Or(t.Model, name), duty
+	}
+	return targets, nil
+}
+
+// addTargets replaces each model by a copy that has more targets.
+func (c *Config) addTargets(more []*Target) {
+	extended := func(m *Model) *Model {
+		m = new(*m)
+		m.Targets = slices.Concat(m.Targets, more)
+		return m
+	}
+	if c.Passthrough != nil {
+		c.Passthrough = extended(c.Passthrough)
+	}
+	copies := map[*Model]*Model{}
+	c.Models = slices.Clone(c.Models)
+	for i, m := range c.Models {
+		c.Models[i] = extended(m)
+		copies[m] = c.Models[i]
+	}
+	c.names = c.names.leadingTo(copies)
 }

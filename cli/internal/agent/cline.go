@@ -28,7 +28,10 @@ func wireCline(l *Launch) error {
 		"version": 1, "lastUsedProvider": id,
 		"providers": object{id: object{
 			"updatedAt": time.Now().UTC().Format(time.RFC3339),
-			"settings":  object{"provider": id, "baseUrl": p.openAIURL(), "apiKey": p.Key, "model": m.Name},
+			"settings": object{
+				"provider": id, "baseUrl": p.openAIURL(), "apiKey": p.Key,
+				"model": m.Name, "contextWindow": m.windowOrAssumed(), "maxTokens": m.outputLimit(),
+			},
 		}},
 	})
 	if err != nil {

@@ -27,15 +27,17 @@ func wireContinue(l *Launch) error {
 
 	var models []object
 	for _, m := range p.models() {
-		entry := object{
+		limits := object{"maxTokens": m.outputLimit()}
+		if m.Window > 0 {
+			limits["contextLength"] = m.Window
+		}
+		models = append(models, object{
 			"name": m.Name, "model": m.Name, "provider": "openai", "apiBase": p.openAIURL(), "apiKey": p.Key,
 			"roles":        []string{"chat", "edit", "apply"},
 			"capabilities": appendIf([]string{"tool_use"}, "image_input", m.Images),
-		}
-		if m.Window > 0 {
-			entry["defaultCompletionOptions"] = object{"contextLength": m.Window, "maxTokens": m.outputLimit()}
-		}
-		models = append(models, entry)
+
+			"defaultCompletionOptions": limits,
+		})
 	}
 	settings["models"] = models
 	text, err = yaml.Marshal(settings)

@@ -23,8 +23,8 @@ func wireCopilot(l *Launch) error {
 	}
 	if m.Window > 0 {
 		l.env.set(family+"MAX_PROMPT_TOKENS", strconv.Itoa(m.Window-m.outputLimit()))
-		l.env.set(family+"MAX_OUTPUT_TOKENS", strconv.Itoa(m.outputLimit()))
 	}
+	l.env.set(family+"MAX_OUTPUT_TOKENS", strconv.Itoa(m.outputLimit()))
 	// Otherwise it signs in to GitHub, whose services it then uses beside the provider.
 	l.env.set("COPILOT_OFFLINE", cmp.Or(l.env.get("COPILOT_OFFLINE"), "true"))
 	return nil

@@ -72,7 +72,8 @@ func TestCodexsCatalogueMakesRoomForALargeWindow(t *testing.T) {
 		"models.#.max_context_window": "[1000000,9]", "models.0.tool_mode": "code_mode_only",
 	})
 	hasValues(t, codexCatalogue(bundled, Model{Name: "q3.5", Window: 1e6}).json, map[string]string{
-		"models.#.max_context_window": "[9,9,1000000]", "models.2.slug": "q3.5", "models.2.base_instructions": "Be brief.",
+		"models.#.max_context_window": "[9,9,1000000]", "models.2.slug": "q3.5",
+		"models.2.base_instructions": "Be brief.",
 	})
 }
 
@@ -82,11 +83,13 @@ func TestOpenCodeKnowsOnlyTheProxyAndWhatEachModelTakes(t *testing.T) {
 	p.Small, p.Others = Model{Name: "tiny"}, []Model{{Name: "eye", Images: true, MaxOutput: 4096}}
 	l := prepare(t, p, []string{"opencode"}, variable+`={"share":"disabled", /* mine */}`)
 	hasValues(t, l.env.get(variable), map[string]string{
-		"share": "disabled", "enabled_providers": `["triglot"]`, "model": "triglot/org/q3.5", "small_model": "triglot/tiny",
+		"share": "disabled", "enabled_providers": `["triglot"]`, "model": "triglot/org/q3.5",
+		"small_model":              "triglot/tiny",
 		"provider.triglot.npm":     "@ai-sdk/anthropic",
 		"provider.triglot.options": `{"apiKey":"` + testKey + `","baseURL":"` + testURL + `/v1"}`,
 		// With its usual output limit, it would compact on every turn.
-		`provider.triglot.models.org/q3\.5.limit`:            `{"context":32768,"output":8192}`,
+		`provider.triglot.models.org/q3\.5.limit`: `{"context":32768,"output":8192}`,
+
 		`provider.triglot.models.org/q3\.5.modalities.input`: `["text"]`,
 		"provider.triglot.models.eye.modalities.input":       `["text","image"]`,
 		"provider.triglot.models.eye.limit.output":           "4096",
@@ -100,11 +103,13 @@ func TestQwenCodeKeepsTheAdministratorsSettings(t *testing.T) {
 		"QWEN_CODE_SYSTEM_SETTINGS_PATH="+system)
 	hasArguments(t, l, "--auth-type", "openai", "--model", "m", "-p", "hi")
 	hasVariables(t, l, map[string]string{
-		"QWEN_CODE_SYSTEM_SETTINGS_PATH": filepath.Join(l.folder, "settings.json"), "QWEN_CODE_MAX_OUTPUT_TOKENS": "10000",
+		"QWEN_CODE_SYSTEM_SETTINGS_PATH": filepath.Join(l.folder, "settings.json"),
+		"QWEN_CODE_MAX_OUTPUT_TOKENS":    "10000",
 		"QWEN_CODE_SYSTEM_DEFAULTS_PATH": filepath.Join(filepath.Dir(system), "system-defaults.json"),
 	})
 	hasValues(t, l.read(t, "settings.json"), map[string]string{
-		"tools.sandbox": "true", "modelProviders.@keys": `["openai"]`, "modelProviders.openai.0.baseUrl": testURL + "/v1",
+		"tools.sandbox": "true", "modelProviders.@keys": `["openai"]`,
+		"modelProviders.openai.0.baseUrl":          testURL + "/v1",
 		"modelProviders.openai.0.generationConfig": `{"contextWindowSize":40000,"modalities":{"image":false,"pdf":false}}`,
 	})
 }
@@ -126,7 +131,8 @@ func TestPiGetsAModelsNameAsText(t *testing.T) {
 		"--provider", "triglot", "--model", name, "--models", "triglot/**")
 	_, settings, _ := strings.Cut(l.read(t, "triglot.js"), `pi.registerProvider("triglot", `)
 	hasValues(t, settings, map[string]string{
-		"apiKey": testKey, "models.0.id": name, "models.0.baseUrl": testURL + "/v1", "models.0.input": `["text","image"]`,
+		"apiKey": testKey, "models.0.id": name, "models.0.baseUrl": testURL + "/v1",
+		"models.0.input": `["text","image"]`,
 	})
 	hasVariables(t, l, map[string]string{"ANTHROPIC_API_KEY": "", "OPENAI_API_KEY": ""})
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/modellist"
 )
 
+// LlamaCpp is the dialect of llama.cpp's server.
+const LlamaCpp = "llamacpp"
+
 // A kind is a program that serves models, and that says more than a list of them.
 type kind struct {
 	dialect string
@@ -22,7 +25,7 @@ type kind struct {
 
 var kinds = []*kind{
 	{Ollama, ownedByOllama, surveyOllama, describeOllama},
-	{"llamacpp", ownedBy("llamacpp"), surveyLlamaCpp, describeAnyName},
+	{LlamaCpp, ownedBy(LlamaCpp), surveyLlamaCpp, describeAnyName},
 	{"lmstudio", ownedBy("organization_owner"), surveyLMStudio, describeListed},
 	{"vllm", ownedBy("vllm"), surveyVLLM, describeExactName},
 	{"sglang", ownedBy("sglang"), surveySGLang, describeAnyName},
@@ -125,7 +128,7 @@ func surveySGLang(q *questioner, listed []modellist.Entry) ([]Model, bool) {
 func surveyLlamaCpp(q *questioner, listed []modellist.Entry) ([]Model, bool) {
 	props, models := q.getOptional("/props"), readList(listed)
 	settings := props.Get("default_generation_settings")
-	if !settings.Exists() && !slices.ContainsFunc(listed, ownedBy("llamacpp")) {
+	if !settings.Exists() && !slices.ContainsFunc(listed, ownedBy(LlamaCpp)) {
 		return nil, false
 	}
 	if len(models) == 0 {

@@ -85,8 +85,12 @@ func (p *Plan) Answered(r *Route) {
 	}
 }
 
-// FailsOver reports whether the model has more than one target. With one, the SDKs' own retries serve.
-func (p *Plan) FailsOver() bool { return p.model != nil && len(p.model.Targets) > 1 }
+// FailsOver reports whether the model has another target for the request. If not, the SDKs' own retries serve.
+func (p *Plan) FailsOver() bool {
+	return p.model != nil && slices.ContainsFunc(p.model.Targets, func(t *config.Target) bool {
+		return t != p.Primary.Target && t.Duty == p.Primary.Target.Duty
+	})
+}
 
 // Heard notes how long r took to send a stream's first event, or a whole reply.
 func (p *Plan) Heard(r *Route, waited time.Duration, stream bool) { r.giveUps.heard(waited, stream) }
