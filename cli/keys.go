@@ -1,13 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +11,8 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/store"
 )
+
+const maxUsageDays = 36_600
 
 // keysCommand holds what the subcommands of `triglot keys` share.
 type keysCommand struct{ settings settings }
@@ -29,12 +27,14 @@ a second. A proxy that has a store requires a key.`,
 		Example: `  triglot keys add ann --balance 10 --config config.yaml
   triglot keys add ci --balance 5 --models fast --rate 60 --config config.yaml
   triglot keys topup ann --balance 2.50 --config config.yaml
-  triglot keys list --config config.yaml`,
+  triglot keys set ann --monthly 20 --expires 90d --config config.yaml
+  triglot keys list --config config.yaml
+  triglot keys usage --days 7 --json --config config.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	k.settings.addConfigFlag(cmd.PersistentFlags())
-	cmd.AddCommand(k.add(), k.list(), k.topUp(), k.rotate(), k.revoke())
+	cmd.AddCommand(k.add(), k.set(), k.list(), k.usage(), k.topUp(), k.rotate(), k.revoke())
 	return cmd
 }
 
@@ -66,33 +66,25 @@ func oneName(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-// addBalanceFlag leaves *amount nil unless the flag is given.
-func addBalanceFlag(cmd *cobra.Command, amount **store.Money, usage string) {
-	cmd.Flags().Func("balance", usage, func(text string) error {
-		money, err := store.ParseMoney(text)
-		*amount = &money
-		return err
-	})
-}
-
 func (k *keysCommand) add() *cobra.Command {
-	var spec store.KeySpec
+	var limits keyLimits
 	cmd := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Issue a key and print it, once",
+		Long:  "Issue a key and print it, once. It has only the limits that are given.",
 		Args:  oneName,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("models") {
-				var err error
-				spec.Models, err = k.publishedIDs(spec.Models)
-				if err != nil {
-					return usageError{err}
-				}
+			if err := limits.resolveModels(&k.settings); err != nil {
+				return usageError{err}
 			}
-			return k.printing(func(ledger *store.Ledger, name string) (string, error) {
-				spec.Name = name
+			spec := store.KeySpec{Name: args[0]}
+			limits.apply(&spec)
+			if !spec.Expires.IsZero() && spec.Expires.Before(time.Now()) {
+				return usageError{errors.New("--expires is in the past, so the key would never work")}
+			}
+			return k.printing(func(ledger *store.Ledger, _ string) (string, error) {
 				secret, err := ledger.AddKey(spec)
-				if err == nil && spec.Balance == nil {
+				if err == nil && spec.Balance == nil && spec.Monthly == nil {
 					cmd.PrintErrln("This key has no balance, so it can spend without limit.",
 						"'triglot keys topup' gives it one.")
 				}
@@ -100,40 +92,45 @@ func (k *keysCommand) add() *cobra.Command {
 			})(cmd, args)
 		},
 	}
-	addBalanceFlag(cmd, &spec.Balance,
-		"the `amount` that it can spend, in the currency of the prices (default: no limit)")
-	cmd.Flags().StringSliceVar(&spec.Models, "models", nil,
-		"the `models` that it can use, separated by commas (default: all)")
-	cmd.Flags().IntVar(&spec.Rate, "rate", 0, "the `number` of requests that it can send a minute (default: no limit)")
+	limits.addFlags(cmd.Flags())
 	return cmd
 }
 
-// publishedIDs resolves aliases, since a request is checked by the id of its model.
-func (k *keysCommand) publishedIDs(names []string) (ids []string, err error) {
-	if len(names) == 0 {
-		return nil, errors.New("--models is empty; leave it out to allow every model")
+func (k *keysCommand) set() *cobra.Command {
+	var limits keyLimits
+	cmd := &cobra.Command{
+		Use:   "set NAME",
+		Short: "Change a key's limits",
+		Long:  "Change the limits that are given, keep the others, and print the key's line of the list.",
+		Example: `  triglot keys set ann --monthly 20 --expires 2030-06-30
+  triglot keys set ci --models all --rate none --expires 90d`,
+		Args: oneName,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := limits.resolveModels(&k.settings); err != nil {
+				return usageError{err}
+			}
+			if len(limits.edits) == 0 {
+				return usageError{errors.New(
+					"say what to change: --models, --rate, --expires, --monthly or --balance")}
+			}
+			return k.withLedger(func(ledger *store.Ledger) error {
+				account, err := ledger.SetKey(args[0], limits.apply)
+				if err != nil {
+					return err
+				}
+				return printAccounts(cmd.OutOrStdout(), []store.Account{account})
+			})
+		},
 	}
-	cfg, err := k.settings.load()
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range names {
-		name = strings.TrimSpace(name)
-		model := cfg.Model(name)
-		if model == nil || name == "" {
-			return nil, fmt.Errorf("--models: the config has no model %q", name)
-		}
-		if id := cmp.Or(model.ID, name); !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids, nil
+	limits.addFlags(cmd.Flags())
+	return cmd
 }
 
 func (k *keysCommand) list() *cobra.Command {
-	return &cobra.Command{
+	var asJSON bool
+	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "List the keys and their balances",
+		Short: "List the keys, with their limits and what they have spent",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return k.withLedger(func(ledger *store.Ledger) error {
@@ -141,30 +138,43 @@ func (k *keysCommand) list() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if asJSON {
+					return printJSON(cmd.OutOrStdout(), accounts, newKeyRecord)
+				}
 				return printAccounts(cmd.OutOrStdout(), accounts)
 			})
 		},
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print an array of JSON objects")
+	return cmd
 }
 
-func printAccounts(out io.Writer, accounts []store.Account) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tSTATUS\tBALANCE\tRESERVED\tREQUESTS\tRATE\tMODELS\tCREATED")
-	for _, a := range accounts {
-		status, balance, rate := "active", "unlimited", "-"
-		if a.Revoked {
-			status = "revoked"
-		}
-		if a.Limited {
-			balance = a.Balance.String()
-		}
-		if a.Rate > 0 {
-			rate = fmt.Sprintf("%d/min", a.Rate)
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%v\t%d\t%s\t%s\t%s\n", a.Name, status, balance, a.Reserved, a.Requests, rate,
-			cmp.Or(strings.Join(a.Models, ","), "all"), a.Created.Format(time.DateOnly))
+func (k *keysCommand) usage() *cobra.Command {
+	var asJSON bool
+	var days int
+	cmd := &cobra.Command{
+		Use:   "usage [NAME]",
+		Short: "Show what every key, or one, has spent by day and model",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if days < 1 || days > maxUsageDays {
+				return usageError{fmt.Errorf("--days is 1 to %d", maxUsageDays)}
+			}
+			return k.withLedger(func(ledger *store.Ledger) error {
+				usage, err := ledger.SpendingByModel(strings.Join(args, ""), days)
+				if err != nil {
+					return err
+				}
+				if asJSON {
+					return printJSON(cmd.OutOrStdout(), usage, newUsageRecord)
+				}
+				return printUsage(cmd.OutOrStdout(), usage)
+			})
+		},
 	}
-	return table.Flush()
+	cmd.Flags().IntVar(&days, "days", 30, "the `number` of UTC days, ending with today")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print an array of JSON objects")
+	return cmd
 }
 
 // A keyChange changes the named key, and returns a line to print.
@@ -184,17 +194,24 @@ func (k *keysCommand) printing(change keyChange) func(*cobra.Command, []string) 
 }
 
 func (k *keysCommand) topUp() *cobra.Command {
-	var amount *store.Money
+	var amount store.Money
 	cmd := &cobra.Command{
 		Use:   "topup NAME --balance AMOUNT",
 		Short: "Add to a key's balance and print the new one",
 		Args:  oneName,
 		RunE: k.printing(func(ledger *store.Ledger, name string) (string, error) {
-			balance, err := ledger.TopUp(name, *amount)
+			balance, err := ledger.TopUp(name, amount)
 			return balance.String(), err
 		}),
 	}
-	addBalanceFlag(cmd, &amount, "the `amount` to add")
+	cmd.Flags().Func("balance", "the `amount` to add; a negative one corrects a top-up", func(text string) (err error) {
+		digits, negative := strings.CutPrefix(text, "-")
+		amount, err = store.ParseMoney(digits)
+		if negative {
+			amount = -amount
+		}
+		return err
+	})
 	cobra.CheckErr(cmd.MarkFlagRequired("balance"))
 	return cmd
 }

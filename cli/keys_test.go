@@ -7,6 +7,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/triglot-proxy/triglot/internal/testdb"
+	"github.com/triglot-proxy/triglot/proxy/store"
+	"github.com/triglot-proxy/triglot/translate"
 )
 
 func keysConfig(t *testing.T, location string) string {
@@ -42,6 +48,60 @@ func TestKeysAreManagedByName(t *testing.T) {
 	contains(t, list, "Ann active 12.505 0.00 0 60/min smart 2", "ben revoked unlimited 0.00 0 - all 2")
 }
 
+func TestKeysSetChangesOnlyWhatIsGiven(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, location string) {
+		file := keysConfig(t, location)
+		keys(t, file, "add", "ann", "--balance", "100", "--rate", "60")
+		contains(t, keys(t, file, "topup", "ann", "--balance", "-90"), "10.00")
+		for _, step := range [][2]string{
+			{"--models gpt-4o --monthly 5", `["active","10.00",60,["smart"],"5.00",null]`},
+			{"--expires 2020-02-29 --rate None", `["expired","10.00",null,["smart"],"5.00","2020-02-29T23:59:59Z"]`},
+			{"--expires 2999-01-01T09:00:00+09:00 --balance 2",
+				`["active","2.00",null,["smart"],"5.00","2999-01-01T00:00:00Z"]`},
+			{"--expires never --monthly none --models ALL --balance none", `["active",null,null,null,null,null]`},
+		} {
+			keys(t, file, append([]string{"set", "ANN"}, strings.Fields(step[0])...)...)
+			got := gjson.Get(keys(t, file, "list", "--json"), "0.[status,balance,rate,models,monthly,expires]|@ugly")
+			contains(t, got.Raw, step[1])
+		}
+		keys(t, file, "set", "ann", "--expires", "30d")
+		left := time.Until(gjson.Get(keys(t, file, "list", "--json"), "0.expires").Time())
+		if left.Round(time.Hour) != 30*24*time.Hour {
+			t.Errorf("the key expires in %v, want 30 days", left)
+		}
+	})
+}
+
+func TestKeysShowSpending(t *testing.T) {
+	location := testdb.SQLite(t)
+	file := keysConfig(t, location)
+	contains(t, keys(t, file, "usage", "--json"), "[]")
+	db, err := store.Open(location, store.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	then := time.Now().UTC().AddDate(0, 0, -40)
+	for name, model := range map[string]string{"ann": "smart", "ben": "a\tb\x1b[2J"} {
+		key, err := db.Ledger().Identify([]byte(keys(t, file, "add", name)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		charge := store.Charge{Model: model, Cost: store.Unit, Usage: translate.Usage{Input: 9, CacheRead: 4, Output: 2}}
+		if err := db.Ledger().Backfill(key, []store.Row{{Time: then, Charge: charge}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	words := func(args ...string) string { return strings.Join(strings.Fields(keys(t, file, args...)), " ") }
+	date := then.Format(time.DateOnly)
+	contains(t, words("list"), "never - 0.00 1.00")
+	contains(t, words("usage"), "COST total 0 0 0 0 0.00")
+	contains(t, words("usage", "--days", "60"),
+		date+" ann smart 1 9 4 2 1.00 "+date+` ben "a\tb\x1b[2J" 1 9 4 2 1.00 total 2 18 8 4 2.00`)
+	contains(t, gjson.Get(keys(t, file, "usage", "Ann", "--days", "60", "--json"), "#.[day,key,model,cost]|@ugly").Raw,
+		`[["`+date+`","ann","smart","1.00"]]`)
+}
+
 func TestKeysMistakes(t *testing.T) {
 	file := keysConfig(t, "triglot.db")
 	keys(t, file, "add", "ann")
@@ -57,6 +117,16 @@ func TestKeysMistakes(t *testing.T) {
 		{"add ben --models=", exitUsage, "is empty"},
 		{"topup ann", exitUsage, `"balance" not set`},
 		{"topup ann 5", exitUsage, "--balance"},
+		{"topup ann --balance -1", exitFailure, "no balance"},
+		{"add ben --expires 2020-01-31", exitUsage, "in the past"},
+		{"set ann", exitUsage, "say what to change"},
+		{"set ben --rate 1", exitFailure, "keys list"},
+		{"set ann --rate fast", exitUsage, "whole number"},
+		{"set ann --expires 30", exitUsage, "such as 30d"},
+		{"set ann --expires 2030-02-30", exitUsage, "not a date"},
+		{"set ann --monthly -1", exitUsage, "not an amount"},
+		{"usage ben", exitFailure, "keys list"},
+		{"usage --days 0", exitUsage, "--days"},
 		{"rotate ben", exitFailure, "keys list"},
 		{"list --config=", exitUsage, "store: triglot.db"},
 		{"remove ann", exitUsage, "unknown command"},
@@ -88,6 +158,12 @@ func TestKeyChangesReachARunningProxy(t *testing.T) {
 	contains(t, ask(http.DefaultClient, base, first, "smart"), "Quota exceeded")
 	keys(t, file, "topup", "ann", "--balance", "1")
 	contains(t, ask(http.DefaultClient, base, first, "smart"), "200 OK")
+	keys(t, file, "set", "ann", "--monthly", "0")
+	contains(t, ask(http.DefaultClient, base, first, "smart"), "429", "monthly allowance", "renewed on")
+	keys(t, file, "set", "ann", "--monthly", "none", "--expires", "2020-01-31")
+	contains(t, ask(http.DefaultClient, base, first, "smart"), "401", "expired at 2020-01-31T23:59:59Z")
+	keys(t, file, "set", "ann", "--expires", "1d")
+	await(first, "200 OK")
 	second := keys(t, file, "rotate", "ann")
 	contains(t, ask(http.DefaultClient, base, second, "smart"), "200 OK")
 	await(first, "Invalid API key")

@@ -73,7 +73,7 @@ func TestConversationOutlivesReplicaRestartAndRotation(t *testing.T) {
 		}
 
 		p.rig = metered(t, location, up, "")
-		secret, err := p.ledger.RotateOwn(p.key)
+		secret, err := p.ledger.RotateOwn(p.key, "")
 		if err != nil {
 			t.Fatal(err)
 		}

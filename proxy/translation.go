@@ -134,7 +134,7 @@ func (t *translation) target() translate.Target {
 	r := t.request
 	t.reasoning = store.Reasoning{State: r.server.state, Scope: r.client.Caller.Scope}
 	return translate.Target{
-		PublishedModel: t.model.ID, Reasoning: &t.reasoning, RequireLimit: r.client.Caller.HasBalance(),
+		PublishedModel: t.model.ID, Reasoning: &t.reasoning, RequireLimit: r.client.Caller.Capped(),
 		ExactUsage: r.client.Caller.Issued != nil, Strict: r.setup.Strict, MaxFrame: r.setup.Limits.Reply,
 	}
 }

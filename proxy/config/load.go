@@ -182,8 +182,8 @@ func (l *loader) readSettings(root value) {
 	}, nil)
 	l.layer(timeouts, "timeouts_", c.Timeouts.fields(), nil)
 	l.layer(retention, "retention_", fields{
-		"responses": into(&c.Retention.Responses, parseDuration),
-		"usage":     into(&c.Retention.Usage, parseDuration),
+		"responses": into(&c.Retention.Responses, ParseDuration),
+		"usage":     into(&c.Retention.Usage, ParseDuration),
 	}, nil)
 	l.layer(log, "log_", fields{
 		"level":  into(&c.Log.Level, oneOf("debug", "info", "warn", "error")),
@@ -193,18 +193,18 @@ func (l *loader) readSettings(root value) {
 
 func (t *Timeouts) fields() fields {
 	return fields{
-		"connect":       into(&t.Connect, parseDuration),
-		"idle":          into(&t.Idle, parseDuration),
-		"first_event":   into(&t.FirstEvent, parseDuration),
-		"keep_alive":    into(&t.KeepAlive, parseDuration),
-		"hold":          into(&t.Hold, parseDuration),
-		"hold_total":    into(&t.HoldTotal, parseDuration),
-		"rest":          into(&t.Rest, parseDuration),
-		"client_header": into(&t.ClientHeader, parseDuration),
-		"client_body":   into(&t.ClientBody, parseDuration),
-		"client_write":  into(&t.ClientWrite, parseDuration),
-		"client_idle":   into(&t.ClientIdle, parseDuration),
-		"drain":         into(&t.Drain, parseDuration),
+		"connect":       into(&t.Connect, ParseDuration),
+		"idle":          into(&t.Idle, ParseDuration),
+		"first_event":   into(&t.FirstEvent, ParseDuration),
+		"keep_alive":    into(&t.KeepAlive, ParseDuration),
+		"hold":          into(&t.Hold, ParseDuration),
+		"hold_total":    into(&t.HoldTotal, ParseDuration),
+		"rest":          into(&t.Rest, ParseDuration),
+		"client_header": into(&t.ClientHeader, ParseDuration),
+		"client_body":   into(&t.ClientBody, ParseDuration),
+		"client_write":  into(&t.ClientWrite, ParseDuration),
+		"client_idle":   into(&t.ClientIdle, ParseDuration),
+		"drain":         into(&t.Drain, ParseDuration),
 	}
 }
 

@@ -107,7 +107,8 @@ func parseSize(text string) (int, error) {
 	return int(n), nil
 }
 
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration reads a positive length of time, which may be in days.
+func ParseDuration(text string) (time.Duration, error) {
 	compact, scale := strings.ToLower(strings.ReplaceAll(text, " ", "")), time.Duration(1)
 	if days, ok := strings.CutSuffix(compact, "d"); ok {
 		compact, scale = days+"h", day/time.Hour

@@ -156,7 +156,7 @@ func (l *loader) resolveUpstream(s *upstreamSettings, alone bool) *Upstream {
 	u.overrides = readOverrides(s.body)
 	u.profile = readProfile(s.profile)
 	u.FirstEvent = l.config.Timeouts.FirstEvent
-	s.timeouts.read(fields{"first_event": into(&u.FirstEvent, parseDuration)})
+	s.timeouts.read(fields{"first_event": into(&u.FirstEvent, ParseDuration)})
 	if window := l.override("context_window"); window.given() && window.text() != "0" {
 		into(&u.contextWindow, parseCount)(window)
 	}

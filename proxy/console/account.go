@@ -52,11 +52,7 @@ func (r Request) Usage() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	account, err := r.Ledger.Account(r.Key)
-	if err != nil {
-		return nil, err
-	}
-	spending, err := r.Ledger.Spending(r.Key, int(days))
+	account, err := r.Ledger.Statement(r.Key, int(days))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +61,7 @@ func (r Request) Usage() ([]byte, error) {
 		u.Balance = account.Balance.String()
 	}
 	var spent store.Money
-	for _, d := range spending {
+	for _, d := range account.Days {
 		spent += d.Cost
 		u.Requests += d.Requests
 		u.Days = append(u.Days, day{d.Start.Format(time.DateOnly), d.Requests, d.Cost.String()})
@@ -126,7 +122,7 @@ func (r Request) Rotate() ([]byte, error) {
 	if r.Key == nil {
 		return nil, noAccount()
 	}
-	secret, err := r.Ledger.RotateOwn(r.Key)
+	secret, err := r.Ledger.RotateOwn(r.Key, "")
 	if err != nil {
 		return nil, err
 	}

@@ -19,10 +19,10 @@ func TestBackfillChargesOnPastDays(t *testing.T) {
 		rows := rowsOf(t, l, key, RowQuery{Limit: 10})
 		equal(t, "rows", len(rows), 3)
 		equal(t, "oldest row", rows[2], Row{1, then, Charge{RequestID: "first", Cost: Unit}})
-		days, err := l.Spending(key, 7)
+		statement, err := l.Statement(key, 7)
 		check(t, err)
 		costs := map[time.Time]Money{}
-		for _, d := range days {
+		for _, d := range statement.Days {
 			costs[d.Start] = d.Cost
 		}
 		equal(t, "that day's spending", costs[then.Truncate(day)], 3*Unit)

@@ -1,15 +1,20 @@
 package store
 
-import "database/sql"
+import (
+	"database/sql"
+	"time"
+)
 
 // A commit runs these statements once each, whatever the number of its requests and keys.
 const (
-	lockKeys = `SELECT api_keys.id, hash IS NOT NULL, balance, requests, rate, rate_at, {now}
+	lockKeys = `SELECT api_keys.id, hash IS NOT NULL, balance, requests, rate, rate_at, expires_at, monthly, {now}
 		FROM {each}($1) CROSS JOIN api_keys WHERE api_keys.id = CAST(value->>0 AS BIGINT) {lock}`
 	// This is no part of lockKeys, which on PostgreSQL would see holds as they were before it waited.
 	readHolds = `SELECT key_id, replica, amount, last_charge FROM {each}($1) CROSS JOIN holds
 		WHERE key_id = CAST(value->>0 AS BIGINT)
 			AND (replica = $2 OR expires_at > (SELECT ` + leaseClock + ` FROM heartbeat))`
+	readMonth = `SELECT CAST(value->>0 AS BIGINT), (SELECT CAST(coalesce(sum(cost), 0) AS BIGINT) FROM spending
+		WHERE key_id = CAST(value->>0 AS BIGINT) AND day >= $2) FROM {each}($1)`
 
 	writeKeys = `UPDATE api_keys SET balance = balance - CAST(value->>1 AS BIGINT),
 		requests = CAST(value->>2 AS BIGINT), rate_at = CAST(value->>3 AS BIGINT)
@@ -32,6 +37,16 @@ const (
 		FROM {each}($1) WHERE true
 		ON CONFLICT (key_id, day) DO UPDATE
 		SET requests = spending.requests + excluded.requests, cost = spending.cost + excluded.cost`
+	writeModels = `INSERT INTO model_spending AS old
+			(day, model, key_id, requests, cost, input_tokens, cache_read_tokens, output_tokens)
+		SELECT $2, value->>0, CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), CAST(value->>3 AS BIGINT),
+			CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT), CAST(value->>6 AS BIGINT)
+		FROM {each}($1) WHERE true
+		ON CONFLICT (day, key_id, model) DO UPDATE
+		SET requests = old.requests + excluded.requests, cost = old.cost + excluded.cost,
+			input_tokens = old.input_tokens + excluded.input_tokens,
+			cache_read_tokens = old.cache_read_tokens + excluded.cache_read_tokens,
+			output_tokens = old.output_tokens + excluded.output_tokens`
 )
 
 // A book is one key's figures while a transaction has its row locked.
@@ -42,6 +57,9 @@ type book struct {
 	requests        int64
 	rate            int
 	rateAt          int64
+	expiresAt       sql.NullInt64
+	monthly         sql.Null[Money]
+	monthSpent      Money // before this transaction; read only if there is an allowance
 
 	ours, theirs Money // held by this process, and by the others that are alive
 	lastCharge   int64
@@ -49,6 +67,7 @@ type book struct {
 	// By this transaction.
 	rows            int64
 	spent, refunded Money
+	byModel         map[string]Totals
 }
 
 // books are the keys that a transaction concerns, by id.
@@ -71,10 +90,21 @@ func (bs books) read(s *session, self int64) (now int64) {
 	var id int64
 	var b book
 	var balance sql.NullInt64
-	s.each(into(&id, &b.active, &balance, &b.requests, &b.rate, &b.rateAt, &now), func() {
+	var withAllowance tuples
+	columns := into(&id, &b.active, &balance, &b.requests, &b.rate, &b.rateAt, &b.expiresAt, &b.monthly, &now)
+	s.each(columns, func() {
 		b.exists, b.limited, b.balance = true, balance.Valid, Money(balance.Int64)
 		*bs[id] = b
+		if b.monthly.Valid {
+			withAllowance.row().ints(id)
+		}
 	}, lockKeys, ids)
+
+	if !withAllowance.empty() {
+		var spent Money
+		s.each(into(&id, &spent), func() { bs[id].monthSpent = spent },
+			readMonth, withAllowance.String(), dayNumber(MonthOf(time.UnixMicro(now))))
+	}
 
 	var replica, amount, lastCharge int64
 	s.each(into(&id, &replica, &amount, &lastCharge), func() {
@@ -100,6 +130,12 @@ func (b *book) charge(c *pendingCharge, rows *tuples) {
 	b.rows++
 	c.seq = b.requests
 
+	if b.byModel == nil {
+		b.byModel = map[string]Totals{}
+	}
+	model := cleanText(c.Model)
+	b.byModel[model] = b.byModel[model].Plus(totalsOf(c.Usage, cost))
+
 	u, estimated := c.Usage, int64(0)
 	if u.Estimated {
 		estimated = 1
@@ -114,7 +150,9 @@ func (b *book) charge(c *pendingCharge, rows *tuples) {
 func (b *book) amend(s *session, c *pendingCharge) {
 	var paid Money
 	var at int64
-	if !s.one(into(&paid, &at), "SELECT cost, at FROM ledger WHERE key_id = $1 AND seq = $2", c.keyID, c.seq) {
+	var model string
+	if !s.one(into(&paid, &at, &model),
+		"SELECT cost, at, model FROM ledger WHERE key_id = $1 AND seq = $2", c.keyID, c.seq) {
 		return
 	}
 	refund := max(paid-c.Cost, 0)
@@ -124,6 +162,8 @@ func (b *book) amend(s *session, c *pendingCharge) {
 		string(c.Outcome), int64(refund), c.keyID, c.seq)
 	s.exec("UPDATE spending SET cost = cost - $1 WHERE key_id = $2 AND day = $3",
 		int64(refund), c.keyID, at/day.Microseconds())
+	s.exec("UPDATE model_spending SET cost = cost - $1 WHERE key_id = $2 AND day = $3 AND model = $4",
+		int64(refund), c.keyID, at/day.Microseconds(), model)
 }
 
 // reserve returns why the reservation is refused, or nil. A refused request is not counted.
@@ -131,12 +171,15 @@ func (b *book) reserve(r *Reservation, now int64) error {
 	if !b.active {
 		return ErrNotFound
 	}
-	if !b.limited {
+	if !r.open && b.expiresAt.Valid && b.expiresAt.Int64 <= now {
+		return &ExpiredError{At: time.UnixMicro(b.expiresAt.Int64).UTC()}
+	}
+	if !b.limited && !b.monthly.Valid {
 		r.want = 0
 	}
 	held := b.ours + b.theirs - r.held
-	if left := b.balance - held; r.want > max(left, 0) {
-		return &QuotaError{Needed: r.want, Left: left, Held: held}
+	if left, renews := b.spendable(now); r.want > max(left-held, 0) {
+		return &QuotaError{Needed: r.want, Left: left - held, Held: held, Renews: renews}
 	}
 	if !r.open && b.rate > 0 {
 		r.Rate, b.rateAt = admit(b.rate, b.rateAt, now)
@@ -148,8 +191,17 @@ func (b *book) reserve(r *Reservation, now int64) error {
 	return nil
 }
 
+// spendable is the lesser of the balance and the rest of the allowance. If it is the latter, renews says until when.
+func (b *book) spendable(now int64) (left Money, renews time.Time) {
+	allowed := b.monthly.V - b.monthSpent - b.spent + b.refunded
+	if !b.monthly.Valid || b.limited && b.balance <= allowed {
+		return b.balance, time.Time{}
+	}
+	return allowed, MonthOf(time.UnixMicro(now)).AddDate(0, 1, 0)
+}
+
 func (bs books) write(s *session, self, now int64, rows *tuples) {
-	var keys, holds, spending tuples
+	var keys, holds, spending, models tuples
 	for id, b := range bs {
 		holds.row().ints(id, int64(b.ours), b.lastCharge)
 		if b.rows > 0 || b.rate > 0 || b.refunded > 0 {
@@ -157,6 +209,9 @@ func (bs books) write(s *session, self, now int64, rows *tuples) {
 		}
 		if b.rows > 0 {
 			spending.row().ints(id, b.rows, int64(b.spent))
+		}
+		for model, t := range b.byModel {
+			models.row().texts(model).ints(id, t.Requests, int64(t.Cost), t.Input, t.CacheRead, t.Output)
 		}
 	}
 	s.exec(writeHolds, holds.String(), self, leaseTime.Microseconds())
@@ -166,5 +221,6 @@ func (bs books) write(s *session, self, now int64, rows *tuples) {
 	if !rows.empty() {
 		s.exec(writeRows, rows.String(), now)
 		s.exec(writeSpending, spending.String(), now/day.Microseconds())
+		s.exec(writeModels, models.String(), now/day.Microseconds())
 	}
 }

@@ -14,12 +14,12 @@ func TestRotationKeepsEverythingButTheSecret(t *testing.T) {
 		check(t, err)
 		_, err = l.Identify([]byte(old))
 		wantError(t, "the old secret", err, ErrNotFound)
-		_, err = l.RotateOwn(key)
+		_, err = l.RotateOwn(key, "")
 		wantError(t, "rotating by the old secret", err, ErrNotFound)
 
 		rotated, err := l.Identify([]byte(secret))
 		check(t, err)
-		secret, err = l.RotateOwn(rotated)
+		secret, err = l.RotateOwn(rotated, "")
 		check(t, err)
 		rotated, err = l.Identify([]byte(secret))
 		check(t, err)
@@ -67,7 +67,7 @@ func TestBadKeysAndTopUpsChangeNothing(t *testing.T) {
 				t.Errorf("%+v was issued", spec)
 			}
 		}
-		for _, amount := range []Money{2, -1, 1<<63 - 1} {
+		for _, amount := range []Money{2, -MaxBalance, 1<<63 - 1, -1 << 63} {
 			if _, err := l.TopUp("ann", amount); err == nil {
 				t.Errorf("a top-up of %v was taken", amount)
 			}

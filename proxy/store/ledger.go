@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 )
@@ -12,11 +13,12 @@ import (
 // ErrRateLimited means that the key has sent too many requests. [Reservation.Rate] says more.
 var ErrRateLimited = errors.New("rate limited")
 
-// A QuotaError means that a reservation does not fit the balance.
+// A QuotaError means that a reservation does not fit the balance, or the monthly allowance.
 type QuotaError struct {
 	Needed Money
-	Left   Money // the balance less Held
-	Held   Money // by the key's other open requests
+	Left   Money     // less Held
+	Held   Money     // by the key's other open requests
+	Renews time.Time // when the allowance does; zero if it is the balance that is short
 }
 
 func (e *QuotaError) Error() string {
@@ -65,9 +67,9 @@ func (r *Reservation) Open() bool { return r.open }
 
 // Reserve admits a request under the key's rate and sets the amount aside. Calling it again, for
 // a retry or another target, raises the reservation to the amount and counts no second request.
-// It refuses with a *QuotaError, ErrRateLimited, or ErrNotFound for a key just revoked.
+// It refuses with a *QuotaError, an *ExpiredError, ErrRateLimited, or ErrNotFound for a key just revoked.
 func (l *Ledger) Reserve(r *Reservation, key *Key, amount Money) error {
-	if r.open && (amount <= r.held || !key.Limited) {
+	if r.open && (amount <= r.held || !key.Capped()) {
 		return nil
 	}
 	r.keyID, r.want, r.refusal, r.job = key.ID, amount, nil, job{reserving: r}

@@ -29,7 +29,7 @@ func TestFirstSchemaStillOpens(t *testing.T) {
 				VALUES ('Ann', 'ann', $1, $2, '[["smart"]]', 60, 1, 2500000000, 1)`, hash[:], alice[:])
 			s.exec("INSERT INTO ledger VALUES (1, 1, {now}, 'r1', 'smart', 'cancelled', 9, 2, 3, 5, 4, 1, 77)")
 			s.exec("INSERT INTO holds VALUES (1, 7, 1000, {now} + 60000000, 0), (1, 8, 50, {now} - 1, 0)")
-			s.exec("INSERT INTO spending VALUES (1, {now} / 86400000000, 1, 77)")
+			s.exec("INSERT INTO spending VALUES (1, {now} / 86400000000, 3, 100)") // two rows have expired
 			s.exec("INSERT INTO claims (scope, id, used_at, size, content) VALUES ($1, 'resp_1', {now}, 9, $2)", alice[:], []byte("openai"))
 			s.exec(`INSERT INTO turns (scope, id, previous_id, deleted, used_at, size, item_ids, input, response)
 				VALUES ($1, 'a', '', 0, {now}, 500, '[["in_a"],["out_a"]]', $2, $3)`, alice[:], turn("a", "").Input, turn("a", "").Response)
@@ -48,9 +48,14 @@ func TestFirstSchemaStillOpens(t *testing.T) {
 		check(t, err)
 		equal(t, "the claim", holder, Holder{Upstream: "openai"})
 
-		charge := Charge{RequestID: "r2", Upstream: "claude", Outcome: Completed, Cost: 3}
+		charge := Charge{RequestID: "r2", Model: "next", Upstream: "claude", Outcome: Completed, Cost: 3}
 		check(t, spend(db.Ledger(), key, charge))
 		equal(t, "the next row", rowsOf(t, db.Ledger(), key, RowQuery{Limit: 1})[0].Charge, charge)
-		equal(t, "all spending", testdb.Int(t, testdb.Connect(t, location), "SELECT sum(cost) FROM spending"), 80)
+		equal(t, "all spending", testdb.Int(t, testdb.Connect(t, location), "SELECT sum(cost) FROM spending"), 103)
+		equal(t, "spending by model", spentByModel(t, db.Ledger()), map[string]Totals{
+			"Ann smart": {Requests: 1, Cost: 77, Input: 9, CacheRead: 2, Output: 5},
+			"Ann next":  {Requests: 1, Cost: 3},
+			"Ann ":      {Requests: 2, Cost: 23},
+		})
 	})
 }

@@ -23,7 +23,7 @@ const (
 	millionth = Unit / 1e6
 )
 
-var errTooRich = fmt.Errorf("a balance can be at most %d", MaxBalance/Unit)
+var errTooRich = fmt.Errorf("an amount can be at most %d", MaxBalance/Unit)
 
 // ParseMoney reads an amount such as "10" or "0.25".
 func ParseMoney(text string) (Money, error) {
@@ -48,6 +48,9 @@ func (m Money) String() string {
 
 // Float is the amount in units of the currency, for a log or a metric.
 func (m Money) Float() float64 { return float64(m) / float64(Unit) }
+
+// MarshalText makes an amount a string in JSON, which no reader rounds.
+func (m Money) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 
 // Cost prices the usage, rounding up. No counts that an upstream reports make it negative or wrap.
 func Cost(price *config.Price, u translate.Usage) Money {

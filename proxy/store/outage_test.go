@@ -55,6 +55,8 @@ func TestCommitWhoseAnswerIsLostChargesForWhatWasDelivered(t *testing.T) {
 			equal(t, "rows", len(rows), 2)
 			equal(t, "the charge", rows[1].Charge, Charge{Outcome: Failed, Cost: cost})
 			equal(t, "daily totals", testdb.Int(t, testdb.Connect(t, location), "SELECT sum(cost) FROM spending"), int64(1+cost))
+			equal(t, "totals by model",
+				testdb.Int(t, testdb.Connect(t, location), "SELECT sum(cost) FROM model_spending"), int64(1+cost))
 		})
 	}
 }

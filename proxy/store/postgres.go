@@ -33,7 +33,7 @@ var postgresWords = strings.NewReplacer(
 // PgBouncer, the next transaction may run on another one, and someone else's on this.
 type postgresEngine struct {
 	pool      *sql.DB
-	begin     string // starts a transaction and makes its settings
+	settings  string // made at the start of each transaction
 	hasSchema bool   // so that even a read needs those settings
 }
 
@@ -50,14 +50,13 @@ func openPostgres(location string) (*postgresEngine, error) {
 	if !strings.Contains(location, "default_query_exec_mode=") {
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	// A statement that follows a lock must see what the lock's last holder wrote, and a replica that
-	// vanishes in mid-commit must not keep a key locked against the others.
-	e := &postgresEngine{begin: fmt.Sprint(
-		"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ",
+	// A replica that vanishes in mid-commit must not keep a key locked against the others.
+	e := &postgresEngine{settings: fmt.Sprint(
+		"SET LOCAL idle_in_transaction_session_timeout = ",
 		callTimeout.Milliseconds())}
 	if path, ok := config.RuntimeParams["search_path"]; ok {
 		delete(config.RuntimeParams, "search_path")
-		e.begin += "; SELECT set_config('search_path', " + postgresLiteral(path) + ", true)"
+		e.settings += "; SELECT set_config('search_path', " + postgresLiteral(path) + ", true)"
 		e.hasSchema = true
 	}
 	e.pool = stdlib.OpenDB(*config)
@@ -88,7 +87,16 @@ func (e *postgresEngine) read(ctx context.Context, work func(*session)) error {
 	return runSession(ctx, dialect{postgresWords, e.pool}, work)
 }
 
+func (e *postgresEngine) snapshot(ctx context.Context, work func(*session)) error {
+	return e.transact(ctx, "REPEATABLE READ READ ONLY", work)
+}
+
 func (e *postgresEngine) write(ctx context.Context, work func(*session)) error {
+	// A statement that follows a lock must see what the lock's last holder wrote.
+	return e.transact(ctx, "READ COMMITTED", work)
+}
+
+func (e *postgresEngine) transact(ctx context.Context, isolation string, work func(*session)) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
 	conn, err := e.pool.Conn(ctx)
@@ -97,7 +105,7 @@ func (e *postgresEngine) write(ctx context.Context, work func(*session)) error {
 	}
 	defer conn.Close()
 	// Not BeginTx, after which the settings would cost another round trip.
-	_, err = conn.ExecContext(ctx, e.begin)
+	_, err = conn.ExecContext(ctx, "BEGIN ISOLATION LEVEL "+isolation+"; "+e.settings)
 	if err == nil {
 		err = runSession(ctx, dialect{postgresWords, conn}, func(s *session) {
 			work(s)

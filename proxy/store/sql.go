@@ -25,6 +25,8 @@ import (
 //	{clustered}  ends a CREATE TABLE: stores the rows in the order of the primary key
 type engine interface {
 	read(ctx context.Context, work func(*session)) error
+	// snapshot is read, with every statement seeing the database at the same moment.
+	snapshot(ctx context.Context, work func(*session)) error
 	// write commits the work, unless the session has failed.
 	write(ctx context.Context, work func(*session)) error
 	// migrate is write, with no other process migrating at the same time.

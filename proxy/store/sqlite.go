@@ -101,6 +101,17 @@ func (e *sqliteEngine) read(_ context.Context, work func(*session)) error {
 	return runSession(context.Background(), dialect{sqliteWords, e.pool}, work)
 }
 
+func (e *sqliteEngine) snapshot(ctx context.Context, work func(*session)) error {
+	if e.path == "" {
+		return e.read(ctx, work)
+	}
+	tx, err := e.pool.BeginTx(context.Background(), nil)
+	if err != nil {
+		return err
+	}
+	return errors.Join(runSession(context.Background(), dialect{sqliteWords, tx}, work), tx.Rollback())
+}
+
 func (e *sqliteEngine) write(_ context.Context, work func(*session)) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()

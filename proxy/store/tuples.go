@@ -14,8 +14,9 @@ const maxText = 512
 // cleanText makes any string fit a text column. PostgreSQL refuses NUL and invalid UTF-8, and one
 // client's bytes must not fail the commit that they share with others'.
 func cleanText(s string) string {
-	s = s[:min(len(s), maxText)]
-	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+	s = strings.ReplaceAll(strings.ToValidUTF8(s[:min(len(s), maxText)], "\uFFFD"), "\x00", "\uFFFD")
+	// Replacements are longer than what they replace, and cleaning a text twice must not change it.
+	return strings.ToValidUTF8(s[:min(len(s), maxText)], "")
 }
 
 // tuples builds a JSON array of arrays for {each}, so that one prepared statement with one

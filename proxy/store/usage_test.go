@@ -25,6 +25,8 @@ func TestKeySeesPagesOfItsOwnRows(t *testing.T) {
 			{Limit: 9, Before: 4}:                  {3, 2, 1},
 			{Limit: 2, RequestID: "r0"}:            {5, 3},
 			{Limit: 2, RequestID: "r0", Before: 3}: {1},
+			{Limit: 2, After: 1}:                   {2, 3},
+			{Limit: 1, After: 1, RequestID: "r0"}:  {3},
 			{Limit: 9, RequestID: "r%"}:            nil,
 			{Limit: 9, RequestID: "ben's"}:         nil,
 		} {
@@ -34,8 +36,9 @@ func TestKeySeesPagesOfItsOwnRows(t *testing.T) {
 			}
 			equal(t, fmt.Sprintf("%+v", q), got, want)
 		}
-		days, err := l.Spending(key, 3)
+		statement, err := l.Statement(key, 3)
 		check(t, err)
+		days := statement.Days
 		equal(t, "a day with nothing", days[0], Day{Start: days[2].Start.Add(-2 * day)})
 		// Midnight may have passed.
 		equal(t, "requests", days[1].Requests+days[2].Requests, 5)
@@ -109,8 +112,7 @@ func BenchmarkUsagePage(b *testing.B) {
 				key, _ := issue(b, l, KeySpec{Name: "ann", Balance: new(Unit)})
 				fillLedger(b, testdb.Connect(b, location), key, n, time.Now())
 				for b.Loop() {
-					account(b, l, key)
-					_, err := l.Spending(key, 30)
+					_, err := l.Statement(key, 30)
 					check(b, err)
 					equal(b, "a page", len(rowsOf(b, l, key, RowQuery{Limit: 50})), 50)
 					equal(b, "a search", len(rowsOf(b, l, key, RowQuery{RequestID: "request-1", Limit: 50})), 1)

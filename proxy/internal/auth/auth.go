@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
@@ -38,14 +39,15 @@ func (k *Keyring) Required() bool {
 // sends two keys if two of its variables are set, and either will do.
 func (k *Keyring) Authenticate(keys ...[]byte) (Caller, *fault.Failure) {
 	var unknown Caller
+	var refusal *fault.Failure
 	for _, key := range keys {
 		if len(key) == 0 || string(key) == unknown.Key {
 			continue
 		}
-		who, err := k.identify(key)
+		who, f := k.identify(key)
 		switch {
-		case err != nil:
-			return Caller{}, fault.StoreDown(nil)
+		case f != nil:
+			refusal = f
 		case who.Checked:
 			who.Shared = len(k.config.Keys) > 1 || k.config.Store != ""
 			return who, nil
@@ -54,6 +56,8 @@ func (k *Keyring) Authenticate(keys ...[]byte) (Caller, *fault.Failure) {
 		}
 	}
 	switch {
+	case refusal != nil:
+		return Caller{}, refusal
 	case !k.Required():
 		return unknown, nil
 	case unknown.Key == "":
@@ -62,21 +66,33 @@ func (k *Keyring) Authenticate(keys ...[]byte) (Caller, *fault.Failure) {
 	return Caller{}, InvalidKey()
 }
 
-// identify fails only if the store is needed and is unavailable.
-func (k *Keyring) identify(key []byte) (Caller, error) {
+// identify refuses a key that is meant to be one of the ledger's, even where no key is required.
+func (k *Keyring) identify(key []byte) (Caller, *fault.Failure) {
 	who := Caller{Key: buffer.View(key), Scope: store.ScopeOf(key)}
 	who.Checked = k.fixed[who.Scope]
-	if who.Checked || k.ledger == nil {
+	if who.Checked || k.ledger == nil || !store.LooksIssued(key) {
 		return who, nil
 	}
 	issued, err := k.ledger.Identify(key)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return who, nil
-	case err != nil:
-		return Caller{}, err
+	if expired, ok := errors.AsType[*store.ExpiredError](err); ok {
+		return Caller{}, ExpiredKey(expired)
 	}
-	return Caller{Key: who.Key, Checked: true, Scope: issued.Scope, Issued: issued}, nil
+	switch {
+	case err == nil:
+		return Caller{Key: who.Key, Checked: true, Scope: issued.Scope, Issued: issued}, nil
+	case !errors.Is(err, store.ErrNotFound):
+		return Caller{}, fault.StoreDown(nil)
+	case k.ledger.Issued():
+		return Caller{}, InvalidKey()
+	}
+	return who, nil
+}
+
+// ExpiredKey refuses a key whose time is up.
+func ExpiredKey(e *store.ExpiredError) *fault.Failure {
+	f := unauthenticated("This API key expired at " + e.At.Format(time.RFC3339))
+	f.Code = "key_expired"
+	return f
 }
 
 // InvalidKey refuses a key that is unknown or revoked.
@@ -100,8 +116,8 @@ type Caller struct {
 	Issued  *store.Key // nil unless the key is from the store
 }
 
-// HasBalance reports whether what the caller uses must be paid for.
-func (c *Caller) HasBalance() bool { return c.Issued != nil && c.Issued.Limited }
+// Capped reports whether what the caller uses is paid for from a balance or an allowance.
+func (c *Caller) Capped() bool { return c.Issued != nil && c.Issued.Capped() }
 
 // HasRate reports whether the caller's key has a rate limit of ours.
 func (c *Caller) HasRate() bool { return c.Issued != nil && c.Issued.Rate > 0 }
@@ -117,8 +133,9 @@ func (c *Caller) CheckModel(m *config.Model, name string) *fault.Failure {
 	switch {
 	case !c.Issued.Allows(name):
 		return fault.Forbidden("this key is not allowed to use the model %s", fault.Clip(name))
-	case c.HasBalance() && (m == nil || m.Price == nil):
-		return fault.Forbidden("the model %s has no price, so a key with a balance cannot use it", fault.Clip(name))
+	case c.Capped() && (m == nil || m.Price == nil):
+		return fault.Forbidden("the model %s has no price, so a key with a balance or an allowance cannot use it",
+			fault.Clip(name))
 	}
 	return nil
 }
@@ -126,8 +143,8 @@ func (c *Caller) CheckModel(m *config.Model, name string) *fault.Failure {
 // CheckForwarded decides on a request whose usage we do not read, given the names of models that it holds.
 func (c *Caller) CheckForwarded(path string, m *config.Model, names []string) *fault.Failure {
 	switch {
-	case c.HasBalance():
-		return fault.Forbidden("/v1%s cannot be priced, so a key with a balance cannot use it", path)
+	case c.Capped():
+		return fault.Forbidden("/v1%s cannot be priced, so a key with a balance or an allowance cannot use it", path)
 	case !c.Restricted():
 		return nil
 	case len(names) != 1: // the upstream could choose another than the one checked

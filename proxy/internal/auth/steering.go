@@ -45,7 +45,7 @@ func Steers(name, json string) bool {
 
 // Restricted reports whether the caller is held to certain models, or to their prices.
 func (c *Caller) Restricted() bool {
-	return c.Issued != nil && (c.Issued.Limited || len(c.Issued.Models) > 0)
+	return c.Issued != nil && (c.Issued.Capped() || len(c.Issued.Models) > 0)
 }
 
 // CheckSteering refuses a request that would escape its key's restrictions. Sent is its body as translated:

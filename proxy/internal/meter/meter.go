@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -54,8 +55,9 @@ func (m *Meter) Reserve(model *config.Model, request *translate.Request, held in
 	}
 	// Such a reply is generated after the request has ended, and fetched later with no charge.
 	background := next.Route.Backend.Protocol.BackgroundField
-	if m.Key.Limited && background != "" && gjson.GetBytes(next.Body, background).Bool() {
-		f := fault.Forbidden("a background response cannot be priced, so a key with a balance cannot ask for one")
+	if m.Key.Capped() && background != "" && gjson.GetBytes(next.Body, background).Bool() {
+		f := fault.Forbidden(
+			"a background response cannot be priced, so a key with a balance or an allowance cannot ask for one")
 		f.Param = background
 		return f
 	}
@@ -115,6 +117,9 @@ func Billable(o *relay.Outcome) bool {
 
 // Refusal words an error of the ledger's. It returns nil for nil.
 func Refusal(err error, rate store.RateStatus) *fault.Failure {
+	if expired, ok := errors.AsType[*store.ExpiredError](err); ok {
+		return auth.ExpiredKey(expired)
+	}
 	switch {
 	case err == nil:
 		return nil
@@ -136,10 +141,15 @@ func quotaExceeded(short *store.QuotaError, budget budget) *fault.Failure {
 	if short.Held > 0 {
 		held = fmt.Sprintf(" beside %v that its open requests hold", short.Held)
 	}
+	source, remedy := "", "have the key topped up"
+	if !short.Renews.IsZero() {
+		source = " of its monthly allowance"
+		remedy = "wait until that is renewed on " + short.Renews.Format(time.DateOnly)
+	}
 	f := fault.Refuse(http.StatusTooManyRequests,
 		"Quota exceeded: this request needs %v, for about %d input tokens and up to %d output tokens, "+
-			"and the key has %v left%s. Lower the output limit, or have the key topped up.",
-		short.Needed, budget.input, budget.output(), short.Left, held)
+			"and the key has %v left%s%s. Lower the output limit, or %s.",
+		short.Needed, budget.input, budget.output(), short.Left, source, held, remedy)
 	f.Type, f.Code = "rate_limit_error", "insufficient_quota"
 	if limit := budget.limitWithin(short.Left); limit > 0 {
 		f.Err = relay.LowerLimit(limit)
