@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/triglot-proxy/triglot/translate"
+	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 // A tally is a Budget that notes the most that was reserved at once. Its room is endless if zero.
@@ -54,7 +55,7 @@ func costOf(client translate.Format, body []byte, target translate.Target, refer
 }
 
 // check holds a cost to the limits that the docs state, and to what the Budget was told. The
-// last allows for garbage: a schema can be rewritten six times over.
+// last allows for garbage: slices grow by copying, and a schema can be rewritten more than once.
 func (c cost) check(t *testing.T, what string, size int) {
 	t.Helper()
 	if c.sent > 16*size+1<<20 || c.reserved > 32*size+32<<20 || c.allocated > 6*(c.reserved+2*size)+1<<20 {
@@ -124,7 +125,8 @@ func stretch(random *rand.Rand, sample string, listNumber int) (body []byte, wha
 
 // What the samples lack: the parts that a translation repeats or spells out.
 const repeatingParts = `{"model":"m","instructions":"i","metadata":{"k":"v"},"tools":[
-{"type":"namespace","name":"ns","description":"d","tools":[{"type":"function","name":"f"},{"type":"custom","name":"c"}]},
+{"type":"namespace","name":"ns","description":"d",
+ "tools":[{"type":"function","name":"f"},{"type":"custom","name":"c"}]},
 {"type":"function","name":"g","parameters":{"$defs":{"a":{"description":"d","enum":["e"]}},
  "type":"object","properties":{"p":{"anyOf":[{"$ref":"#/$defs/a"},{}]}},"allOf":[{"$ref":"#/$defs/a"}]}}],
 "input":[{"role":"user","content":[{"type":"input_text","text":"t"}]},
@@ -140,7 +142,12 @@ func TestMemoryAndUpstreamBytesStayWithinAMultipleOfTheRequest(t *testing.T) {
 		{chat, sampleRequest(t, chat)}, {messages, sampleRequest(t, messages)},
 		{responses, sampleRequest(t, responses)}, {responses, repeatingParts},
 	}
+	plainest := toDialect(chat, "", "m")
+	p := plainest.Profile
+	p.PassThrough, p.Tools, p.Images, p.SystemRole, p.LateSystem, p.JSONSchema = false, false, false, false, false, false
+	p.PlainContent, p.UserAtEnds, p.Schemas = true, true, profile.SchemasMinimal
 	targets := []translate.Target{
+		plainest, to(translate.Ollama),
 		to(chat), to(messages), to(responses), toDialect(chat, "gemini", "gemini-3-pro"), toDialect(chat, "mistral", "m"),
 	}
 	random, translated, tooLarge := rand.New(rand.NewPCG(1, 2)), 0, 0

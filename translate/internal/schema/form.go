@@ -5,6 +5,7 @@
 package schema
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -95,7 +96,11 @@ func (f *Form) Append(dst jsonbuf.Buf, schema outline.Value) (_ jsonbuf.Buf, ok 
 	}
 	limit := maxGrowth*len(schema.Raw()) + spareBytes
 	refs := resolver{root: schema}
+	deepest := math.MaxInt
 	for _, refDepth := range refDepths {
+		if refDepth >= deepest { // which would fail just as the last did
+			continue
+		}
 		work := budget(workFor(schema))
 		r := reader{budget: &work, refs: &refs, refDepth: refDepth, inline: f.inlines(schema)}
 		root := r.readRoot(schema)
@@ -105,9 +110,7 @@ func (f *Form) Append(dst jsonbuf.Buf, schema outline.Value) (_ jsonbuf.Buf, ok 
 		if written := w.append(dst, root); !work.spent() && !w.overrun {
 			return written, true
 		}
-		if !r.inlined {
-			break
-		}
+		deepest = r.deepest
 	}
 	return dst, false
 }

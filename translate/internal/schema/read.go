@@ -16,7 +16,7 @@ type reader struct {
 
 	depth   int
 	open    []outline.Value // the root, and the references' targets that are being read
-	inlined bool
+	deepest int             // how many references were ever open at once
 }
 
 func (r *reader) readRoot(root outline.Value) *node {
@@ -128,7 +128,8 @@ func (r *reader) follow(ref outline.Value) *node {
 		types, _ := readTypes(r.refs.child(target, "type"))
 		return &node{types: types, notes: []keyword{{name: "shape", value: jsonbuf.Raw(name)}}}
 	}
-	r.open, r.inlined = append(r.open, target), true
+	r.deepest = max(r.deepest, len(r.open))
+	r.open = append(r.open, target)
 	n := r.read(target)
 	r.open = r.open[:len(r.open)-1]
 	return n
