@@ -142,10 +142,10 @@ func TestAnEmptyAccountGoesToTheNextTarget(t *testing.T) {
 		"xAI with 429":          {429, xAI, "false"},
 		"Alibaba":               {400, `{"error":{"message":"Access denied.","code":"Arrearage"}}`, "false"},
 		"Kimi":                  {429, `{"error":{"message":"Suspended.","type":"exceeded_current_quota_error"}}`, "false"},
-		"Z.ai":                  {429, `{"error":{"code":"1113","message":"Insufficient balance or no resource package."}}`, "false"},
-		"a ChatGPT plan":        {429, `{"error":{"type":"usage_limit_reached","message":"Used up.","resets_in_seconds":900}}`, "false"},
+		"Z.ai":                  {429, `{"error":{"code":"1113","message":"Insufficient balance."}}`, "false"},
+		"a ChatGPT plan":        {429, `{"error":{"type":"usage_limit_reached","resets_in_seconds":900}}`, "false"},
 		"Groq, which the SDKs do not retry anyway": {
-			413, `{"error":{"message":"Request too large for model m on tokens per minute (TPM)","code":"rate_limit_exceeded"}}`, "",
+			413, `{"error":{"message":"Request too large on tokens per minute","code":"rate_limit_exceeded"}}`, "",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -118,7 +118,9 @@ func (r *request) translate(dst jsonbuf.Buf, t *Target, to *reply) (jsonbuf.Buf,
 }
 
 // build appends the body as it is to be sent, within the request's allowance.
-func (r *request) build(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escaped) (body jsonbuf.Buf, err *model.Error) {
+func (r *request) build(
+	dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escaped,
+) (body jsonbuf.Buf, err *model.Error) {
 	defer refuseOverrun(&err)
 	r.allowance.Expect(r.growth(len(r.read.Root.Raw()))) // by stored history
 	body, err = r.write(dst, t, c, name)

@@ -95,6 +95,8 @@ func (r *Relay) tryRoutes() *fault.Failure {
 		}
 		c, refusal := r.begin(next, later)
 		switch {
+		case refusal.Is(fault.Overload): // which says nothing of the route
+			return refusal
 		case refusal != nil:
 			if refused == nil || next == r.job.Plan.Primary {
 				refused = refusal
