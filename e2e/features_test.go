@@ -197,7 +197,7 @@ func TestLossesAreNamedOrRefused(t *testing.T) {
 		r.refuses(r.hi().with(unknown), "future_field")
 	})
 	translating.from(chat).whole(t, func(r *rig) {
-		r.refuses(r.hi().with(`{"n":2}`), "n")
+		r.refuses(r.hi().with(`{"n":33}`), "n")
 		r.refuses(r.hi().with(`{"logit_bias":{"1":5}}`), "logit_bias")
 		r.contains(r.ask(r.hi().with(`{"seed":7,"n":1}`)).dropped(), "seed")
 	})

@@ -62,7 +62,7 @@ var endpoints = func() map[string]*endpoint {
 	for _, f := range translate.Formats {
 		mountForwarded(all, f)
 	}
-	for _, f := range translate.Formats {
+	for _, f := range translate.ClientFormats {
 		mountTranslated(all, f)
 	}
 	mountConsole(all)
@@ -82,10 +82,14 @@ func mountTranslated(all map[string]*endpoint, f translate.Format) {
 	names := map[translate.Operation]string{
 		translate.Generate: f.String(), translate.CountTokens: "count_tokens", translate.Compact: compactName,
 	}
+	serve := serveTranslated
+	if forwarded := all[f.Path(translate.Generate)]; forwarded != nil {
+		serve = serveCompletion
+	}
 	for op, name := range names {
 		if path := f.Path(op); path != "" && protocol.Client(f) != nil {
 			all[path] = &endpoint{
-				name: name, methods: http.MethodPost, serve: serveTranslated,
+				name: name, methods: http.MethodPost, serve: serve,
 				translated: true, format: f, operation: op,
 			}
 		}

@@ -63,7 +63,7 @@ func TestFirstEventSparesWhatHasNoBetterWay(t *testing.T) {
 	before(t, slow, limit).post(chatPath, streamQuestion).want(200, "at last")
 	pair(t, slow, second, limit).post(chatPath, question).want(200, "at last")
 
-	onlyFirstTakes := strings.Replace(streamQuestion, `"model"`, `"n":2,"model"`, 1)
+	onlyFirstTakes := strings.Replace(streamQuestion, `"model"`, `"logit_bias":{"1":5},"model"`, 1)
 	pair(t, slow, second, limit).post(chatPath, onlyFirstTakes).want(200, "at last")
 
 	thinking := newMock(t, func(w http.ResponseWriter, r *http.Request) {

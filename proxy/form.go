@@ -51,11 +51,8 @@ func (f form) models() (names []string) {
 	return names
 }
 
-// message returns the body to send, with model in place of its own unless that is "".
-func (f form) message(model string) (*buffer.Message, error) {
-	if model == "" {
-		return buffer.MessageOf(f.body), nil
-	}
+// withModel returns the body with model in place of its own, or added if it has none.
+func (f form) withModel(model string) (*buffer.Message, error) {
 	m := buffer.NewMessage(len(f.body) + len(model))
 	renamed, err := f.appendWithModel(m.B, model)
 	if err != nil {
@@ -68,12 +65,15 @@ func (f form) message(model string) (*buffer.Message, error) {
 
 func (f form) appendWithModel(dst []byte, model string) ([]byte, error) {
 	if f.boundary == "" {
-		renamed, err := sjson.SetBytes(f.body, "model", model)
+		renamed, err := sjson.SetBytes(bytes.TrimPrefix(f.body, []byte("\uFEFF")), "model", model)
 		return append(dst, renamed...), err
 	}
 	out := bytes.NewBuffer(dst)
 	parts, w := multipart.NewReader(bytes.NewReader(f.body), f.boundary), multipart.NewWriter(out)
 	err := w.SetBoundary(f.boundary)
+	if err == nil && len(f.models()) == 0 {
+		err = w.WriteField("model", model)
+	}
 	for err == nil {
 		err = copyPart(w, parts, model)
 	}

@@ -2,51 +2,114 @@ package proxy
 
 import (
 	"cmp"
+	"math"
 	"mime"
 	"net/http"
 
-	"github.com/triglot-proxy/triglot/proxy/internal/backend"
+	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
+	"github.com/triglot-proxy/triglot/proxy/internal/forward"
+	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/proxy/internal/route"
 )
 
-// serveForwarded serves an endpoint that is not translated. Nothing changes in
-// the request but a published model's name.
+const embeddingsPath = "/embeddings"
+
+// serveForwarded serves an endpoint that is not translated. Nothing changes in the request but its model's name.
 func serveForwarded(r *request) *fault.Failure {
 	if f := r.in.readBody(); f != nil {
 		return f
 	}
-	_, parameters, _ := mime.ParseMediaType(r.in.contentType()) // a bad one is for the upstream to refuse
-	form := form{body: r.in.body.Bytes(), boundary: parameters["boundary"]}
-	names := form.models()
-	to, noRoute := r.setup.routes.Forward(r.in.path, cmp.Or(names...))
-	r.record.Model, r.record.AskedModel = to.Model, fault.Clip(cmp.Or(names...))
-	// What the key may do comes first, so that a refused key learns nothing of the upstreams.
-	if f := r.client.Caller.CheckForwarded(r.in.path, to.Model, names); f != nil {
-		return f
-	}
-	if f := checkRate(r); f != nil {
-		return f
-	}
-	if noRoute != nil {
-		return noRoute
-	}
-	body, err := form.message(to.Rename)
-	if err != nil {
-		return fault.Refuse(http.StatusBadRequest, "the request's body is malformed")
-	}
-	return forward(r, to.Backend, r.in.path, r.in.contentType(), body)
+	return forwardForm(r)
 }
 
-// forward sends the client's request to b, and the reply back as it arrives. It takes over body.
-func forward(r *request, b *backend.Backend, path, contentType string, body *buffer.Message) *fault.Failure {
-	r.outcome.Backend = b
-	f := r.link.Send(b, backend.Request{
-		Method: r.in.method(), Path: path, ContentType: contentType, Body: body, Native: true, Verbatim: true,
-	})
-	if f != nil {
+// forwardForm forwards a body of which nothing is read but the model that it names.
+func forwardForm(r *request) *fault.Failure {
+	_, parameters, _ := mime.ParseMediaType(r.in.contentType()) // a bad one is for the upstream to refuse
+	w := forwarding{request: r, form: form{body: r.in.body.Bytes(), boundary: parameters["boundary"]}}
+	names := w.form.models()
+	w.named = cmp.Or(names...)
+	if r.in.model != "" && len(names) < 2 {
+		names = []string{r.in.model}
+	}
+	name := cmp.Or(r.in.model, w.named)
+	if len(name) > maxModelName {
+		return fault.UnknownModel(http.StatusBadRequest, name)
+	}
+	to, noRoute := r.setup.routes.Forward(r.in.path, name)
+	r.record.Model, r.record.AskedModel, w.model = to.Model, fault.Clip(name), to.Model
+
+	// What the key may do comes first, so that a refused key learns nothing of the upstreams.
+	priced := r.in.path == embeddingsPath
+	if f := r.client.Caller.CheckForwarded(r.in.path, priced, to.Model, names); f != nil {
 		return f
 	}
-	r.in.body.Release()
-	return r.link.Pipe()
+	switch input := forward.EstimateInput; {
+	case noRoute != nil:
+		return cmp.Or(checkRate(r), noRoute)
+	case priced:
+		w.estimate = &forward.Estimate{Input: input(w.form.body)}
+	case r.in.endpoint.translated: // a completion that only its upstream can read
+		w.estimate = &forward.Estimate{Input: input(w.form.body), Output: math.MaxInt32}
+	}
+	plan := route.Plan{Caller: r.client.Caller.Scope}
+	plan.Make(to.Model, to.Routes, r.setup.Timeouts.Rest, r.record.Start)
+	forwarder := w.forwarder(&plan, r.in.contentType(), r.in.body.Release)
+	forwarder.Run()
+	return finishForwarding(r, forwarder)
+}
+
+func finishForwarding(r *request, forwarder *forward.Forwarder) *fault.Failure {
+	r.outcome = forwarder.Outcome()
+	r.outcome.Overrule(r.meter.Settle(&r.outcome))
+	forwarder.Finish(&r.outcome)
+	return r.outcome.Failure
+}
+
+// A forwarding is a request that goes upstream untranslated. It prepares each attempt.
+type forwarding struct {
+	request  *request
+	model    *config.Model // nil unless the request names a published one
+	form     form
+	named    string            // the model in the form
+	estimate *forward.Estimate // nil if what it uses is not counted in tokens
+	counted  bool              // against the key's rate
+}
+
+func (w *forwarding) forwarder(plan *route.Plan, contentType string, committed func()) *forward.Forwarder {
+	r := w.request
+	return forward.New(&r.link, forward.Job{
+		Path: r.in.path, ContentType: contentType, Plan: plan, Estimate: w.estimate,
+		Prepare: w.prepare, Committed: committed,
+		Retrying: func(failed *relay.Attempt, next *route.Route) { r.server.observer.Retrying(&r.record, failed, next) },
+	})
+}
+
+func (w *forwarding) prepare(to *route.Route) (*buffer.Message, *fault.Failure) {
+	if f := w.admit(to); f != nil {
+		return nil, f
+	}
+	if to.Model == w.named {
+		return buffer.MessageOf(w.form.body), nil
+	}
+	body, err := w.form.withModel(to.Model)
+	if err != nil {
+		return nil, fault.Refuse(http.StatusBadRequest, "the request's body is malformed")
+	}
+	return body, nil
+}
+
+func (w *forwarding) admit(to *route.Route) *fault.Failure {
+	r := w.request
+	switch {
+	case w.estimate != nil:
+		f := r.meter.ReserveTokens(w.model, to, w.estimate.Input, w.estimate.Output)
+		r.reply.setRate(r.meter.Rate())
+		return f
+	case w.counted:
+		return nil
+	}
+	w.counted = true
+	return checkRate(r)
 }

@@ -26,8 +26,8 @@ type incoming struct {
 	*downstream.Conn
 	http *fasthttp.RequestCtx
 
-	id       string
-	path     string // below /v1
+	id string
+	location
 	resource string // the id in the path
 	endpoint *endpoint
 	format   translate.Format
@@ -44,7 +44,7 @@ func (in *incoming) readHead(ctx *fasthttp.RequestCtx) {
 		in.known.note(name, value)
 	}
 	in.id = requestID(in.known.requestID)
-	in.path = belowVersion(buffer.View(ctx.Path()))
+	in.location = locate(buffer.View(ctx.Path()))
 	in.endpoint, in.resource = findEndpoint(in.path)
 	in.format = in.endpoint.format
 	if !in.endpoint.translated {
@@ -75,6 +75,15 @@ func (in *incoming) Watch() {
 func (in *incoming) method() string { return buffer.View(in.http.Method()) }
 
 func (in *incoming) contentType() string { return buffer.View(in.http.Request.Header.ContentType()) }
+
+// query returns the query that an upstream may be sent.
+func (in *incoming) query() string {
+	if !in.azure {
+		return buffer.View(in.http.URI().QueryString())
+	}
+	in.http.QueryArgs().Del("api-version")
+	return buffer.View(in.http.QueryArgs().QueryString())
+}
 
 // parameter returns a copy of a query parameter, or "".
 func (in *incoming) parameter(name string) string { return string(in.http.QueryArgs().Peek(name)) }

@@ -245,7 +245,7 @@ func TestKeyReachesOnlyWhatItMay(t *testing.T) {
 	free := strings.Replace(question, `"m"`, `"FREE"`, 1)
 
 	paying.ask(chatPath, free).want(403, "has no price")
-	paying.ask("/v1/embeddings", `{"model":"m"}`).want(403, "cannot be priced")
+	paying.ask("/v1/moderations", `{"model":"m"}`).want(403, "cannot be priced")
 	listed.ask(messagesPath, question).want(403, "not allowed", "permission_error")
 	for _, body := range []string{`{"model":"alias"}`, `{"model":"other"}`, `{"model":"free","Model":"m"}`, `{}`} {
 		listed.ask("/v1/embeddings", body).want(403)

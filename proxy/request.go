@@ -8,7 +8,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
-	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/history"
@@ -49,7 +48,7 @@ func beginRequest(l listener, ctx *fasthttp.RequestCtx) *request {
 	r.reply.in, r.reply.draining, r.reply.streams = in, &r.server.draining, &r.server.streams
 	r.client = backend.Client{
 		RequestID: in.id, Traceparent: in.known.traceparent, Tracestate: in.known.tracestate,
-		Headers: in.headers, Query: buffer.View(ctx.URI().QueryString()), Conn: in,
+		Headers: in.headers, Query: in.query(), Conn: in,
 	}
 	r.meter.Ledger, r.meter.RequestID = r.server.ledger, in.id
 	r.link.Open(relay.Ends{

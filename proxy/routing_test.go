@@ -84,7 +84,7 @@ func TestWhenEveryTargetFails(t *testing.T) {
 }
 
 func TestAPrimaryInCooldownKeepsWhatOnlyItCanTake(t *testing.T) {
-	twoChoices := strings.Replace(question, `"model"`, `"n":2,"model"`, 1)
+	biased := strings.Replace(question, `"model"`, `"logit_bias":{"1":5},"model"`, 1)
 	for name, test := range map[string]struct {
 		failure       http.HandlerFunc
 		status, calls int
@@ -104,7 +104,7 @@ func TestAPrimaryInCooldownKeepsWhatOnlyItCanTake(t *testing.T) {
 			second := newMock(t, answering(200, messagesAnswer))
 			r := pair(t, first, second, "timeouts: {rest: 1h}")
 			r.post(chatPath, question).want(200)
-			a := r.post(chatPath, twoChoices).want(test.status)
+			a := r.post(chatPath, biased).want(test.status)
 			if waits := len(a.Header.Get("Retry-After")) > 1; waits != (test.status == 429) {
 				t.Errorf("the headers are %v", a.Header)
 			}

@@ -60,8 +60,9 @@ type Server struct {
 // A setup is one config and what has been learned under it.
 type setup struct {
 	*config.Config
-	keys   *auth.Keyring
-	routes *route.Table
+	keys     *auth.Keyring
+	routes   *route.Table
+	findings route.Findings
 }
 
 // New returns a server that is ready to Serve.
@@ -207,7 +208,9 @@ func (s *Server) adopt(cfg *config.Config, routes *route.Table) {
 	s.clients.Timeouts.Store(timeouts)
 	s.admins.Timeouts.Store(timeouts)
 	s.observer.Metrics.Targets.Reset(routes.Models)
-	s.setup.Store(&setup{Config: cfg, keys: auth.NewKeyring(cfg, s.ledger), routes: routes})
+	s.setup.Store(&setup{
+		Config: cfg, keys: auth.NewKeyring(cfg, s.ledger), routes: routes, findings: route.NewFindings(),
+	})
 }
 
 // Shutdown refuses new connections, and serves what comes on the open ones, each

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/sjson"
 
+	"github.com/triglot-proxy/triglot/proxy/internal/backend"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
@@ -80,6 +81,16 @@ func cancelStored(in *incoming, state store.State, scope store.Scope) ([]byte, e
 	return nil, &translate.Error{Status: http.StatusBadRequest, Message: "only a background response can be cancelled"}
 }
 
+// pipe sends b the client's request, which has no body, and the reply back as it arrives.
+func pipe(r *request, b *backend.Backend, path string) *fault.Failure {
+	r.outcome.Backend = b
+	sent := backend.Request{Method: r.in.method(), Path: path, Body: buffer.NewMessage(0), Native: true, Verbatim: true}
+	if f := r.link.Send(b, sent); f != nil {
+		return f
+	}
+	return r.link.Pipe()
+}
+
 func forwardToHolder(r *request) *fault.Failure {
 	id := r.in.resource
 	for _, b := range r.setup.routes.Backends {
@@ -92,7 +103,7 @@ func forwardToHolder(r *request) *fault.Failure {
 		}
 		if allowed {
 			action := strings.TrimPrefix(r.in.path, "/responses/"+id)
-			return forward(r, b, "/responses/"+url.PathEscape(id)+action, "", buffer.NewMessage(0))
+			return pipe(r, b, "/responses/"+url.PathEscape(id)+action)
 		}
 	}
 	return fault.Refuse(http.StatusNotFound, "Response with id '%s' not found.", fault.Clip(id))

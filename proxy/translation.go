@@ -8,9 +8,11 @@ import (
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
+	"github.com/triglot-proxy/triglot/proxy/internal/choices"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/history"
+	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
 	"github.com/triglot-proxy/triglot/proxy/internal/route"
 	"github.com/triglot-proxy/triglot/proxy/store"
@@ -46,12 +48,23 @@ func serveTranslated(r *request) *fault.Failure {
 		return f
 	}
 
-	// Attempt and relay: call them in turn, and send the client all but the last bytes.
-	r.outcome = t.relay.Run(&r.link, relay.Job{
+	return t.serve()
+}
+
+// serve takes a request that has its plan to its end.
+func (t *translation) serve() *fault.Failure {
+	r := t.request
+	job := relay.Job{
 		Request: t.parsed, Size: len(r.in.body.Bytes()) + t.recalled.Size,
 		Format: r.in.format, Operation: r.in.endpoint.operation,
 		Plan: &t.plan, Target: t.target(), Hooks: t,
-	})
+	}
+	if t.parsed.Choices() > 1 {
+		return serveChoices(r, job)
+	}
+
+	// Attempt and relay: call the routes in turn, and send the client all but the last bytes.
+	r.outcome = t.relay.Run(&r.link, job)
 
 	// Settle: store the response and charge the key. Only then does the reply end.
 	r.outcome.Overrule(t.remember(&r.outcome))
@@ -60,11 +73,36 @@ func serveTranslated(r *request) *fault.Failure {
 	return r.outcome.Failure
 }
 
+// serveChoices serves a request for several choices, which may take a call for each.
+func serveChoices(r *request, job relay.Job) *fault.Failure {
+	var calls choices.Group
+	r.outcome = calls.Run(r.link.Ends, choices.Job{Job: job, Findings: r.setup.findings, Start: r.record.Start})
+	r.outcome.Overrule(r.meter.Settle(&r.outcome))
+	calls.Finish(&r.outcome)
+	return r.outcome.Failure
+}
+
 func (t *translation) read(r *request) *fault.Failure {
 	t.request = r
+	if !header.HasMediaType(r.in.contentType(), header.JSON) {
+		return fault.Refuse(http.StatusUnsupportedMediaType,
+			"the request needs the header Content-Type: application/json")
+	}
+	if f := r.in.readBody(); f != nil {
+		return f
+	}
 	if f := t.parse(); f != nil {
 		return f
 	}
+	if f := t.identify(); f != nil {
+		return f
+	}
+	return t.recall()
+}
+
+// identify finds the request's model, and checks that the key may use it.
+func (t *translation) identify() *fault.Failure {
+	r := t.request
 	name := t.parsed.Model()
 	r.record.AskedModel = name
 	if len(name) <= maxModelName {
@@ -79,25 +117,20 @@ func (t *translation) read(r *request) *fault.Failure {
 	}
 	// A request that is charged meets the key's rate in Admit, in the same commit as its reservation.
 	if t.free() {
-		if f := checkRate(r); f != nil {
-			return f
-		}
+		return checkRate(r)
 	}
-	return t.recall()
+	return nil
 }
 
 func (t *translation) parse() *fault.Failure {
 	in := &t.request.in
-	if !header.HasMediaType(in.contentType(), header.JSON) {
-		return fault.Refuse(http.StatusUnsupportedMediaType,
-			"the request needs the header Content-Type: application/json")
-	}
-	if f := in.readBody(); f != nil {
-		return f
-	}
 	limits := &t.request.setup.Limits
 	options := translate.ParseOptions{
 		Operation: in.endpoint.operation, MaxDepth: limits.Depth, MaxMemory: limits.Buffered, Budget: in.body.Budget(),
+		Model: in.model,
+	}
+	if in.format == translate.Complete {
+		options.Version = protocol.Version(in.headers)
 	}
 	var err error
 	t.parsed, err = translate.ParseRequest(in.format, in.body.Bytes(), options)

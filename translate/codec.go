@@ -3,6 +3,8 @@ package translate
 import (
 	"github.com/triglot-proxy/triglot/translate/internal/chat"
 	"github.com/triglot-proxy/triglot/translate/internal/codec"
+	"github.com/triglot-proxy/triglot/translate/internal/complete"
+	"github.com/triglot-proxy/triglot/translate/internal/completions"
 	"github.com/triglot-proxy/triglot/translate/internal/messages"
 	"github.com/triglot-proxy/triglot/translate/internal/ollama"
 	"github.com/triglot-proxy/triglot/translate/internal/responses"
@@ -14,6 +16,9 @@ var codecs = [wire.FormatCount]*codec.Codec{
 	wire.Messages:  &messages.Codec,
 	wire.Responses: &responses.Codec,
 	wire.Ollama:    &ollama.Codec,
+
+	wire.Completions: &completions.Codec,
+	wire.Complete:    &complete.Codec,
 }
 
 // AppendTokenCount appends the reply of a format's counting endpoint, if it has one.

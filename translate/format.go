@@ -11,6 +11,9 @@ const (
 	Messages  = Format(wire.Messages)  // Anthropic Messages
 	Responses = Format(wire.Responses) // OpenAI Responses
 	Ollama    = Format(wire.Ollama)    // Ollama's own API, for upstreams only. Its base URL has no /v1
+
+	Completions = Format(wire.Completions) // OpenAI's legacy Completions, for clients only
+	Complete    = Format(wire.Complete)    // Anthropic's legacy Text Completions, for clients only
 )
 
 // Formats lists the formats that both clients and upstreams can speak.
@@ -18,6 +21,9 @@ var Formats = [...]Format{Chat, Messages, Responses}
 
 // UpstreamFormats lists the formats that upstreams can speak.
 var UpstreamFormats = [...]Format{Chat, Messages, Responses, Ollama}
+
+// ClientFormats lists the formats that clients can speak.
+var ClientFormats = [...]Format{Chat, Messages, Responses, Completions, Complete}
 
 // ParseFormat returns the Format of that name, in any letter case.
 func ParseFormat(name string) (Format, error) {

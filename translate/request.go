@@ -42,6 +42,8 @@ func (r *request) format() Format { return Format(r.read.Source) }
 type ParseOptions struct {
 	Operation Operation
 	MaxDepth  int
+	Model     string // stands in for the body's own, as a model that the URL names does
+	Version   string // of the API, if the client named one. Complete's streams depend on it
 
 	// A request may take 32 times its size in memory, and 32 MiB more. MaxMemory,
 	// unless zero, caps the first part, though not below four times the size.
@@ -67,10 +69,15 @@ func ParseRequest(client Format, body []byte, o ParseOptions) (*Request, error) 
 	r := requests.Get().(*request)
 	r.doc.MaxDepth, r.size = o.MaxDepth, len(body)
 	r.allowance.Start(len(body), o.MaxMemory, o.Budget)
-	if err := r.parse(client, o.Operation, strings.TrimPrefix(jsonbuf.View(body), byteOrderMark)); err != nil {
+	err := r.parse(client, o.Operation, strings.TrimPrefix(jsonbuf.View(body), byteOrderMark))
+	if err == nil && o.Model != "" {
+		err = r.setModel(jsonbuf.Encoded(o.Model))
+	}
+	if err != nil {
 		r.release()
 		return nil, (*Error)(err)
 	}
+	r.read.Version = o.Version
 	handle := r.handles.next()
 	handle.state = r
 	return handle, nil
@@ -97,6 +104,21 @@ func (r *request) parse(client Format, op Operation, text string) (err *model.Er
 	}
 	r.allowance.Spend(r.doc.Size())
 	return readRequest(&r.read, wire.Format(client), op, root)
+}
+
+// setModel edits a copy of the body, so that the name is there too when the bytes are passed on.
+func (r *request) setModel(name jsonbuf.Escaped) (err *model.Error) {
+	defer refuseOverrun(&err)
+	if name == r.read.Model || r.read.Root.Empty() {
+		r.read.Model = name
+		return nil
+	}
+	r.allowance.Spend(r.size + len(name))
+	var patch outline.Patch
+	patch.SetText(r.read.Root, "model", name)
+	body, client, op := patch.Apply(nil, r.read.Root), r.format(), r.read.Operation
+	r.read.Reset()
+	return r.parse(client, op, jsonbuf.View(body))
 }
 
 func invalidJSON(cause error) *model.Error {
@@ -145,8 +167,10 @@ func (r *Request) Model() string {
 // Stream reports whether the client wants an event stream.
 func (r *Request) Stream() bool { return r.state.read.Stream && r.state.read.Operation == Generate }
 
-// Choices is how many replies the client asked for: at least one.
-func (r *Request) Choices() int { return max(1, r.state.read.Choices) }
+// OutputLimit is the client's own limit on each reply. It reports false if there is none.
+func (r *Request) OutputLimit() (tokens int, given bool) {
+	return max(0, r.state.read.Limit), r.state.read.Limit != model.NoLimit
+}
 
 // HoldsImages reports whether there is an image anywhere in the conversation, tool results included.
 func (r *Request) HoldsImages() bool {

@@ -21,7 +21,7 @@ var vocabularies = func() (all []*model.Vocabulary) {
 func readRequest(r *model.Request, client wire.Format, op Operation, root outline.Value) *model.Error {
 	err := readAs(r, client, op, root)
 	own := loss.History.NameIn(client).Text
-	if err == nil || err.Param != own || root.Get(own).Given() {
+	if err == nil || err.Param != own || root.Get(own).Given() || codecs[client].Client.Vocabulary == nil {
 		return err
 	}
 	for _, other := range vocabularies {

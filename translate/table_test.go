@@ -171,23 +171,49 @@ func verdictOnPage(feature *loss.Feature, target wire.Format) string {
 }
 
 func TestRoutesPageMatchesTheTable(t *testing.T) {
+	const legacy = "Legacy completions"
 	page, section := []byte(routesIntro), ""
 	for _, feature := range loss.Features() {
+		if feature.Section == legacy {
+			continue
+		}
 		if feature.Section != section {
 			section = feature.Section
-			page = fmt.Appendf(page, "\n## %s\n\n| chat | messages | responses | to chat | to messages | to responses | to ollama | Note |\n|---|---|---|---|---|---|---|---|\n", section)
+			page = appendHeading(page, section, translate.Formats[:])
 		}
-		for _, client := range translate.Formats {
-			page = append(page, '|')
-			for _, name := range feature.Names(wire.Format(client)) {
-				page = fmt.Appendf(page, " `%s`", name.Text)
-			}
-			page = append(page, ' ')
+		page = appendFeature(page, feature, translate.Formats[:])
+	}
+	clients := []translate.Format{translate.Completions, translate.Complete}
+	page = appendHeading(page, legacy, clients)
+	for _, feature := range loss.Features() {
+		if len(feature.Names(wire.Completions))+len(feature.Names(wire.Complete)) > 0 {
+			page = appendFeature(page, feature, clients)
 		}
-		for _, target := range translate.UpstreamFormats {
-			page = fmt.Appendf(page, "| %s ", verdictOnPage(feature, wire.Format(target)))
-		}
-		page = fmt.Appendf(page, "| %s |\n", feature.Note)
 	}
 	golden(t, "../docs/routes.md", page)
+}
+
+func appendHeading(page []byte, section string, clients []translate.Format) []byte {
+	page = fmt.Appendf(page, "\n## %s\n\n", section)
+	for _, client := range clients {
+		page = fmt.Appendf(page, "| %s ", client)
+	}
+	for _, target := range translate.UpstreamFormats {
+		page = fmt.Appendf(page, "| to %s ", target)
+	}
+	return fmt.Appendf(page, "| Note |\n%s|\n", strings.Repeat("|---", len(clients)+len(translate.UpstreamFormats)+1))
+}
+
+func appendFeature(page []byte, feature *loss.Feature, clients []translate.Format) []byte {
+	for _, client := range clients {
+		page = append(page, '|')
+		for _, name := range feature.Names(wire.Format(client)) {
+			page = fmt.Appendf(page, " `%s`", name.Text)
+		}
+		page = append(page, ' ')
+	}
+	for _, target := range translate.UpstreamFormats {
+		page = fmt.Appendf(page, "| %s ", verdictOnPage(feature, wire.Format(target)))
+	}
+	return fmt.Appendf(page, "| %s |\n", feature.Note)
 }

@@ -33,7 +33,7 @@ func (l *loader) locate(u *Upstream, s *upstreamSettings) {
 			s.url.fail("an Azure deployment's URL needs its ?api-version=; or give the resource's URL alone")
 		}
 	}
-	into(&u.Format, translate.ParseFormat)(cmp.Or(s.format, s.url.child(scalar(implied), s.url.key, s.url.line)))
+	into(&u.Format, parseUpstreamFormat)(cmp.Or(s.format, s.url.child(scalar(implied), s.url.key, s.url.line)))
 	u.FormatNamed = s.format.given()
 	if u.Format == translate.Ollama {
 		vendor.Dialect, pasted = translate.Ollama.String(), "" // its other endpoints are below /v1
@@ -132,6 +132,14 @@ func PresetNames() []string {
 		}
 	}
 	return names
+}
+
+func parseUpstreamFormat(name string) (translate.Format, error) {
+	f, err := translate.ParseFormat(name)
+	if err == nil && !f.HasUpstream() {
+		return translate.Chat, fmt.Errorf("only clients speak %s: use chat, messages, responses or ollama", f)
+	}
+	return f, err
 }
 
 // cutEndpoint removes trailing slashes and a format's endpoint from a path,

@@ -54,6 +54,7 @@ type Limits struct {
 	Body            int // a request, after decompression
 	Depth           int // nesting of a request's JSON
 	Reply           int // an upstream frame, or a whole reply
+	Choices         int // calls for one request, where an upstream gives one choice a call
 	OpenRequests    int // served at once
 	Buffered        int // request bodies held at once
 	StoredResponses int // in memory, or in the store
@@ -109,6 +110,7 @@ func defaults() *Config {
 		Limits: Limits{
 			Body:            64 * mebibyte,
 			Depth:           512,
+			Choices:         32,
 			Reply:           64 * mebibyte,
 			OpenRequests:    10_000,
 			Buffered:        256 * mebibyte,

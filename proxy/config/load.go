@@ -177,6 +177,7 @@ func (l *loader) readSettings(root value) {
 		"depth":            into(&c.Limits.Depth, parseDepth),
 		"reply":            into(&c.Limits.Reply, parseSize),
 		"open_requests":    into(&c.Limits.OpenRequests, parseCount),
+		"choices":          into(&c.Limits.Choices, parseCount),
 		"stored_responses": into(&c.Limits.StoredResponses, parseSize),
 		"reasoning_cache":  into(&c.Limits.ReasoningCache, parseSize),
 	}, nil)

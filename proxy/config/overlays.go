@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
+
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
-	"go.yaml.in/yaml/v3"
 )
 
 // readOverrides turns `body` into edits of the upstream's request. It merges

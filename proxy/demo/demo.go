@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
 	"github.com/triglot-proxy/triglot/sse"
 )
 

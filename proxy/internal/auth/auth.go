@@ -140,15 +140,15 @@ func (c *Caller) CheckModel(m *config.Model, name string) *fault.Failure {
 	return nil
 }
 
-// CheckForwarded decides on a request whose usage we do not read, given the names of models that it holds.
-func (c *Caller) CheckForwarded(path string, m *config.Model, names []string) *fault.Failure {
+// CheckForwarded decides on a request that is not translated, given the names of models that it holds.
+func (c *Caller) CheckForwarded(path string, priced bool, m *config.Model, names []string) *fault.Failure {
 	switch {
-	case c.Capped():
+	case c.Capped() && !priced:
 		return fault.Forbidden("/v1%s cannot be priced, so a key with a balance or an allowance cannot use it", path)
 	case !c.Restricted():
 		return nil
 	case len(names) != 1: // the upstream could choose another than the one checked
-		return fault.Forbidden("this key has a list of models, so the request must name its model exactly once")
+		return fault.Forbidden("this key is held to certain models, so the request must name its model exactly once")
 	}
 	return c.CheckModel(m, names[0])
 }

@@ -36,9 +36,9 @@ func TestWhatAKeyMayUse(t *testing.T) {
 		"an unpriced model":      {paying.CheckModel(free, "free"), false},
 		"a listed model's alias": {listed.CheckModel(free, "alias"), true},
 		"an unlisted model":      {listed.CheckModel(priced, "free"), false},
-		"forwarding, to pay for": {paying.CheckForwarded("/embeddings", priced, []string{"priced"}), false},
-		"forwarding, one name":   {listed.CheckForwarded("/embeddings", free, []string{"free"}), true},
-		"forwarding, two names":  {listed.CheckForwarded("/embeddings", free, []string{"free", "priced"}), false},
+		"forwarding, to pay for": {paying.CheckForwarded("/moderations", false, priced, []string{"priced"}), false},
+		"forwarding, one name":   {listed.CheckForwarded("/embeddings", true, free, []string{"free"}), true},
+		"forwarding, two names":  {listed.CheckForwarded("/embeddings", true, free, []string{"free", "priced"}), false},
 	} {
 		if (test.got == nil) != test.allowed {
 			t.Errorf("%s: got %+v", name, test.got)

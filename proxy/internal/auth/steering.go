@@ -29,6 +29,9 @@ func Steers(name, json string) bool {
 	if name == "model" || name == "storage_routing" { // the latter says where data is kept
 		return false
 	}
+	if name == "best_of" && json == "1" { // LangChain's default
+		return false
+	}
 	if strings.ContainsFunc(name, func(r rune) bool { return r > 'z' }) {
 		name = strings.ToUpper(name) // some decoders take ſ for s
 	}

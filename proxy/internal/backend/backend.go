@@ -81,12 +81,12 @@ type ClientConn interface {
 	Watch()
 }
 
-// ConnOf returns a ClientConn for a call that has no client, and that ends with ctx.
+// ConnOf returns a ClientConn for a call that ends with ctx.
 func ConnOf(ctx context.Context) ClientConn { return &contextConn{ctx: ctx} }
 
 type contextConn struct {
 	ctx     context.Context
-	unguard func() bool
+	unguard func()
 }
 
 func (c *contextConn) Context() context.Context { return c.ctx }
@@ -96,8 +96,19 @@ func (c *contextConn) Watch() {}
 func (c *contextConn) Guard(call io.Closer) {
 	if c.unguard != nil {
 		c.unguard()
+		c.unguard = nil
 	}
-	if call != nil {
-		c.unguard = context.AfterFunc(c.ctx, func() { _ = call.Close() })
+	if call == nil {
+		return
+	}
+	closed := make(chan struct{})
+	stop := context.AfterFunc(c.ctx, func() {
+		_ = call.Close()
+		close(closed)
+	})
+	c.unguard = func() {
+		if !stop() {
+			<-closed // or the connection could be closed once another request has it
+		}
 	}
 }

@@ -50,8 +50,12 @@ func budgetFor(request *translate.Request, held int, next relay.Prepared) budget
 	if window > 0 {
 		unseen = min(unseen, max(window-seen, 0))
 	}
+	input := seen + unseen
+	if next.OneChoice {
+		input *= request.Choices() / request.Prompts()
+	}
 	return budget{
-		price: next.Route.Target.Price, input: seen + unseen, forHour: bytes.Contains(next.Body, []byte(`1h"`)),
+		price: next.Route.Target.Price, input: input, forHour: bytes.Contains(next.Body, []byte(`1h"`)),
 		limit: cmp.Or(next.OutputLimit, unknownOutput), choices: request.Choices(),
 	}
 }

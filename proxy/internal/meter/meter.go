@@ -16,6 +16,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/proxy/internal/route"
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -61,7 +62,18 @@ func (m *Meter) Reserve(model *config.Model, request *translate.Request, held in
 		f.Param = background
 		return f
 	}
-	budget := budgetFor(request, held, next)
+	return m.reserve(model, next.Route, budgetFor(request, held, next))
+}
+
+// ReserveTokens is Reserve for a request that is not translated, whose model may be nil.
+func (m *Meter) ReserveTokens(model *config.Model, to *route.Route, input, output int) *fault.Failure {
+	if m.Key == nil {
+		return nil
+	}
+	return m.reserve(model, to, budget{price: to.Target.Price, input: input, limit: output, choices: 1})
+}
+
+func (m *Meter) reserve(model *config.Model, to *route.Route, budget budget) *fault.Failure {
 	first := !m.reservation.Open()
 	err := m.Ledger.Reserve(&m.reservation, m.Key, budget.cost())
 	if first {
@@ -71,7 +83,10 @@ func (m *Meter) Reserve(model *config.Model, request *translate.Request, held in
 		return quotaExceeded(short, budget)
 	}
 	if err == nil {
-		m.model, m.upstream, m.price = cmp.Or(model.ID, next.Route.Model), next.Route.Backend.Name, budget.price
+		m.model, m.upstream, m.price = to.Model, to.Backend.Name, budget.price
+		if model != nil {
+			m.model = cmp.Or(model.ID, to.Model)
+		}
 	}
 	return Refusal(err, m.reservation.Rate)
 }
@@ -90,13 +105,24 @@ func (m *Meter) Settle(o *relay.Outcome) *fault.Failure {
 		charge.Outcome = store.Cancelled
 	}
 	if Billable(o) {
-		charge.Usage, charge.Cost = o.Usage, store.Cost(m.price, o.Usage)
+		charge.Usage, charge.Cost = o.Usage, Cost(m.price, o)
 	}
 	owedAnyway := o.Delivered || cancelled
 	if err := m.Ledger.Settle(&m.reservation, charge, owedAnyway); err != nil {
 		return fault.StoreDown(err)
 	}
 	return nil
+}
+
+// Cost prices an outcome's usage. Each share of it has its own route's price.
+func Cost(price *config.Price, o *relay.Outcome) (cost store.Money) {
+	if o.Shares == nil {
+		return store.Cost(price, o.Usage)
+	}
+	for _, share := range o.Shares {
+		cost += store.Cost(share.Route.Target.Price, share.Usage)
+	}
+	return cost
 }
 
 // Billable reports whether the caller pays: for a reply, for the part of a stream that

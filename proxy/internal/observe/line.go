@@ -32,7 +32,7 @@ func (l *line) release() {
 func (l *line) request(r *Request, o *relay.Outcome) {
 	l.text("id", r.ID)
 	switch {
-	case r.Translated && o.Route != nil:
+	case r.Translated && !o.Forwarded && o.Route != nil:
 		l.text("route", routeNames[r.Format][o.Route.Format()])
 		if r.Operation != translate.Generate {
 			l.text("endpoint", r.Endpoint)
@@ -119,8 +119,8 @@ func (l *line) milliseconds(key string, from, to clock.Instant) {
 	l.fields = append(l.fields, zap.Int64(key, to.Sub(from).Milliseconds()))
 }
 
-var routeNames = func() (names [len(translate.Formats)][len(translate.UpstreamFormats)]string) {
-	for _, client := range translate.Formats {
+var routeNames = func() (names [translate.Complete + 1][len(translate.UpstreamFormats)]string) {
+	for _, client := range translate.ClientFormats {
 		for _, upstream := range translate.UpstreamFormats {
 			names[client][upstream] = client.String() + "->" + upstream.String()
 		}

@@ -48,7 +48,7 @@ func (r *Request) Conclude(o *relay.Outcome) {
 	r.End, r.Usage = clock.At(r.ended), tokensUsed(r, o)
 	r.Priced = o.Route != nil && o.Route.Target.Price != nil && r.Operation != translate.CountTokens
 	if r.Priced && meter.Billable(o) {
-		r.Cost = store.Cost(o.Route.Target.Price, r.Usage)
+		r.Cost = meter.Cost(o.Route.Target.Price, o)
 	}
 }
 

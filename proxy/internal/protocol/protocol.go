@@ -41,29 +41,37 @@ type row struct {
 	upstream *UpstreamHalf
 }
 
+var (
+	openAIClient    = &ClientHalf{Models: modellist.OpenAI{}, AppendRate: appendOpenAIRate}
+	anthropicClient = &ClientHalf{
+		Marker: "Anthropic-Version", RequestIDHeader: "Request-Id",
+		Models: modellist.Anthropic{}, AppendRate: appendAnthropicRate,
+	}
+)
+
 var table = [...]row{
 	translate.Chat: {
-		&ClientHalf{Models: modellist.OpenAI{}, AppendRate: appendOpenAIRate},
+		openAIClient,
 		&UpstreamHalf{Forwards: openAIForwards},
 	},
 	translate.Messages: {
-		&ClientHalf{
-			Marker: "Anthropic-Version", RequestIDHeader: "Request-Id",
-			Models: modellist.Anthropic{}, AppendRate: appendAnthropicRate,
-		},
+		anthropicClient,
 		&UpstreamHalf{
 			KeyHeader: "X-Api-Key", BearerPrefix: "sk-ant-oat",
 			// The later version refuses sampling parameters, which other formats' clients send.
 			Version:        header.Field{Name: "Anthropic-Version", Value: "2023-06-01"},
 			ModelsQuery:    "limit=" + strconv.Itoa(modellist.MaxPage),
+			Forwards:       []string{"/complete"},
 			SDKAddsVersion: true,
 		},
 	},
 	translate.Responses: {
-		&ClientHalf{Models: modellist.OpenAI{}, AppendRate: appendOpenAIRate},
+		openAIClient,
 		&UpstreamHalf{Forwards: openAIForwards, StoresResponses: true, BackgroundField: "background"},
 	},
-	translate.Ollama: {upstream: &UpstreamHalf{Forwards: openAIForwards, SDKAddsVersion: true, FromRoot: true}},
+	translate.Ollama:      {upstream: &UpstreamHalf{Forwards: openAIForwards, SDKAddsVersion: true, FromRoot: true}},
+	translate.Completions: {client: openAIClient},
+	translate.Complete:    {client: anthropicClient},
 }
 
 // openAIForwards are an OpenAI-style server's other stateless endpoints. Its
@@ -92,6 +100,16 @@ func Guess(path string, sent header.Fields) translate.Format {
 		}
 	}
 	return translate.Chat
+}
+
+// Version returns the version of Anthropic's API that a client speaks, or "". The SDKs for the first
+// version did not name it, but only they name themselves in a Client header.
+func Version(sent header.Fields) string {
+	version, named := sent.Get("Anthropic-Version")
+	if !named && strings.HasPrefix(sent.Value("Client"), "anthropic-") {
+		return "2023-01-01"
+	}
+	return version
 }
 
 func appendOpenAIRate(dst header.Lines, limit, remaining int, reset time.Duration) header.Lines {

@@ -53,6 +53,7 @@ type Prepared struct {
 	Route         *route.Route
 	Body          []byte // borrowed
 	Passthrough   bool   // the body is the client's own
+	OneChoice     bool   // each of the request's choices takes such a call
 	OutputLimit   int    // as sent, or else the model's ceiling; zero if neither is known
 	ContextWindow int    // zero if it is not known
 }

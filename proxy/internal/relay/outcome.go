@@ -31,15 +31,23 @@ type Outcome struct {
 	Failure  *fault.Failure // nil if it was answered
 	Attempts []Attempt
 	Backend  *backend.Backend // that had the last word, if any
-	Route    *route.Route     // likewise; nil for a request that is not translated
+	Route    *route.Route     // likewise; nil for a request that names no model
 
+	Forwarded bool // it was not translated
 	Delivered bool // the client has had some of the answer, and not only keep-alives
 	Pending   bool // bytes of the upstream's answer wait for Finish
 
 	Usage   translate.Usage
+	Shares  []Share // of Usage, if several calls answered side by side
 	Losses  Losses
 	Turn    *translate.Turn // the response, if it is ours to store
 	HeldIDs []string        // its ids, if the upstream stores it
+}
+
+// A Share is what one route did of a request's work.
+type Share struct {
+	Route *route.Route
+	Usage translate.Usage
 }
 
 // Overrule withholds the pending bytes because of f, unless f is nil. An earlier failure stays the one that is told.

@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"slices"
 	"sync/atomic"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
@@ -109,6 +110,9 @@ func (r *Route) OpenLesson(credential store.Scope) *translate.Lesson {
 func (r *Route) key(credential store.Scope) lessons.Key {
 	return lessons.Key{Credential: credential, Target: r.Target, Model: r.Model}
 }
+
+// Forwards reports whether the upstream may have an endpoint that is not translated.
+func (r *Route) Forwards(path string) bool { return slices.Contains(r.Backend.Protocol.Forwards, path) }
 
 // CountsTokens reports whether the upstream is worth asking to count tokens.
 func (r *Route) CountsTokens() bool {

@@ -102,8 +102,9 @@ func TestAnAnswerEndsACooldownButNotAPause(t *testing.T) {
 
 func TestForwardFindsAnUpstreamThatHasThePath(t *testing.T) {
 	table, _ := threeRoutes(t)
-	for name, rename := range map[string]string{"M": "b", "gpt-embedding": "", "": ""} {
-		if to, f := table.Forward("/embeddings", name); f != nil || to.Backend.Name != "local" || to.Rename != rename {
+	for name, sent := range map[string]string{"M": "b", "gpt-embedding": "gpt-embedding", "": ""} {
+		to, f := table.Forward("/embeddings", name)
+		if f != nil || to.Routes[0].Backend.Name != "local" || to.Routes[0].Model != sent {
 			t.Errorf("%q gave %+v and %+v", name, to, f)
 		}
 	}

@@ -25,8 +25,9 @@ type Table struct {
 	Backends []*backend.Backend
 	Models   []*config.Model // the published ones, or else the one that takes every name
 
-	config  *config.Config
-	targets map[*config.Model][]*target
+	config   *config.Config
+	targets  map[*config.Model][]*target
+	unlisted []*target // one for each upstream, to forward a model that is not published
 }
 
 // NewTable returns a table that has learned nothing yet.
@@ -44,6 +45,9 @@ func NewTable(cfg *config.Config) (*Table, error) {
 		t.Backends = append(t.Backends, b)
 	}
 	book := lessons.NewBook()
+	for _, b := range t.Backends {
+		t.unlisted = append(t.unlisted, newTarget(&config.Target{Upstream: b.Upstream}, b, book))
+	}
 	for _, m := range t.Models {
 		for _, settings := range m.Targets {
 			b := t.Backends[slices.Index(cfg.Upstreams, settings.Upstream)]
@@ -86,33 +90,34 @@ func (t *Table) StoresResponses(b *backend.Backend) bool {
 
 // A Forwarding is where a request goes that is not translated.
 type Forwarding struct {
-	Backend *backend.Backend
-	Model   *config.Model // nil unless the request names a published one
-	Rename  string        // to send in place of the client's name, if not ""
+	Model  *config.Model // nil unless the request names a published one
+	Routes []*Route      // in the configured order
 }
 
-// Forward chooses the upstream for an untranslated request to path that names a model, or none.
+// Forward chooses the routes for an untranslated request to path that names a model, or none.
 func (t *Table) Forward(path, name string) (Forwarding, *fault.Failure) {
-	lacksPath := func(b *backend.Backend) bool { return !slices.Contains(b.Protocol.Forwards, path) }
 	isName := func(published string) bool { return strings.EqualFold(published, name) }
 	if m := t.config.Model(name); m != nil && m.ID != "" {
 		// A pattern such as * is meant for chat models, and does not turn an embedding model into one.
 		exact := isName(m.ID) || slices.ContainsFunc(m.Aliases, isName)
-		for _, target := range t.targets[m] {
-			if !lacksPath(target.backend) && (exact || target.Model == "") {
-				return Forwarding{target.backend, m, target.Model}, nil
-			}
+		routes := slices.DeleteFunc(t.AppendRoutes(nil, m, name), func(r *Route) bool {
+			return !r.Forwards(path) || !exact && r.Target.Model != "" || r.Target.Duty != config.General
+		})
+		if len(routes) > 0 {
+			return Forwarding{m, routes}, nil
 		}
 		if exact {
-			return Forwarding{}, fault.Refuse(http.StatusNotFound, "no upstream of %s has /v1%s", m.ID, path)
+			return Forwarding{Model: m}, fault.Refuse(http.StatusNotFound, "no upstream of %s has /v1%s", m.ID, path)
 		}
 	}
-	able := slices.DeleteFunc(slices.Clone(t.Backends), lacksPath)
+	able := slices.DeleteFunc(slices.Clone(t.unlisted), func(to *target) bool {
+		return !slices.Contains(to.backend.Protocol.Forwards, path)
+	})
 	switch len(able) {
 	case 0:
 		return Forwarding{}, fault.Refuse(http.StatusNotFound, "no upstream has /v1%s", path)
 	case 1:
-		return Forwarding{Backend: able[0]}, nil
+		return Forwarding{Routes: []*Route{able[0].route(name)}}, nil
 	}
 	// We do not guess which vendor may see the data.
 	return Forwarding{}, fault.UnknownModel(http.StatusBadRequest, name)

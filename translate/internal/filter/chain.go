@@ -91,7 +91,7 @@ func (c *Chain) forText(out event.Sink, n Needs) event.Sink {
 	}
 	out = c.forMarkup(out, n)
 	if n.Plan.Echo != "" { // first, since the model did not write it
-		c.echo = echo{Sink: out, rest: n.Plan.Echo}
+		c.echo = echo{Sink: out, prefill: n.Plan.Echo}
 		out = &c.echo
 	}
 	return out

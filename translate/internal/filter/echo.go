@@ -11,14 +11,15 @@ import (
 // echo takes off a prefill that the upstream repeats before it goes on.
 type echo struct {
 	event.Sink
-	rest string // of the prefill
+	prefill string
+	matched int // how much of it the reply has repeated
 
 	text    event.Block
 	waiting bool // text has started, but has been all echo so far
 }
 
 func (f *echo) Start(b event.Block) {
-	f.text, f.waiting = b, b.Kind == model.Text && f.rest != ""
+	f.text, f.waiting = b, b.Kind == model.Text && f.matched < len(f.prefill)
 	if !f.waiting {
 		f.Sink.Start(b)
 	}
@@ -27,11 +28,13 @@ func (f *echo) Start(b event.Block) {
 func (f *echo) Delta(text jsonbuf.Escaped) {
 	if f.waiting {
 		plain := jsonbuf.Decoded(text)
-		if rest, within := strings.CutPrefix(f.rest, plain); within {
-			f.rest = rest
+		if strings.HasPrefix(f.prefill[f.matched:], plain) {
+			f.matched += len(plain)
 			return
 		}
-		text, f.rest, f.waiting = jsonbuf.Encoded(strings.TrimPrefix(plain, f.rest)), "", false
+		// A text that only began like the prefill is no echo, and loses nothing.
+		text = jsonbuf.Encoded(strings.TrimPrefix(f.prefill[:f.matched]+plain, f.prefill))
+		f.matched, f.waiting = len(f.prefill), false
 		f.Sink.Start(f.text)
 	}
 	f.Sink.Delta(text)

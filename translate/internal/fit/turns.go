@@ -156,6 +156,8 @@ func fitLastTurn(d *draft) {
 		}
 	case takesPrefill(d):
 		prefill(d, &d.blocks[len(d.blocks)-1])
+	case d.Client.NeedsPrefill:
+		askForPrefill(d, &d.blocks[len(d.blocks)-1])
 	default:
 		d.refuse(d.label(loss.Prefill),
 			"(a final assistant turn) cannot be continued by this model: end with a user's turn")
@@ -175,6 +177,13 @@ func prefill(d *draft, last *model.Block) {
 	if d.Upstream.StrictTurns {
 		last.Text = jsonbuf.Encoded(strings.TrimRight(jsonbuf.Decoded(last.Text), " \t\r\n"))
 	}
+}
+
+// askForPrefill has the model say the words itself, and the reply side take them off again.
+func askForPrefill(d *draft, last *model.Block) {
+	d.Plan.Echo = strings.Clone(jsonbuf.Decoded(last.Text))
+	last.Role, last.Text = model.User, d.arena.Join(wordsPrefill, last.Text)
+	d.change(loss.Prefill)
 }
 
 func groupTurns(d *draft) {

@@ -17,6 +17,7 @@ const (
 
 	wordsCallAny  = "Answer by calling one of the tools."
 	wordsCallThis = "Answer by calling the tool "
+	wordsPrefill  = `Begin your answer with exactly the following text, and go on from there:\n`
 	wordsJSON     = "Answer with one valid JSON object and nothing else: no prose and no code fence."
 	wordsSchema   = " It must match this JSON Schema: "
 

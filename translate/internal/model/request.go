@@ -23,6 +23,7 @@ type Request struct {
 	Source    wire.Format
 	Operation wire.Operation
 	Root      outline.Value
+	Version   string // of the API, as the client named it
 
 	Vocabularies []*Vocabulary // of all formats
 
@@ -33,7 +34,8 @@ type Request struct {
 	Output  Output
 	Thought Thought
 	Limit   int
-	Choices int
+	Choices int // for each prompt
+	Prompts int // of a batch, each of which is one block
 	Stops   []jsonbuf.Escaped
 
 	User, CacheKey, Verbosity jsonbuf.Escaped

@@ -14,6 +14,7 @@ type ClientRules struct {
 	DefaultLimit   int  // what a client that gives no limit, and wants no reasoning, is taken to mean
 	Prefills       bool // a final assistant turn is one to continue, and the reply does not repeat it
 	MayPrefill     bool // a final assistant turn is left to a server that continues one unasked
+	NeedsPrefill   bool // such a turn is their one way to steer a reply, so where it cannot be sent it is asked for
 	HoldsReasoning bool // they hand opaque state back
 }
 

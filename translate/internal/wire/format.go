@@ -14,11 +14,13 @@ const (
 	Messages
 	Responses
 	Ollama
+	Completions
+	Complete
 
-	FormatCount = 4
+	FormatCount = iota
 )
 
-var formatNames = [FormatCount]string{"chat", "messages", "responses", "ollama"}
+var formatNames = [FormatCount]string{"chat", "messages", "responses", "ollama", "completions", "complete"}
 
 func (f Format) String() string { return formatNames[f] }
 
