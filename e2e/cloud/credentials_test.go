@@ -68,7 +68,7 @@ func TestASessionTokenThatAWSQuotesIsBlanked(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "another-secret")
 	g := start(t, only(newStandIn(t, fake.Start(t, messages)).bedrock())+"models: {claude-opus-5: {}}")
 	told := g.ask(messages, "claude-opus-5", false).body + g.finding().Text + g.logged()
-	holds(t, told, "does not match; x-amz-security-token:[redacted]")
+	holds(t, told, "does not match; token:[redacted]")
 	equal(t, told, strings.Contains(told, sessionToken), false)
 }
 

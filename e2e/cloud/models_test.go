@@ -48,7 +48,8 @@ func TestEveryClientReachesEveryEndpointOfACloud(t *testing.T) {
 		g := start(t, only(c.upstream(cloud)+", format: "+c.format))
 		for _, client := range wirecheck.Formats {
 			for _, stream := range []bool{false, true} {
-				if got := fold(t, client, stream, g.ask(client, c.model, stream)); !reflect.DeepEqual(got, answer.Folded()) {
+				got := fold(t, client, stream, g.ask(client, c.model, stream))
+				if !reflect.DeepEqual(got, answer.Folded()) {
 					t.Errorf("%s to %s, stream %t: got %+v", client, c.model, stream, got)
 				}
 				holds(t, cloud.last().target, c.path)
@@ -173,7 +174,8 @@ func TestAConversationKeepsItsReasoningAndCacheMarksAcrossClouds(t *testing.T) {
 	equal(t, "calls to Vertex", google.count(), 1)
 	equal(t, "the reasoning", gjson.Get(google.last().body, "messages.1.content.0.thinking").Str, "I should look.")
 	for _, cloud := range []*standIn{aws, google} {
-		equal(t, "the last mark", gjson.Get(cloud.last().body, "messages.2.content.0.cache_control.type").Str, "ephemeral")
+		mark := gjson.Get(cloud.last().body, "messages.2.content.0.cache_control")
+		equal(t, "the last mark", mark.Raw, `{"type":"ephemeral"}`)
 	}
 }
 

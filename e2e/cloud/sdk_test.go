@@ -42,7 +42,8 @@ func viaFoundry(settings foundry.ClientConfig) func(*testing.T, string) []option
 var doors = map[string]door{
 	"bedrock": {"us.anthropic.claude-opus-5-v1:0", (*standIn).bedrock, viaBedrock, false},
 	"bedrock by ARN": {
-		"arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/a1b2", (*standIn).bedrock, viaBedrock, false,
+		"arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/a1b2",
+		(*standIn).bedrock, viaBedrock, false,
 	},
 	"bedrock with a key": {
 		"anthropic.claude-opus-5",
@@ -133,7 +134,7 @@ func TestACloudIsSentWhatAnthropicsSDKSendsIt(t *testing.T) {
 				cloud := newStandIn(t, fake.Start(t, messages))
 				g := start(t, only(d.upstream(cloud)))
 				operation(t, anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(g.url),
-					option.WithAPIKey("the-clients-own"), option.WithHTTPClient(g.client), option.WithMaxRetries(0)), d.model)
+					option.WithAPIKey("the-clients-own"), option.WithHTTPClient(g.client)), d.model)
 				ours := cloud.last()
 				direct := append([]option.RequestOption{option.WithoutEnvironmentDefaults()}, d.sdk(t, cloud.URL)...)
 				operation(t, anthropic.NewClient(direct...), d.model)

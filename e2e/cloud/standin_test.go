@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/aws/smithy-go/eventstream"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
@@ -155,7 +155,7 @@ func unwrap(r *http.Request, body string) (string, error) {
 	return sjson.Set(body, "model", match[1])
 }
 
-var authorization = regexp.MustCompile(`^AWS4-HMAC-SHA256 Credential=\w+/\d+/(.+)/(.+)/aws4_request, SignedHeaders=(.+),`)
+var authorization = regexp.MustCompile(`Credential=\w+/\d+/(.+)/(.+)/aws4_request, SignedHeaders=(.+),`)
 
 // verify signs again what has arrived, as AWS does. A request with no AWS signature passes, with no scope.
 func verify(r *http.Request, body []byte) (scope string, err error) {
@@ -178,7 +178,7 @@ func verify(r *http.Request, body []byte) (scope string, err error) {
 	sum, key := sha256.Sum256(body), aws.Credentials{AccessKeyID: accessKey, SecretAccessKey: secretKey}
 	err = v4.NewSigner().SignHTTP(r.Context(), key, again, hex.EncodeToString(sum[:]), parts[2], parts[1], at)
 	if err != nil || again.Header.Get("Authorization") != r.Header.Get("Authorization") {
-		return "", errors.New("the signature does not match; x-amz-security-token:" + r.Header.Get("X-Amz-Security-Token"))
+		return "", errors.New("the signature does not match; token:" + r.Header.Get("X-Amz-Security-Token"))
 	}
 	return parts[1] + "/" + parts[2], nil
 }

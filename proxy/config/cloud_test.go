@@ -23,7 +23,8 @@ func withoutClouds(t *testing.T) {
 
 func TestCloudsAreLocated(t *testing.T) {
 	withoutClouds(t)
-	if err := os.WriteFile(os.Getenv("AWS_CONFIG_FILE"), []byte("[default]\nregion = ap-south-1\n"), 0o600); err != nil {
+	profile := []byte("[default]\nregion = eu-west-1\n")
+	if err := os.WriteFile(os.Getenv("AWS_CONFIG_FILE"), profile, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("GOOGLE_CLOUD_PROJECT", "p")
@@ -31,11 +32,12 @@ func TestCloudsAreLocated(t *testing.T) {
 		runtime = "https://bedrock-runtime.eu-west-1.amazonaws.com"
 		mantle  = "https://bedrock-mantle.us-east-1.api.aws"
 		global  = "https://aiplatform.googleapis.com/v1/projects/p/locations/global"
+		foundry = "https://a.services.ai.azure.com"
 		pasted  = "https://us-east5-aiplatform.googleapis.com/v1beta1/projects/q/locations/us-east5/endpoints/openapi"
 	)
 	for settings, want := range map[string]string{
-		"url: Bedrock":                                       "https://bedrock-runtime.ap-south-1.amazonaws.com messages aws",
-		"url: bedrock, region: EU-West-1":                    runtime + " messages aws",
+		"url: Bedrock":                                       runtime + " messages aws",
+		"url: bedrock, region: US-East-1":                    "https://bedrock-runtime.us-east-1.amazonaws.com messages aws",
 		"url: bedrock, region: eu-west-1, format: responses": runtime + "/openai/v1 responses aws",
 		"url: bedrock, region: eu-west-1, api_key: k":        runtime + " messages ",
 		"url: bedrock, region: eu-west-1, pass_key: true":    runtime + " messages ",
@@ -46,10 +48,10 @@ func TestCloudsAreLocated(t *testing.T) {
 		"url: '" + mantle + "/v1/responses'":                 mantle + "/v1 responses ",
 		"url: bedrock-mantle, region: us-east-1":             mantle + "/v1 chat aws",
 		"url: '" + mantle + "', format: messages":            mantle + "/anthropic/v1 messages ",
-		"url: vertex":                                              global + " messages google",
-		"url: vertex, format: chat":                                global + "/endpoints/openapi chat google",
-		"url: '" + pasted + "', auth: google":                      pasted + " chat google",
-		"url: 'https://a.services.ai.azure.com', format: messages": "https://a.services.ai.azure.com/anthropic/v1 messages ",
+		"url: vertex":                              global + " messages google",
+		"url: vertex, format: chat":                global + "/endpoints/openapi chat google",
+		"url: '" + pasted + "', auth: google":      pasted + " chat google",
+		"url: '" + foundry + "', format: messages": foundry + "/anthropic/v1 messages ",
 		"url: vertex, region: eu, project: q": "https://aiplatform.eu.rep.googleapis.com" +
 			"/v1/projects/q/locations/eu messages google",
 		"url: 'https://us-east5-aiplatform.googleapis.com/v1'": "https://us-east5-aiplatform.googleapis.com" +

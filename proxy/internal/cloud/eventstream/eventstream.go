@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"strings"
 
-	aws "github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	aws "github.com/aws/smithy-go/eventstream"
 	"github.com/tidwall/gjson"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"

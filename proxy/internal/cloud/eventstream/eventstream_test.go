@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	aws "github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	aws "github.com/aws/smithy-go/eventstream"
 )
 
 const delta = `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"???>>>\n"}}`
