@@ -37,7 +37,7 @@ func TestCloudsAreLocated(t *testing.T) {
 	)
 	for settings, want := range map[string]string{
 		"url: Bedrock":                                       runtime + " messages aws",
-		"url: bedrock, region: US-East-1":                    "https://bedrock-runtime.us-east-1.amazonaws.com messages aws",
+		"url: bedrock, region: \" EU-West-1\"":               runtime + " messages aws",
 		"url: bedrock, region: eu-west-1, format: responses": runtime + "/openai/v1 responses aws",
 		"url: bedrock, region: eu-west-1, api_key: k":        runtime + " messages ",
 		"url: bedrock, region: eu-west-1, pass_key: true":    runtime + " messages ",
