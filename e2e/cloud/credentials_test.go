@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	fake "github.com/triglot-proxy/triglot/internal/fakeupstream"
 )
@@ -114,4 +116,29 @@ func TestACommandMustPrintTheKeyAlone(t *testing.T) {
 		holds(t, got.body, words)
 		equal(t, got.body, strings.Contains(got.body, "a-secret"), false)
 	}
+}
+
+func TestARolesCredentialsAreFetchedAgainWhenAWSCallsThemExpired(t *testing.T) {
+	var fetches atomic.Int64
+	t.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", tokenServer(t, func(*http.Request) string {
+		return fmt.Sprintf(`{"AccessKeyId":%q,"SecretAccessKey":%q,"Token":"session-%d","Expiration":%q}`,
+			accessKey, secretKey, fetches.Add(1), time.Now().Add(time.Hour).Format(time.RFC3339))
+	}))
+	cloud := newStandIn(t, fake.Start(t, messages))
+	g := start(t, only(cloud.bedrock()))
+	equal(t, "fetches before the first request", fetches.Load(), 0)
+	g.answers(claude)
+	g.answers(claude)
+	equal(t, "the session", cloud.last().header.Get("X-Amz-Security-Token"), "session-1")
+	cloud.queue(fake.JSON(http.StatusForbidden, `{"message":"The security token included in the request is expired"}`))
+	g.answers(claude)
+	equal(t, "the session", cloud.last().header.Get("X-Amz-Security-Token"), "session-2")
+}
+
+func TestACloudWithNoCredentialsIsFailedOver(t *testing.T) {
+	signInToGoogle(t)
+	aws, google := newStandIn(t, fake.Start(t, messages)), newStandIn(t, fake.Start(t, messages))
+	start(t, "upstreams: {aws: {"+aws.bedrock()+"}, google: {"+google.vertex()+"}}\n"+
+		"models: {claude-opus-5: {targets: [{upstream: aws}, {upstream: google}]}}").answers("claude-opus-5")
+	equal(t, "calls to Vertex", google.count(), 1)
 }

@@ -202,3 +202,17 @@ func TestOneUpstreamServesEachModelInItsOwnFormat(t *testing.T) {
 	g.answers("gemini-2.5-pro")
 	holds(t, cloud.last().target, "/endpoints/openapi/chat/completions")
 }
+
+func TestBetaFlagsAreThoseThatTheCloudTakes(t *testing.T) {
+	signInToAWS(t)
+	signInToGoogle(t)
+	for _, upstream := range []func(*standIn) string{(*standIn).bedrock, (*standIn).vertex} {
+		cloud := newStandIn(t, fake.Start(t, messages))
+		got := start(t, only(upstream(cloud))).post("/messages",
+			`{"model":"claude-opus-5","max_tokens":9,"messages":[{"role":"user","content":"hello"}]}`,
+			"Anthropic-Beta", "prompt-caching-scope-2026-01-05, advanced-tool-use-2025-11-20,new-2030-01-01")
+		equal(t, "the flags", strings.Join(cloud.model.Requests()[0].Header.Values("Anthropic-Beta"), ","),
+			"tool-search-tool-2025-10-19,new-2030-01-01")
+		equal(t, "dropped", got.header.Get("X-Triglot-Dropped"), "anthropic-beta")
+	}
+}

@@ -252,8 +252,18 @@ dialects:
     remote_media: false        # Anthropic's guide to vision: "only base64-encoded sources"
     omit: [cache_control]      # at the top level: UKGovernmentBEIS/inspect_ai#3851
     web_search: false          # AWS's guide to its endpoints: no server-side tools
-  bedrock-mantle: {<<: *bedrock, web_search: true}
-  vertex: {<<: *bedrock, web_search: true}
+    # router-for-me/CLIProxyAPI#4750, anthropics/claude-code#56595, and LiteLLM's table of beta flags
+    omit_betas: [oauth-2025-04-20, prompt-caching-scope-2026-01-05, fast-mode-2026-02-01, redact-thinking-2026-02-12,
+      token-efficient-tools-2026-03-28, extended-cache-ttl-2025-04-11, per-turn-control-2026-07-01]
+  bedrock-mantle:
+    <<: *bedrock
+    web_search: true           # the same guide
+    omit_betas: [oauth-2025-04-20, prompt-caching-scope-2026-01-05, fast-mode-2026-02-01]  # LiteLLM's table
+  vertex:
+    <<: *bedrock
+    web_search: true           # LiteLLM's table
+    # likewise, anthropics/claude-code#21625 and vercel/ai#4431
+    omit_betas: [oauth-2025-04-20, prompt-caching-scope-2026-01-05, fast-mode-2026-02-01, prompt-caching-2024-07-31]
 
 # Patterns are globs over the lower-case name, without any "vendor/" in front.
 models:

@@ -60,8 +60,7 @@ func (bedrockInvoke) Status(sent *backend.Request, status int) int {
 
 // withBetas moves the beta flags from their header into the body, after any that it has.
 func withBetas(b body, r *backend.Request) body {
-	var listed string
-	r.Header, listed = r.Header.Cut("Anthropic-Beta")
+	listed := cutBetas(r)
 	if listed == "" {
 		return b
 	}

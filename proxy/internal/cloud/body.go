@@ -14,6 +14,8 @@ import (
 	"github.com/triglot-proxy/triglot/translate"
 )
 
+const betaHeader = "Anthropic-Beta"
+
 var (
 	messagesPath = translate.Messages.Path(translate.Generate)
 	countPath    = translate.Messages.Path(translate.CountTokens)
@@ -63,6 +65,13 @@ func (b body) withVersion(r *backend.Request, firstVersion string) body {
 		version = firstVersion
 	}
 	return b.with("anthropic_version", quote(version))
+}
+
+// cutBetas takes the beta flags out of their header. Bedrock and Vertex have
+// tool search under a flag of its own, by LiteLLM's table of what they take.
+func cutBetas(r *backend.Request) (flags string) {
+	r.Header, flags = r.Header.Cut(betaHeader)
+	return strings.ReplaceAll(flags, "advanced-tool-use-2025-11-20", "tool-search-tool-2025-10-19")
 }
 
 // modelSegment returns the model's name as one segment of a path, which cannot lead to another.

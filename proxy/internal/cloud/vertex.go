@@ -30,6 +30,9 @@ func (vertexPredict) Adapt(r *backend.Request) *fault.Failure {
 	default:
 		r.Path, b = claudeOnVertex+model+":rawPredict", b.without("model")
 	}
+	if flags := cutBetas(r); flags != "" {
+		r.Header = r.Header.Add(betaHeader, flags)
+	}
 	b.withVersion(r, "vertex-2023-10-16").replace(r)
 	return nil
 }
