@@ -105,19 +105,26 @@ func (c *conversion) convert(source io.Reader) error {
 		return fmt.Errorf("the input is larger than %s", humanize.IBytes(maxPayload))
 	case len(body) == len(blank):
 		return errors.New("the input is empty")
-	case isReply(body) && json.Valid(body): // the request's reader says where JSON is broken
+	case !c.from.HasClient(), isReply(body) && json.Valid(body): // the request's reader says where JSON is broken
 		return c.reply(body)
 	}
 	return c.request(body)
 }
 
 func (c *conversion) reply(body []byte) error {
+	if !c.to.HasClient() {
+		return errNoReplies(c.to)
+	}
 	x := translate.NewExchange(c.to, c.from, false)
 	defer x.Release()
 	if gjson.GetBytes(body, "detail").Exists() { // FastAPI's error, which the proxy knows by its status
 		return c.finish(x, x.Fail(nil, x.ReadError(http.StatusBadGateway, body)))
 	}
 	return c.finish(x, x.FeedWhole(nil, body))
+}
+
+func errNoReplies(f translate.Format) error {
+	return usageError{fmt.Errorf("only a request can be written in the %s format", f)}
 }
 
 // skipBlank reads the white space that the input starts with. A read error
@@ -169,6 +176,9 @@ func (c *conversion) request(body []byte) error {
 
 // stream writes each frame as soon as it is read, so it can sit in a pipe.
 func (c *conversion) stream(in io.Reader) error {
+	if !c.to.HasClient() {
+		return errNoReplies(c.to)
+	}
 	x := translate.NewExchange(c.to, c.from, true)
 	defer x.Release()
 	var frames []byte

@@ -77,3 +77,13 @@ func TestTranslateFailsOnBadInput(t *testing.T) {
 		contains(t, got.stderr, tc.stderr)
 	}
 }
+
+func TestOllamaIsTranslatedOnlyAsAnUpstream(t *testing.T) {
+	const reply = `{"message":{"content":"Yes"},"done":false}` + "\n" + `{"message":{"content":"."},"done":true}`
+	contains(t, invoke(reply, "translate", "--from", "ollama", "--to", "chat").stdout, `"Yes."`)
+	for _, input := range []string{`{"choices":[]}`, "data: {}\n\n"} {
+		if got := invoke(input, "translate", "--from", "chat", "--to", "ollama"); got.status != exitUsage {
+			t.Errorf("%q gave %+v", input, got)
+		}
+	}
+}

@@ -93,6 +93,17 @@ func TestAServerThatNeverSaysIsStillServed(t *testing.T) {
 	before(t, up, "").post(chatPath, question).want(200, "hello")
 }
 
+func TestOllamaDoesNotTruncateWhileItIsSlowToDescribeAModel(t *testing.T) {
+	up := newOpenMock(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/api/show" {
+			<-r.Context().Done()
+			return
+		}
+		ollamaServer(w, r)
+	})
+	before(t, up, "").post(chatPath, question).want(200, "native")
+}
+
 func TestARestartedServerIsAskedAgain(t *testing.T) {
 	var window atomic.Int64
 	window.Store(1000)

@@ -112,3 +112,24 @@ func TestUnsignedThinkingReturnsToTheServerThatWroteIt(t *testing.T) {
 		t.Errorf("got %s in %s", got, sent)
 	}
 }
+
+func TestLlamaCppIsStreamedWhereItWouldRepeatAPrefill(t *testing.T) {
+	const turns = `{"model":"m","max_tokens":9,"messages":[{"role":"user","content":"A list?"}`
+	for _, upstream := range []translate.Format{chat, messages} {
+		for rest, want := range map[string]bool{`]}`: false, `,{"role":"assistant","content":"["}]}`: true} {
+			sent, _ := translated(t, messages, turns+rest, toDialect(upstream, "llamacpp", "m"))
+			if gjson.Get(sent, "stream").Bool() != want {
+				t.Errorf("sent %s", sent)
+			}
+		}
+	}
+}
+
+func TestOnlyLlamaCppsResponsesAreWrittenAnew(t *testing.T) {
+	for _, format := range translate.Formats {
+		_, x := translated(t, format, greeting(format, ""), toDialect(format, "llamacpp", "m"))
+		if x.Passthrough() != (format != responses) {
+			t.Errorf("%s is passed on: %t", format, x.Passthrough())
+		}
+	}
+}

@@ -18,8 +18,10 @@ type Profile struct {
 	KeyHeader       string `yaml:"key_header"`
 	AskServer       bool   `yaml:"ask_server"`
 	PassThrough     bool   `yaml:"pass_through"`
+	SparseResponses bool   `yaml:"sparse_responses"`
 	StreamOnly      bool   `yaml:"stream_only"`
 	WholeOnly       bool   `yaml:"whole_only"`
+	RepeatsPrefill  bool   `yaml:"repeats_prefill"`
 	StreamUsage     bool   `yaml:"stream_usage"`
 	StoresResponses bool   `yaml:"stores_responses"`
 	Threads         bool   `yaml:"threads"`

@@ -14,8 +14,10 @@ defaults:
   key_header: ""               # where the key goes, if not in the format's usual header
   ask_server: true             # of an upstream: worth asking what it is, and what its models take
   pass_through: true           # a request in the server's own format is passed on, not rebuilt
+  sparse_responses: false      # responses: its replies lack members that SDKs need, so they are written anew
   stream_only: false           # cannot answer whole, so its stream is gathered
   whole_only: false            # cannot stream, so its whole reply is sent on as a stream
+  repeats_prefill: false       # in a whole reply, so its stream is gathered then
   stream_usage: true           # chat: takes stream_options.include_usage
   stores_responses: false      # responses: resolves previous_response_id itself
   threads: false               # messages: holds the history of a `thread`
@@ -162,6 +164,8 @@ dialects:
     web_search: false
     top_k: true
     prefill: implicit
+    repeats_prefill: true      # these two as seen on b9222, by e2e/interop
+    sparse_responses: true
     named_tool_choice: false
     # It compiles tools into a grammar, which many patterns break (ggml-org/llama.cpp#26930), and so do
     # large bounds (ggml-org/llama.cpp#25746, unslothai/unsloth#9923).

@@ -106,8 +106,7 @@ func (s *Server) Survey(fetch Fetch) *Survey {
 func (s *Server) Forget() { s.survey.Store(nil) }
 
 // Describe returns what the server says of a model. If it fails, what it said before stands.
-func (s *Server) Describe(fetch Fetch, model string, before Facts) (Facts, *fault.Failure) {
-	survey := s.Survey(fetch)
+func (s *Server) Describe(fetch Fetch, survey *Survey, model string, before Facts) (Facts, *fault.Failure) {
 	if survey.Failure != nil {
 		return before, survey.Failure
 	}
@@ -117,7 +116,6 @@ func (s *Server) Describe(fetch Fetch, model string, before Facts) (Facts, *faul
 		q := &questioner{fetch: fetch, server: s}
 		facts = survey.kind.describe(q, survey, model, before)
 		if q.failure != nil {
-			before.Dialect = survey.Dialect
 			return before, q.failure
 		}
 	}

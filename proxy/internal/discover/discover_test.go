@@ -37,6 +37,10 @@ func (p pages) fetch(asked *[]string) Fetch {
 	}
 }
 
+func describe(s *Server, fetch Fetch, model string, before Facts) (Facts, *fault.Failure) {
+	return s.Describe(fetch, s.Survey(fetch), model, before)
+}
+
 func listOf(entries string) string { return `{"data":[` + entries + `]}` }
 
 func ollama(running, shown string) pages {
@@ -121,7 +125,7 @@ func TestEachKindOfServerIsRead(t *testing.T) {
 	} {
 		var asked []string
 		test.want.Answered = true
-		got, failure := new(Server).Describe(test.server.fetch(&asked), "m", Facts{})
+		got, failure := describe(new(Server), test.server.fetch(&asked), "m", Facts{})
 		if got != test.want || failure != nil {
 			t.Errorf("%s: got %+v and %v after %q, want %+v", name, got, failure, asked, test.want)
 		}
@@ -135,7 +139,7 @@ func TestOneSurveyServesEveryModel(t *testing.T) {
 	)
 	fetch := pages{"/v1/models": listOf(`{"id":"m","owned_by":"somebody"}`)}.fetch(&asked)
 	for _, model := range []string{"m", "n", "o"} {
-		_, _ = server.Describe(fetch, model, Facts{})
+		_, _ = describe(&server, fetch, model, Facts{})
 	}
 	if !slices.Equal(asked, []string{"/v1/models"}) {
 		t.Errorf("asked %q", asked)
@@ -144,7 +148,7 @@ func TestOneSurveyServesEveryModel(t *testing.T) {
 
 func TestOllamasWindowDoesNotFallWhenTheModelUnloads(t *testing.T) {
 	fetch := ollama("", trainedFor(262144)).fetch(new([]string))
-	if got, _ := new(Server).Describe(fetch, "m", Facts{WindowToAsk: 100000}); got.WindowToAsk != 100000 {
+	if got, _ := describe(new(Server), fetch, "m", Facts{WindowToAsk: 100000}); got.WindowToAsk != 100000 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -153,7 +157,7 @@ func TestAFailureLeavesTheLastAnswerStanding(t *testing.T) {
 	before := Facts{Answered: true, Dialect: "llamacpp", ContextWindow: 7}
 	for _, status := range []int{401, 429, 503} {
 		refuse := func(Question) ([]byte, *fault.Failure) { return nil, refusal(status) }
-		if got, failure := new(Server).Describe(refuse, "m", before); got != before || failure == nil {
+		if got, failure := describe(new(Server), refuse, "m", before); got != before || failure == nil {
 			t.Errorf("%d gave %+v and %v", status, got, failure)
 		}
 	}
@@ -186,6 +190,7 @@ func TestWhenARequestWaits(t *testing.T) {
 		"a vendor later": {pause: 9 * time.Hour, asks: true},
 		"not running":    {failure: notRunning, asks: true, waits: true},
 		"loading":        {failure: refusal(503), pause: 3 * time.Second, asks: true, waits: true},
+		"busy":           {failure: &fault.Failure{Fault: fault.Timeout}, pause: 11 * time.Second, asks: true},
 		"refusing":       {failure: refusal(401), pause: time.Hour, asks: true},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,6 +27,7 @@ var (
 	vendor     = schedule{time.Hour, never}
 	notRunning = schedule{}
 	starting   = schedule{2 * time.Second, 2 * time.Second}
+	busy       = schedule{10 * time.Second, never}
 	unwilling  = schedule{time.Minute, never}
 )
 
@@ -42,6 +43,9 @@ func scheduleAfter(dialect string, f *fault.Failure) schedule {
 	}
 	if f.UpstreamStatus == http.StatusServiceUnavailable || f.UpstreamStatus == http.StatusBadGateway {
 		return starting // llama.cpp while it loads, or a gateway before it
+	}
+	if !f.Is(fault.Upstream) {
+		return busy
 	}
 	return unwilling
 }

@@ -64,8 +64,9 @@ func readList(listed []modellist.Entry) (models []Model) {
 			ContextWindow: e.ContextWindow, MaxOutput: e.MaxOutput,
 			Images: cmp.Or(among(e.Get("architecture.input_modalities"), "image"),
 				flag(e.Get("capabilities.image_input.supported")), flag(e.Get("capabilities.vision"))),
-			Tools:     cmp.Or(among(parameters, "tools"), flag(e.Get("capabilities.function_calling"))),
-			Reasoning: cmp.Or(among(parameters, "reasoning"), flag(e.Get("capabilities.thinking.supported"))),
+			Tools: cmp.Or(among(parameters, "tools"), flag(e.Get("capabilities.function_calling"))),
+			Reasoning: cmp.Or(among(parameters, "reasoning", "reasoning_effort"),
+				flag(e.Get("capabilities.thinking.supported"))),
 		}})
 	}
 	return models

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -74,13 +75,13 @@ func flag(value gjson.Result) Ability {
 	return Unsaid
 }
 
-// among looks for a word in a list that may be absent or empty.
-func among(list gjson.Result, word string) Ability {
+// among looks for any of the words in a list that may be absent or empty.
+func among(list gjson.Result, words ...string) Ability {
 	if !list.IsArray() || !list.Get("0").Exists() {
 		return Unsaid
 	}
 	for _, item := range list.Array() {
-		if item.Str == word {
+		if slices.Contains(words, item.Str) {
 			return Has
 		}
 	}

@@ -53,17 +53,15 @@ func (r *Route) Format() translate.Format { return r.known.Load().format }
 // Facts are what the server has said of the model.
 func (r *Route) Facts() discover.Facts { return r.known.Load().facts }
 
-// Learn replaces the profile, for every request that follows.
-func (r *Route) Learn(p *profile.Profile) {
-	k := *r.known.Load()
-	k.profile = p
-	r.known.Store(&k)
-}
-
 // Ask asks the server about the model, and goes by the answer from then on.
 func (r *Route) Ask(fetch discover.Fetch) (discover.Facts, *fault.Failure) {
+	survey := r.Backend.Server.Survey(fetch)
+	// The kind of server counts at once, since a model's details may take longer than a request waits.
+	if survey.Dialect != "" && survey.Dialect != r.Facts().Dialect {
+		r.adopt(discover.Facts{Dialect: survey.Dialect})
+	}
 	before := r.Facts()
-	facts, failure := r.Backend.Server.Describe(fetch, r.Model, before)
+	facts, failure := r.Backend.Server.Describe(fetch, survey, r.Model, before)
 	if facts != before {
 		r.adopt(facts)
 	}

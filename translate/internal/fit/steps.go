@@ -71,6 +71,7 @@ var steps = []step{
 	// Settings. A thinking budget depends on the limit, the history and a forced
 	// call; forcing a call and sampling depend on whether the model then reasons.
 	{name: "output limit", rebuild: sendLimit, edit: editLimit},
+	{name: "sparse replies", needed: repliesAreSparse},
 	{name: "stream", rebuild: chooseStream, edit: editStream},
 	{name: "reasoning controls", rebuild: fitThought},
 	{name: "no reasoning controls", needed: lacksControls, edit: cutControls},

@@ -10,8 +10,13 @@ import (
 const streamOptions = "stream_options"
 
 func streams(d *draft) bool {
-	return d.prompt.Operation == wire.Generate && (d.Request.Stream || d.Profile.StreamOnly) && !d.Profile.WholeOnly
+	r, p := d.Request, d.Profile
+	// Cutting a repeated prefill off would also cut a model that says the same words again.
+	wouldRepeat := p.RepeatsPrefill && r.Prefill && d.Client.Prefills
+	return d.prompt.Operation == wire.Generate && (r.Stream || p.StreamOnly || wouldRepeat) && !p.WholeOnly
 }
+
+func repliesAreSparse(d *draft) bool { return d.Profile.SparseResponses && d.Upstream.RichReplies }
 
 func chooseStream(d *draft) {
 	d.prompt.Stream = streams(d)

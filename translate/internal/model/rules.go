@@ -50,6 +50,7 @@ type SettingRules struct {
 
 	VendorFields bool // the vendor's later additions go only where the profile has openai_fields
 	AsksForUsage bool // a stream has usage only on request
+	RichReplies  bool // replies repeat the settings and number their events, unless the profile has sparse_responses
 	JSONMode     bool // has a mode for any JSON
 	CacheMarks   bool
 }

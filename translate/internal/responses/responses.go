@@ -44,8 +44,10 @@ var ClientRules = model.ClientRules{
 
 // UpstreamRules are the traits of the format's servers.
 var UpstreamRules = model.UpstreamRules{
-	CallIDRules:    callIDs,
-	SettingRules:   model.SettingRules{LimitField: "max_output_tokens", MinLimit: 16, MaxTemperature: 2, JSONMode: true},
+	CallIDRules: callIDs,
+	SettingRules: model.SettingRules{
+		LimitField: "max_output_tokens", MinLimit: 16, MaxTemperature: 2, JSONMode: true, RichReplies: true,
+	},
 	ReasoningRules: model.ReasoningRules{MaxEffort: profile.EffortMax, SealedReasoning: true},
 	ToolRules:      model.ToolRules{MaxToolName: 64, FreeformTools: true, WebSearch: true, StrictSubset: true},
 	MediaRules:     model.MediaRules{MediaInResults: true, RemoteFiles: true},

@@ -1,0 +1,2 @@
+dependencies:
+  - llama.cpp=9222=cpu*

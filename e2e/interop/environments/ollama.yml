@@ -1,0 +1,2 @@
+dependencies:
+  - ollama=0.24.0=cpu*
