@@ -109,8 +109,9 @@ func TestQwenCodeKeepsTheAdministratorsSettings(t *testing.T) {
 	})
 	hasValues(t, l.read(t, "settings.json"), map[string]string{
 		"tools.sandbox": "true", "modelProviders.@keys": `["openai"]`,
-		"modelProviders.openai.0.baseUrl":          testURL + "/v1",
-		"modelProviders.openai.0.generationConfig": `{"contextWindowSize":40000,"modalities":{"image":false,"pdf":false}}`,
+		"modelProviders.openai.0.baseUrl": testURL + "/v1",
+		"modelProviders.openai.0.generationConfig": `{"contextWindowSize":40000,` +
+			`"modalities":{"image":false,"pdf":false}}`,
 	})
 }
 
