@@ -128,7 +128,9 @@ func TestARefusalThatNothingMendsReachesTheClientAsItFirstCame(t *testing.T) {
 		r.up.Lenient()
 		r.up.Queue(fake.Failure(r.upstream, http.StatusBadRequest, "the first"))
 		r.up.Always(fake.Failure(r.upstream, http.StatusUnprocessableEntity, "a later one"))
-		r.failed(r.send(r.loop().with(`{"temperature":0.2}`)), http.StatusBadRequest, "the first")
+		got := r.send(r.loop().with(`{"temperature":0.2}`))
+		r.failed(got, http.StatusBadRequest, "the first")
+		equal(r, "what is said to be dropped", got.dropped(), "")
 		if tries := len(r.up.Requests()); tries < 3 || tries > 8 {
 			r.Errorf("%d requests went upstream", tries)
 		}

@@ -94,7 +94,7 @@ func (n *Negotiation) render(p *profile.Profile) (heal.Form, bool) {
 	n.scratch = body
 	return heal.Form{
 		Body: jsonbuf.View(body), Hash: xxh3.HashSeed(body, xxh3.HashString(c.sent.betas)),
-		Limit: c.sent.limit, Effort: c.sent.effort, Reasoned: c.sent.reasoned,
+		Limit: c.sent.limit, Effort: c.sent.effort, Reasoned: c.sent.reasoned, Passed: c.sent.passed,
 	}, true
 }
 

@@ -214,8 +214,7 @@ func checkRefusing(t *testing.T, client, upstream translate.Format, status int, 
 			want = append(want, features[name].concession)
 		}
 	}
-	got := slices.DeleteFunc(strings.Split(d.lesson.String(), ", "), holds("?"))
-	got = slices.DeleteFunc(got, func(name string) bool { return name == "" })
+	got := slices.DeleteFunc(strings.Split(d.lesson.String(), ", "), func(name string) bool { return name == "" })
 	if len(got) != len(want) || slices.ContainsFunc(want, func(pattern string) bool {
 		return !slices.ContainsFunc(got, regexp.MustCompile("^"+pattern+"$").MatchString)
 	}) {
@@ -246,6 +245,18 @@ func TestARefusalThatNothingMendsIsLeftAloneForAWhile(t *testing.T) {
 			t.Errorf("%d tries later on", len(later.sent))
 		}
 	})
+}
+
+func TestOnceTheCauseIsFoundTheOtherSuspectsGoTogether(t *testing.T) {
+	d := &dealer{t: t, target: to(chat), server: refusing(400, mute, features["images"].in)}
+	var tries []int
+	for range 4 {
+		tries = append(tries, len(d.send(chat, rich(chat)).sent))
+	}
+	if !slices.Equal(tries[1:], []int{1, 2, 1}) || // usage, images, the rest
+		d.lesson.String() != "no images" {
+		t.Errorf("%v tries, and the lesson is %s", tries, &d.lesson)
+	}
 }
 
 func TestALessonExpires(t *testing.T) {
@@ -321,6 +332,32 @@ func TestAConditionalRefusalStaysConditional(t *testing.T) {
 	}
 }
 
+func TestARefusalOnAConditionIsNotRemembered(t *testing.T) {
+	words := "`temperature` is not supported when `seed` is set"
+	d := &dealer{t: t, target: to(chat), server: refusing(400, words, holds(`"temperature":0,"seed"`))}
+	got := d.send(chat, greeting(chat, `"temperature":0,"seed":1`))
+	if len(got.sent) != 2 || lacks("seed")(got.last()) || d.lesson.String() != "" {
+		t.Errorf("sent %q, and learnt %q", got.sent, &d.lesson)
+	}
+}
+
+func TestMoreRefusedFieldsThanThereAreTries(t *testing.T) {
+	var members []string
+	for i := range 20 {
+		members = append(members, fmt.Sprintf(`"extra_%d":1`, i))
+	}
+	body, extra := greeting(chat, strings.Join(members, ",")+`,"temperature":1`), regexp.MustCompile(`extra_\d+`)
+	for named, tries := range map[int]int{1: 7, 20: 2} { // how many fields one error names
+		d := &dealer{t: t, target: to(chat), server: func(body string) *translate.Error {
+			words := "Unknown parameters: " + strings.Join(extra.FindAllString(body, named), ", ")
+			return refusing(400, words, extra.MatchString)(body)
+		}}
+		if got := d.send(chat, body); got.err != nil || len(got.sent) > tries || lacks("temperature")(got.last()) {
+			t.Errorf("%d tries, and %v for %s", len(got.sent), got.err, got.last())
+		}
+	}
+}
+
 func TestWhatIsNeverGivenUp(t *testing.T) {
 	for _, c := range []struct {
 		format       translate.Format
@@ -376,6 +413,8 @@ func TestErrorsThatAreNoRefusalsAreNotWorkedOn(t *testing.T) {
 		{400, "The prompt was blocked by the content management policy.", ""},
 		{400, "Your credit balance is too low to access the API.", ""},
 		{400, "prompt is too long: 9 tokens > 8 maximum", ""},
+		{400, "The model `m` does not exist.", ""},
+		{400, "Invalid 'tools': array too long.", ""},
 		{401, "`temperature` is not supported", ""},
 		{429, mute, ""}, {404, mute, ""}, {413, mute, ""}, {503, mute, ""}, {500, mute, "openai"},
 	} {

@@ -26,6 +26,11 @@ func TestKindsOfRefusal(t *testing.T) {
 		sealed = `{"store":false,"input":[{"role":"user","content":"hi"},` +
 			`{"type":"reasoning","summary":[],"encrypted_content":"STALE"},{"role":"assistant","content":"a"},` +
 			`{"role":"user","content":"so?"}]}`
+		parallel = `{"messages":[{"role":"user","content":"hi"},{"role":"assistant","tool_calls":[` +
+			`{"id":"a","function":{"name":"f"}},{"id":"b","function":{"name":"g"}}]},` +
+			`{"role":"tool","tool_call_id":"a","content":"A"},{"role":"tool","tool_call_id":"b","content":"B"}]}`
+		detailed = `{"messages":[{"role":"user","content":[` +
+			`{"type":"image_url","image_url":{"url":"data:image/png;base64,QUJD","detail":"low"}}]}]}`
 		marked = `"system":[{"type":"text","text":"S","cache_control":{"type":"ephemeral","scope":"global"}}]`
 	)
 	asking := func(members string) string { return greeting(messages, members) }
@@ -35,6 +40,7 @@ func TestKindsOfRefusal(t *testing.T) {
 	callsLack := func(text string) func(string) bool {
 		return func(body string) bool { return holds("tool_calls")(body) && lacks(text)(body) }
 	}
+	long := strings.Repeat("Reads. ", 200)
 	pdf := strings.NewReplacer(`"image"`, `"document"`, "image/png", "application/pdf").Replace(screenshotted)
 	for _, c := range []struct {
 		client, upstream translate.Format
@@ -81,6 +87,8 @@ func TestKindsOfRefusal(t *testing.T) {
 			"function name is invalid, must start with a letter", "9lives"},
 		{messages, chat, withSchema(`{"anyOf":[{"required":["a"]}]}`), holds(`"anyOf"`), 400,
 			"tools.function.parameters is not a valid moonshot flavored json schema", `"tools"`},
+		{responses, chat, greeting(responses, `"tools":[{"type":"custom","name":"p"}]`), holds("additional"), 400,
+			`Unknown name "additionalProperties" at 'tools[0].function_declarations[0].parameters'`, `"tools"`},
 		{messages, chat, asking(forced), holds(`"tools"`), 400, "gemma does not support tools", "<tools>"},
 		{responses, responses, greeting(responses, `"tools":[{"type":"function","name":"f"},`+
 			`{"type":"web_search","external_web_access":false}]`), holds("external"), 400,
@@ -91,6 +99,22 @@ func TestKindsOfRefusal(t *testing.T) {
 		{messages, chat, steered, holds("null"), 400, "invalid message content type: <nil>", "tool_calls"},
 		{messages, chat, steered, roles("system"), 500, "System role not supported", "<system>"},
 		{chat, chat, twoSystems, roles(`"system","system"`), 400, "System message must be at the beginning.", `A\n\nB`},
+
+		{chat, chat, parallel, roles(`"tool","tool"`), 500,
+			"This model only supports single tool-calls at once!", `"B"`},
+		{chat, chat, parallel, func(body string) bool {
+			return gjson.Get(body, `messages.#(role=="tool")`).Exists() &&
+				!gjson.Get(body, `messages.#(role=="tool").name`).Exists()
+		}, 400,
+			"contents[2].parts[0].function_response.name: Name cannot be empty.", `"tool_call_id"`},
+		{messages, chat, asking(`"tools":[{"name":"f","description":"` + long + `"}]`),
+			holds(`"description":"` + long), 400, "Invalid 'tools[0].function.description': string too long.", long},
+		{chat, responses, greeting(chat, ""), lacks("instructions"), 400, "Instructions are required", ""},
+		{chat, chat, greeting(chat, ""), lacks("max_tokens"), 400, "max_tokens: Field required", ""},
+		{responses, responses, sealed, holds("STALE"), 400, "Invalid 'input[1].summary'.", "so?"},
+		{messages, messages, asking(`"tools":[{"name":"f","eager":true}]`), holds("eager"), 400,
+			"tools.0.custom.eager: no", `"f"`},
+		{chat, chat, detailed, holds("detail"), 422, "messages.0.content.0.image_url.detail: no", "QUJD"},
 
 		{messages, chat, asking(""), lacks(`"stream":true`), 400,
 			"enable_thinking must be false for non-streaming calls", ""},

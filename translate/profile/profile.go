@@ -35,6 +35,7 @@ type Profile struct {
 	LimitField    LimitField `yaml:"limit_field"`
 	MaxOutput     int        `yaml:"max_output"`
 	DefaultOutput int        `yaml:"default_output"`
+	NeedsLimit    bool       `yaml:"needs_limit"`
 	ContextWindow int        `yaml:"context_window"`
 
 	OpenAIFields bool              `yaml:"openai_fields"`
@@ -51,6 +52,7 @@ type Profile struct {
 	UserAfterTool bool    `yaml:"user_after_tool"`
 	Prefill       Prefill `yaml:"prefill"`
 	SystemRole    bool    `yaml:"system_role"`
+	NeedsSystem   bool    `yaml:"needs_system"`
 	UserAtEnds    bool    `yaml:"user_at_ends"`
 	PlainContent  bool    `yaml:"plain_content"`
 	NullContent   bool    `yaml:"null_content"`
@@ -73,6 +75,9 @@ type Profile struct {
 	ForcedWithReasoning bool `yaml:"forced_with_reasoning"`
 	ToolsWithReasoning  bool `yaml:"tools_with_reasoning"`
 	ShortCallIDs        bool `yaml:"short_call_ids"`
+	ShortDescriptions   bool `yaml:"short_descriptions"`
+	OneCallPerTurn      bool `yaml:"one_call_per_turn"`
+	NamedResults        bool `yaml:"named_results"`
 	PlainToolNames      bool `yaml:"plain_tool_names"`
 
 	JSONMode        bool `yaml:"json_mode"`

@@ -31,6 +31,7 @@ defaults:
   # limit_field: max_tokens    # chat: or max_completion_tokens
   max_output: 0                # a higher limit is lowered to this; 0 is unknown
   default_output: 0            # sent when a limit is needed and none was given; 0 is 4096 or 32000
+  needs_limit: false           # refuses a request that has no limit
   context_window: 0            # the most input, in tokens; 0 is unknown
 
   openai_fields: false         # chat: takes prompt_cache_key, safety_identifier, verbosity, service_tier
@@ -46,6 +47,7 @@ defaults:
   user_after_tool: true        # chat: takes a user message straight after a tool message
   prefill: format              # or none, implicit, prefix, partial, continue_final_message
   system_role: true            # takes a system prompt; else it becomes user text
+  needs_system: false          # refuses a request that has no system prompt
   user_at_ends: false          # the first and the last turn must be the user's
   plain_content: false         # always rebuilt, with text as strings and nothing blank
   null_content: true           # chat: a turn of nothing but calls has null content; else ""
@@ -68,6 +70,9 @@ defaults:
   tools_with_reasoning: true   # chat: takes tools while it reasons
   short_call_ids: false        # call ids are exactly nine letters and digits
   plain_tool_names: false      # a tool's name starts with a letter, and has at most 64 characters
+  short_descriptions: false    # a tool's description of over 1,024 bytes goes in the system prompt
+  one_call_per_turn: false     # parallel calls in the history become a turn each
+  named_results: false         # chat: a result needs its tool's name
 
   json_mode: true              # chat, responses: has a mode for any JSON
   json_schema: true            # takes an output schema

@@ -59,6 +59,11 @@ func (r *Relay) Run(link *Link, job Job) Outcome {
 			r.turn, o.Turn = turn, &r.turn
 		}
 	}
+	for i := range len(r.attempts) - 1 {
+		if a := &r.attempts[i]; a.Failure == failure { // the client is told of this one, and not of the plainer forms
+			o.Losses = a.Losses
+		}
+	}
 	return o
 }
 

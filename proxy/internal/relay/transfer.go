@@ -47,7 +47,7 @@ func (t *transfer) run() Attempt {
 		Status: t.link.call.Response().Status,
 	}
 	if failure != nil {
-		a.Losses = Losses{Dropped: t.exchange.Dropped(), Changed: t.exchange.Changed()}
+		a.Losses = lossesOf(t.out.reply)
 	}
 	return a
 }

@@ -79,8 +79,8 @@ func appendOutput(dst jsonbuf.Buf, out *model.Output) jsonbuf.Buf {
 func appendUser(dst jsonbuf.Buf, turn model.Turn) jsonbuf.Buf {
 	results, rest := turn.Results()
 	for i := range results {
-		dst = dst.Comma().Add(`{"role":"tool","tool_call_id":"`, results[i].ID, `","content":"`)
-		dst = model.AppendText(dst, results[i].Parts).Add(`"}`)
+		dst = dst.Comma().Add(`{"role":"tool","tool_call_id":"`, results[i].ID, `"`).Member("name", results[i].Name)
+		dst = model.AppendText(dst.Add(`,"content":"`), results[i].Parts).Add(`"}`)
 	}
 	if len(rest) > 0 {
 		dst = appendMessage(dst, "user", rest)

@@ -14,7 +14,7 @@ const roomyLimit = 32000
 // outputLimit is the limit that the request should have, or NoLimit.
 func outputLimit(d *draft) int {
 	r, p := d.Request, d.Profile
-	needed := d.RequireLimit || d.Upstream.NeedsLimit && !d.passing
+	needed := d.RequireLimit || p.NeedsLimit || d.Upstream.NeedsLimit && !d.passing
 	limit := r.Limit
 	switch {
 	case r.Operation == wire.CountTokens:

@@ -55,6 +55,22 @@ func labelMedia(d *draft) {
 	}
 }
 
+func refusesDetail(d *draft) bool {
+	omitted := d.Profile.Omits(loss.Detail.NameIn(d.Format).Text)
+	return omitted && slices.ContainsFunc(d.history(), func(b model.Block) bool {
+		return b.Kind == model.Image || model.Has(b.Parts, model.Image)
+	})
+}
+
+func dropDetail(d *draft) {
+	for b := range eachMedia(d.blocks) {
+		if b.Kind == model.Image && b.Detail() != "" {
+			b.SetDetail("")
+			d.drop(loss.Detail)
+		}
+	}
+}
+
 // sniff returns the type that an image's or a PDF's first bytes show, or "".
 func sniff(b *model.Block) string {
 	head, _ := base64.StdEncoding.DecodeString(jsonbuf.Decoded(b.Text[:min(len(b.Text), 48)])) // as far as it goes

@@ -1,8 +1,6 @@
 package fit
 
 import (
-	"slices"
-
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
@@ -18,11 +16,7 @@ func lacksTools(d *draft) bool {
 // reads the calls that it writes.
 func describeTools(d *draft) {
 	p := &d.prompt
-	for rest := d.takeHistory(); len(rest) > 0; {
-		turn := rest[:max(1, countWhile(rest, byAssistant))]
-		results := rest[len(turn):][:countWhile(rest[len(turn):], isResult)]
-		rest = rest[len(turn)+len(results):]
-		sortByCalls(results, turn)
+	for turn, results := range takeTurns(d) {
 		for i := range turn {
 			d.blocks = append(d.blocks, callAsText(d, turn[i]))
 		}
@@ -44,20 +38,6 @@ func describeTools(d *draft) {
 	}
 	p.Tools, p.Choice = jsonbuf.Recycled(p.Tools), model.Choice{}
 	d.change(loss.Tools)
-}
-
-// sortByCalls puts results in the order of their calls, since as text they have no ids.
-func sortByCalls(results, turn []model.Block) {
-	if len(results) < 2 {
-		return
-	}
-	place := make(map[jsonbuf.Escaped]int, len(turn))
-	for i := range turn {
-		if turn[i].Kind == model.Call {
-			place[turn[i].ID] = i
-		}
-	}
-	slices.SortStableFunc(results, func(a, b model.Block) int { return place[a.ID] - place[b.ID] })
 }
 
 func callAsText(d *draft, b model.Block) model.Block {

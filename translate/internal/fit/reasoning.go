@@ -42,8 +42,15 @@ func holdsOwnEnvelope(d *draft) bool {
 
 // refusesReasoning reports whether the server takes no past reasoning, or none under the client's name for it.
 func refusesReasoning(d *draft) bool {
-	refuses := !d.Profile.ReplayReasoning || refusesReasoningText(d)
-	return refuses && model.Has(d.history(), model.Reasoning) || d.omits(loss.Reasoning)
+	switch {
+	case d.omits(loss.Reasoning):
+		return true
+	case !d.Profile.ReplayReasoning:
+		return model.Has(d.history(), model.Reasoning)
+	}
+	return refusesReasoningText(d) && slices.ContainsFunc(d.history(), func(b model.Block) bool {
+		return b.Kind == model.Reasoning && b.State() == ""
+	})
 }
 
 func dropForeignReasoning(d *draft) {

@@ -65,6 +65,7 @@ var steps = []step{
 	{name: "media of the server", needed: lacksMedia, rebuild: dropLackedMedia},
 	{name: "media of the format", rebuild: dropInexpressibleMedia},
 	{name: "files as images", needed: filesGoAsImages, rebuild: relabelFiles},
+	{name: "image detail", needed: refusesDetail, rebuild: dropDetail},
 	{name: "failed results", rebuild: markFailures},
 	{name: "summaries", rebuild: fitSummaries},
 
@@ -89,12 +90,16 @@ var steps = []step{
 	{name: "no stop sequences", needed: omitsStops, rebuild: watchAllStops, vital: true},
 	{name: "identifiers", rebuild: sendIdentifiers},
 
-	// The order of turns. Describing the tools needs calls paired, and adds the last
-	// instruction. Pairing, a late instruction and moved media can each put a
-	// user's block straight after a result.
+	// The order of turns. What follows pairing relies on it, and every instruction has
+	// to be there before its role can change. Pairing, a late instruction and moved
+	// media can each put a user's block straight after a result.
 	{name: "call ids", needed: refusesCallID},
 	{name: "pairing", rebuild: pairCalls},
 	{name: "no tools", needed: lacksTools, rebuild: describeTools},
+	{name: "one call a turn", needed: refusesParallelCalls, rebuild: splitCalls},
+	{name: "named results", needed: needsResultNames, rebuild: nameResults},
+	{name: "long descriptions", needed: hasLongDescription, rebuild: moveDescriptions},
+	{name: "system prompt", needed: lacksSystemPrompt, rebuild: addSystemPrompt},
 	{name: "no system role", needed: lacksSystemRole, rebuild: tagAllSystem},
 	{name: "one system prompt", needed: opensTwice},
 	{name: "late system", needed: hasMisplacedSystem, rebuild: tagMisplacedSystem},

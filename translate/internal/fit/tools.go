@@ -6,14 +6,14 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/schema"
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
 
 const (
-	freeformSchema = `{"type":"object","properties":{"input":{"type":"string"}},` +
-		`"required":["input"],"additionalProperties":false}`
-	webSearchName = "web_search"
+	freeformMembers = `"type":"object","properties":{"input":{"type":"string"}},"required":["input"]`
+	webSearchName   = "web_search"
 )
 
 func isSearch(tool model.Tool) bool { return tool.Kind == model.WebSearch }
@@ -82,6 +82,9 @@ func nameTools(d *draft) {
 			alias.Name, alias.Namespace = plan.Arena.Join(alias.Name), plan.Arena.Join(alias.Namespace)
 			plan.Aliases[plan.Arena.Join(tool.Name)] = alias
 		}
+		if tool.Description == "" && d.Profile.PlainContent && !isSearch(*tool) {
+			tool.Description = tool.Name
+		}
 		if tool.Kind == model.ToolSearch {
 			tool.Kind = model.Function
 		}
@@ -95,6 +98,10 @@ func lacksAgentTools(d *draft) bool {
 
 // wrapFreeformTools turns each into a function that takes one string.
 func wrapFreeformTools(d *draft) {
+	var freeformSchema jsonbuf.Raw = "{" + freeformMembers + `,"additionalProperties":false}`
+	if toolForm(d).Level == schema.Minimal {
+		freeformSchema = "{" + freeformMembers + "}"
+	}
 	for i := range d.prompt.Tools {
 		tool := &d.prompt.Tools[i]
 		if tool.Kind != model.Freeform {
@@ -110,4 +117,24 @@ func wrapFreeformTools(d *draft) {
 		d.Plan.Aliases[d.Plan.Arena.Join(tool.Name)] = alias
 		d.change(loss.Freeform)
 	}
+}
+
+const maxShortDescription = 1024
+
+func isLongDescription(tool model.Tool) bool { return len(tool.Description) > maxShortDescription }
+
+func hasLongDescription(d *draft) bool {
+	return d.Profile.ShortDescriptions && slices.ContainsFunc(d.tools(), isLongDescription)
+}
+
+func moveDescriptions(d *draft) {
+	moved := d.arena.Buf
+	for i := range d.prompt.Tools {
+		if tool := &d.prompt.Tools[i]; isLongDescription(*tool) {
+			moved = moved.Add(wordsAboutTool, tool.Name, `:\n`, tool.Description, `\n\n`)
+			tool.Description = wordsDescribedAbove
+		}
+	}
+	d.instruct(d.arena.Keep(moved[:len(moved)-len(`\n\n`)]))
+	d.change(loss.Tools)
 }

@@ -101,6 +101,13 @@ func tagSystem(d *draft, b *model.Block) {
 	d.change(loss.LateSystem)
 }
 
+func lacksSystemPrompt(d *draft) bool { return d.Profile.NeedsSystem && countOpening(d.history()) == 0 }
+
+func addSystemPrompt(d *draft) {
+	d.instruct(wordsSystemPrompt)
+	d.change(loss.History)
+}
+
 func lacksSystemRole(d *draft) bool {
 	return !d.Profile.SystemRole &&
 		slices.ContainsFunc(d.history(), func(b model.Block) bool { return b.Role.Instructs() })

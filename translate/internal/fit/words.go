@@ -15,6 +15,10 @@ const (
 	wordsSystemOpen  = `<system>\n`
 	wordsSystemClose = `\n</system>`
 
+	wordsSystemPrompt   = "You are a helpful assistant."
+	wordsDescribedAbove = "The system prompt describes this tool."
+	wordsAboutTool      = "About the tool "
+
 	wordsCallAny  = "Answer by calling one of the tools."
 	wordsCallThis = "Answer by calling the tool "
 	wordsPrefill  = `Begin your answer with exactly the following text, and go on from there:\n`

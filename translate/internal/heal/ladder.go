@@ -54,7 +54,8 @@ func ladder(t *Terms) []rung {
 		on(minor, "stream", of(concession.Stream)),
 
 		on(major, "hints", fieldsAt(loss.Hint, t), unknownFields(t), betaFlags(t.Betas), of(
-			concession.NoCacheMarks, concession.LooseTools, concession.MinimalSchemas, concession.NoUnknownFields,
+			concession.NoCacheMarks, concession.LooseTools, concession.MinimalSchemas,
+			concession.ShortDescriptions, concession.NoUnknownFields,
 		)),
 		on(minor, "usage", usage(t)),
 
@@ -66,13 +67,16 @@ func ladder(t *Terms) []rung {
 		on(major, "controls", of(concession.OneSamplingControl), ceilings(65536, 32768, 16384, 8192, 4096), of(
 			concession.NoNamedCall, concession.NoForcing, concession.NoOutputSchema, concession.NoJSONMode,
 		), fieldsAt(loss.Control, t)),
+		on(trial, "required fields", of(concession.NamedResults, concession.SomeSystemPrompt, concession.SomeLimit)),
 		on(trial, "the limit's other name", otherLimitName(t)),
 		lowestLimit(t),
 
 		on(minor, "rare media", of(
 			concession.CommonImages, concession.NoRemoteMedia, concession.NoAudio, concession.NoFiles,
 		)),
-		on(major, "abilities", of(concession.NoSystemRole, concession.NoWebSearch, concession.NoImages)),
+		on(major, "abilities", of(
+			concession.OneCallPerTurn, concession.NoSystemRole, concession.NoWebSearch, concession.NoImages,
+		)),
 		on(major, "tools", of(concession.PromptedTools)),
 		on(trial, "whole reply", of(concession.WholeReply)),
 	}
@@ -134,7 +138,9 @@ func usage(t *Terms) []concession.Concession {
 
 // reasoningOff is for a model that reasons unasked, and then wants its past reasoning back.
 func reasoningOff(t *Terms) []concession.Concession {
-	if !model.Has(t.Request.Blocks, model.Call) && !t.Request.Choice.Forced() {
+	r := t.Request
+	reasons := t.Base.Reasons || r.Thought.On()
+	if !reasons || !model.Has(r.Blocks, model.Call) && !r.Choice.Forced() {
 		return nil
 	}
 	return of(concession.ReasoningOff)

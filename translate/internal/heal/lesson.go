@@ -35,6 +35,8 @@ type finding struct {
 	standing standing
 	subject  uint64
 	since    time.Time
+	// alibi: a suspect for which the cause has been found among the others, though there may be two.
+	alibi bool
 }
 
 type deadEnd struct {
@@ -101,6 +103,15 @@ func (l *Lesson) clear(c concession.Concession) {
 		if f := &l.findings[i]; f.standing == suspected {
 			f.since = time.Now()
 		}
+	}
+}
+
+// setAlibis gives every suspect an alibi, or takes it away.
+func (l *Lesson) setAlibis(alibi bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range l.findings {
+		l.findings[i].alibi = alibi && l.findings[i].standing == suspected
 	}
 }
 

@@ -26,8 +26,11 @@ type Negotiation struct {
 
 	recalled recall
 	gained   []gain // conceded since
-	onTrial  int    // how many of the last of those stay only if they bring an answer
+	tested   int    // how many of those were there before the latest form
+	onTrial  int    // how many of the last stay only if they bring an answer
 	climb    climb
+
+	fieldsCured int // the refusals that were met by leaving out a field
 
 	sent     int
 	first    *model.Error // the first refusal that we did not bring about
@@ -138,6 +141,7 @@ func (n *Negotiation) respond(e *model.Error) outcome {
 	repeated := n.noteWords(e)
 	cures := n.diagnose(e)
 	n.gained, n.onTrial = n.gained[:len(n.gained)-n.onTrial], 0
+	n.tested = len(n.gained)
 	left, overWindow := MaxRequests-n.sent, n.exceedsWindow()
 	if overWindow {
 		cures = slices.DeleteFunc(cures, func(c diagnose.Cure) bool { return c.Scope == diagnose.Guess })
@@ -156,7 +160,7 @@ func (n *Negotiation) respond(e *model.Error) outcome {
 	case e.Status == http.StatusRequestEntityTooLarge && !n.climb.begun:
 		return noRefusal
 	}
-	n.refusing, n.Unfit = true, n.asksTooMuch(cures) || diagnose.TooManyTools(e)
+	n.refusing, n.Unfit = true, n.asksTooMuch(cures) || diagnose.Incurable(e)
 	if left > 0 && !n.Unfit && n.stepUp(left) {
 		return changed
 	}
@@ -168,8 +172,8 @@ func (n *Negotiation) respond(e *model.Error) outcome {
 func (n *Negotiation) noteWords(e *model.Error) (repeated bool) {
 	words := fingerprint(e)
 	repeated, n.last = words == n.last, words
-	if repeated && len(n.gained) > 0 {
-		n.gained[len(n.gained)-1].standing = suspected
+	for i := n.tested; repeated && i < len(n.gained); i++ {
+		n.gained[i].standing = suspected
 	}
 	return repeated
 }
@@ -179,26 +183,49 @@ func (n *Negotiation) diagnose(e *model.Error) []diagnose.Cure {
 	form, _ := n.Render(p)
 	sent, _ := new(outline.Doc).Parse(form.Body)
 	return diagnose.Cures(diagnose.Refusal{
-		Error: e, Format: n.Format, Rules: n.Rules, Profile: p, Sent: sent, Betas: n.Betas,
+		Error: e, Format: n.Format, Rules: n.Rules, Profile: p, Sent: sent, Passed: form.Passed, Betas: n.Betas,
 		Limit: max(form.Limit, 0), Effort: form.Effort, Reasoned: form.Reasoned,
 	})
 }
 
-// applyCure makes the first of the cures that changes the request.
+// applyCure makes the first of the cures that changes the request. If that is one
+// of several fields that the server says it lacks, they all go.
 func (n *Negotiation) applyCure(cures []diagnose.Cure) bool {
-	conceded := n.conceded()
-	before := n.hash(conceded...)
-	for _, cure := range cures {
-		if !n.permits(cure.Concession) || slices.Contains(conceded, cure.Concession) {
-			continue
-		}
-		if after := n.hash(with(conceded, cure.Concession)...); after != 0 && after != before {
-			n.concede(cure.Concession, standingOf[cure.Scope], cure.Scope == diagnose.Once)
-			n.climb.replan()
-			return true
+	if n.fieldsCured >= mostFieldCures {
+		cures = slices.DeleteFunc(slices.Clone(cures), diagnose.Cure.OmitsField)
+	}
+	first := slices.IndexFunc(cures, n.tryCure)
+	if first < 0 {
+		return false
+	}
+	lacked := func(c diagnose.Cure) bool { return c.OmitsField() && c.Scope == diagnose.Always }
+	if cures[first].OmitsField() {
+		n.fieldsCured++
+	}
+	for _, other := range cures[first+1:] {
+		if lacked(cures[first]) && lacked(other) {
+			n.tryCure(other)
 		}
 	}
-	return false
+	n.climb.replan()
+	return true
+}
+
+// mostFieldCures keeps a server that names one field at a time from using up
+// the requests. The ladder then leaves out the rest together.
+const mostFieldCures = 3
+
+func (n *Negotiation) tryCure(cure diagnose.Cure) bool {
+	conceded := n.conceded()
+	if !n.permits(cure.Concession) || slices.Contains(conceded, cure.Concession) {
+		return false
+	}
+	after := n.hash(with(conceded, cure.Concession)...)
+	if after == 0 || after == n.hash(conceded...) {
+		return false
+	}
+	n.concede(cure.Concession, standingOf[cure.Scope], cure.Scope == diagnose.Once)
+	return true
 }
 
 var standingOf = map[diagnose.Scope]standing{diagnose.Always: confirmed, diagnose.Guess: likely}

@@ -38,6 +38,7 @@ type Form struct {
 	Limit    int
 	Effort   profile.Effort
 	Reasoned bool
+	Passed   bool
 }
 
 func (t *Terms) permits(c concession.Concession) bool {
@@ -67,8 +68,4 @@ func (t *Terms) subject(c concession.Concession) uint64 { return c.Subject(t.Req
 
 func with(list []concession.Concession, more ...concession.Concession) []concession.Concession {
 	return append(slices.Clip(list), more...)
-}
-
-func without(list []concession.Concession, c concession.Concession) []concession.Concession {
-	return slices.DeleteFunc(slices.Clone(list), func(other concession.Concession) bool { return other == c })
 }

@@ -79,7 +79,7 @@ func (b *Block) Origin() jsonbuf.Escaped { return b.Name }
 // State is the signature or the encrypted form of Reasoning.
 func (b *Block) State() jsonbuf.Escaped { return b.Extra }
 
-// SetTool names a Call's tool, outside any namespace.
+// SetTool names a Call's or a Result's tool, outside any namespace.
 func (b *Block) SetTool(name jsonbuf.Escaped) { b.Name, b.Extra = name, "" }
 
 // SetMediaType sets what MediaType returns.

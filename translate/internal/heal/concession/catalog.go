@@ -36,6 +36,10 @@ var (
 		}
 	})
 
+	OneCallPerTurn    = respell("one call a turn", func(p *profile.Profile) { p.OneCallPerTurn = true })
+	NamedResults      = respell("named results", func(p *profile.Profile) { p.NamedResults = true })
+	ShortDescriptions = respell("short descriptions", func(p *profile.Profile) { p.ShortDescriptions = true })
+
 	Stream     = respell("stream", func(p *profile.Profile) { p.StreamOnly, p.WholeOnly = true, false })
 	WholeReply = respell("whole reply", func(p *profile.Profile) { p.StreamOnly, p.WholeOnly = false, true })
 
@@ -62,9 +66,11 @@ var (
 
 // Hints.
 var (
-	NoUnknownFields = giveUp("no unknown fields", func(p *profile.Profile) { p.PassThrough = false })
-	NoCacheMarks    = giveUp("no cache marks", func(p *profile.Profile) { p.CacheMarks = false })
-	NoUsage         = giveUp("no usage in streams", func(p *profile.Profile) { omit(p, "stream_options") })
+	NoUnknownFields  = giveUp("no unknown fields", func(p *profile.Profile) { p.PassThrough = false })
+	NoCacheMarks     = giveUp("no cache marks", func(p *profile.Profile) { p.CacheMarks = false })
+	SomeSystemPrompt = giveUp("some system prompt", func(p *profile.Profile) { p.NeedsSystem = true })
+	SomeLimit        = giveUp("some output limit", func(p *profile.Profile) { p.NeedsLimit = true })
+	NoUsage          = giveUp("no usage in streams", func(p *profile.Profile) { omit(p, "stream_options") })
 
 	LooseTools     = giveUp("no strict tools", func(p *profile.Profile) { omitFeature(p, loss.Strict) }).about(tools)
 	ClosedSchemas  = giveUp("closed schemas", func(p *profile.Profile) { p.NarrowSchemas = true })

@@ -45,6 +45,9 @@ func (c Concession) String() string {
 // Spelling reports whether c changes nothing in meaning.
 func (c Concession) Spelling() bool { return c.spelling }
 
+// OmitsField reports whether c is one that Omit returns.
+func (c Concession) OmitsField() bool { return c.kind == omitting }
+
 // Apply returns base, or a copy of it with the concessions made in order.
 func Apply(base *profile.Profile, list ...Concession) *profile.Profile {
 	if len(list) == 0 {

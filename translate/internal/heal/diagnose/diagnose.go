@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/heal/concession"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
@@ -24,6 +25,7 @@ type Refusal struct {
 	Profile *profile.Profile
 
 	Sent     outline.Value // the body, if it is at hand
+	Passed   bool          // it is the client's own
 	Betas    []string
 	Limit    int
 	Effort   profile.Effort
@@ -34,8 +36,8 @@ type Refusal struct {
 type Scope uint8
 
 const (
-	Always Scope = iota // they say what the server lacks
-	Once                // they are about this request alone
+	Once   Scope = iota // they are about this request alone
+	Always              // they say what the server lacks
 	Guess               // they only mention it, and may be about its value
 )
 
@@ -44,6 +46,9 @@ type Cure struct {
 	concession.Concession
 	Scope Scope
 }
+
+// doubt puts guesses last. Cures of the other scopes stay in the readers' order.
+func (c Cure) doubt() Scope { return max(c.Scope, Always) }
 
 // reading is a Refusal being read.
 type reading struct {
@@ -56,7 +61,7 @@ type reading struct {
 // parameters, since a path into a tool's schema can hold any word.
 var readers = []func(*reading){
 	readMedia, readBetas, readPastReasoning, readLimit, readStream, readChoice, readOutput,
-	readTools, readReasoningControls, readTurns, readParameters, guessMedia, guessLimit,
+	readTools, readReasoningControls, readTurns, readParameters, readPath, guessMedia, guessLimit,
 }
 
 // Cures returns what a refusal asks for, the likeliest first.
@@ -73,8 +78,9 @@ func Cures(refusal Refusal) []Cure {
 	for _, read := range readers {
 		read(r)
 	}
-	slices.SortStableFunc(r.cures, func(a, b Cure) int { return cmp.Compare(a.Scope/Guess, b.Scope/Guess) })
-	return r.cures
+	slices.SortStableFunc(r.cures, func(a, b Cure) int { return cmp.Compare(a.doubt(), b.doubt()) })
+	const mostCures = 32 // each costs a translation to try
+	return r.cures[:min(len(r.cures), mostCures)]
 }
 
 // MayBeRefusal reports whether an error can be about how the request is written.
@@ -100,4 +106,17 @@ func (r *reading) scope() Scope {
 		return Always
 	}
 	return Guess
+}
+
+var incurable = pattern(
+	// The model does call tools. Describing them all in the prompt would only hide that there are too many.
+	`\btools\W*array too long`, `too many (tools|functions)`,
+	`(maximum|at most|more than) (number of |of )?(\d+ )?(tools|functions)`,
+
+	`model_not_found`, `(invalid|unknown|no such) model( id| name)?\b[^_]`, `model (\S+ )?(does not exist|not found)`,
+)
+
+// Incurable reports whether a refusal names something that no concession should change.
+func Incurable(e *model.Error) bool {
+	return incurable().MatchString(strings.ToLower(e.Code + " " + e.Message + " "))
 }

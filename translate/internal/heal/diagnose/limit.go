@@ -65,7 +65,11 @@ func withoutThousands(text string) string {
 }
 
 func readLimit(r *reading) {
-	if r.Limit == 0 || !r.match(limitWord) {
+	if !r.match(limitWord) {
+		return
+	}
+	if r.Limit == 0 {
+		r.suggest(Guess, concession.SomeLimit)
 		return
 	}
 	text := withoutThousands(strings.ReplaceAll(r.whole, "[1,", "[1, "))

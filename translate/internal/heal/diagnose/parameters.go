@@ -35,9 +35,17 @@ func readParameters(r *reading) {
 	if r.match(schemaWord) && !r.names("unevaluated", "additional properties") {
 		return
 	}
+	scope, named := r.scope(), ""
+	if r.match(bothWord) || r.match(condition) {
+		scope = Once
+	}
 	for _, path := range OptionalFields(r.Format, r.Sent) {
+		if named != "" && strings.HasPrefix(named, path+".") {
+			continue
+		}
 		if namesField(r, path) {
-			r.suggest(r.scope(), concession.Omit(path))
+			named = path
+			r.suggest(scope, concession.Omit(path))
 		}
 	}
 	if r.names("stream_options", "include_usage") {
@@ -58,7 +66,11 @@ func readParameters(r *reading) {
 	}
 }
 
-var hasOtherMember = pattern(`stream_options\.\w`)
+var (
+	hasOtherMember = pattern(`stream_options\.\w`)
+	// condition makes a refusal hold for some requests only.
+	condition = pattern(`\b(when|while|unless)\b`, `(with|in) (reasoning|thinking|tools)`, `at the same time`)
+)
 
 // commonWords count as a field only where the message singles them out.
 var commonWords = []string{"user", "metadata", "store", "include", "truncation", "stop", "speed", "prediction"}

@@ -11,7 +11,8 @@ import (
 var (
 	staleReasoning = pattern(`invalid_encrypted_content`, `encrypted.content.*could not be`, `not decrypt`,
 		`invalid .?signature.? in .?thinking`, `(corrupt\w*|invalid) thought.signature`, `signature is not valid`,
-		`of type 'reasoning' was provided without`, `thinking.*blocks.*cannot be modified`, `bound to a different`)
+		`of type 'reasoning' was provided without`, `thinking.*blocks.*cannot be modified`, `bound to a different`,
+		`item with id .rs_`)
 	missing = pattern(`\bmissing\b`, `passed back`, `must start with a thinking`, `expected .thinking`)
 )
 
@@ -48,6 +49,7 @@ func readReasoningControls(r *reading) {
 		r.suggest(Always, concession.AdaptiveThinking)
 	case r.Rules.Budgets && r.names("adaptive") && !strings.Contains(r.text, "thinking.type.disabled"):
 		r.suggest(Always, concession.BudgetThinking)
+		r.suggest(Guess, concession.AdaptiveThinking) // if that is what it asks for
 	case strings.Contains(r.text, "tools with reasoning"):
 		r.suggest(Always, concession.NoReasoningWithTools)
 	case r.match(bothWord):

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/heal/concession"
-	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
 
 var (
@@ -17,8 +16,11 @@ var (
 		`(json mode|response.format).*(combined|with|and).*\b(tools?|function)`)
 	outputWord = pattern(`response.format`, `json_schema`, `json_object`, `structured.output`, `json mode`,
 		`(text|output_config)\.format`, `output_format`)
-	badSchema = pattern(`invalid schema`, `format\.schema`, `additionalproperties`)
-	badName   = pattern(`(function|tool)\W?name`, `(function|custom|\d\]?)\.name`)
+	badSchema  = pattern(`invalid schema`, `format\.schema`, `additionalproperties`)
+	tooLong    = pattern(`too long`, `max(imum)?.length`, `at most`)
+	oneCall    = pattern(`single tool.call`, `one tool.call`, `multiple tool.calls`)
+	resultName = pattern(`function_response\.name`, `tool message.*\bname\b`, `\.tool\.name`)
+	badName    = pattern(`(function|tool)\W?name`, `(function|custom|\d\]?)\.name`)
 )
 
 func readChoice(r *reading) {
@@ -52,6 +54,12 @@ func readTools(r *reading) {
 	case r.match(jsonWithTools), r.match(outputWord):
 	case r.names("strict") && r.refuses():
 		r.suggest(Always, concession.LooseTools)
+	case r.names("description") && r.match(tooLong):
+		r.suggest(Always, concession.ShortDescriptions)
+	case r.match(oneCall):
+		r.suggest(Always, concession.OneCallPerTurn)
+	case r.match(resultName):
+		r.suggest(Guess, concession.NamedResults)
 	case r.match(schemaWord):
 		readSchema(r)
 	case strings.Contains(r.text, "web_search") || r.names("external_web_access"):
@@ -72,10 +80,3 @@ func readSchema(r *reading) {
 	r.suggest(Always, concession.NormalSchemas)
 	r.suggest(Guess, concession.MinimalSchemas, concession.LooseTools)
 }
-
-var tooManyTools = pattern(`\btools\W*array too long`, `too many (tools|functions)`,
-	`(maximum|at most|more than) (number of |of )?(\d+ )?(tools|functions)`)
-
-// TooManyTools reports whether a model that does call tools has been given more
-// than it takes. Describing them all in the prompt would only hide that.
-func TooManyTools(e *model.Error) bool { return tooManyTools().MatchString(strings.ToLower(e.Message)) }

@@ -7,10 +7,11 @@ import (
 var (
 	noSystemRole = pattern(`system (role|messages?|prompts?|instructions?) (is |are )?not (supported|enabled|allowed)`,
 		`developer instruction is not enabled`, `not support 'system'`)
-	lateSystem = pattern(`\bsystem\b.*\b(role|beginning|first)\b`, `\brole\b.*\bsystem\b`)
-	disorder   = pattern(`must alternate`, `role 'user' after role`, `(last|first|final) (role|message|turn)`,
+	needsSystem = pattern(`(instructions|system (prompt|message))\W* (is|are) required`)
+	lateSystem  = pattern(`\bsystem\b.*\b(role|beginning|first)\b`, `\brole\b.*\bsystem\b`)
+	disorder    = pattern(`must alternate`, `role 'user' after role`, `(last|first|final) (role|message|turn)`,
 		`(start|begin|end) with a user`)
-	badCallID    = pattern(`(tool.call|tool_use|call).id`)
+	badCallID    = pattern(`(tool.call|tool_use|call).id`, `item with id`)
 	emptyContent = pattern(`content.*(is empty|not be empty|non-empty|blank)`)
 	nullContent  = pattern(`content.*(null|<nil>|nonetype|none is not)`)
 )
@@ -19,6 +20,8 @@ func readTurns(r *reading) {
 	switch {
 	case r.match(noSystemRole):
 		r.suggest(Always, concession.NoDeveloper, concession.NoLateSystem, concession.NoSystemRole)
+	case r.match(needsSystem):
+		r.suggest(Always, concession.SomeSystemPrompt)
 	case r.names("developer"):
 		r.suggest(Always, concession.NoDeveloper)
 	case r.match(disorder):
