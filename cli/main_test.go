@@ -207,6 +207,7 @@ func TestExitStatusAndMessage(t *testing.T) {
 		{[]string{"--upstream", "vllm", "--listen", taken}, exitFailure, "--listen chooses another"},
 		{[]string{"translate", "--from", "chat"}, exitUsage, `"to" not set`},
 		{[]string{"translate", "--from", "chat", "--to", "claude"}, exitUsage, "use chat, messages or responses"},
+		{[]string{"translate", "--from", "completions", "--to", "chat"}, exitUsage, "cannot be converted"},
 		{[]string{"run", "--upstream", "vllm"}, exitUsage, "name a tool"},
 	} {
 		got := invoke("", tc.args...)

@@ -71,7 +71,7 @@ standard error. The formats are chat, messages and responses.`,
 		name, usage string
 		format      *translate.Format
 	}{{"from", "the `format` of the input", &c.from}, {"to", "the `format` to write", &c.to}} {
-		flags.Func(f.name, f.usage, func(name string) error { return f.format.UnmarshalText([]byte(name)) })
+		flags.Func(f.name, f.usage, func(name string) error { return setFormat(f.format, name) })
 		cobra.CheckErr(cmd.MarkFlagRequired(f.name))
 		complete(cmd, f.name, formatNames)
 	}
@@ -80,6 +80,15 @@ standard error. The formats are chat, messages and responses.`,
 	flags.BoolVar(&c.strict, "strict", false, "refuse a request rather than drop a part of it")
 	complete(cmd, "dialect", profile.Dialects)
 	return cmd
+}
+
+// setFormat takes only a format with both halves, since the input may be a request or a reply.
+func setFormat(f *translate.Format, name string) error {
+	err := f.UnmarshalText([]byte(name))
+	if err == nil && (!f.HasClient() || !f.HasUpstream()) {
+		return fmt.Errorf("%s cannot be converted here: use chat, messages or responses", f)
+	}
+	return err
 }
 
 func (c *conversion) setDialect(name string) error {

@@ -101,6 +101,7 @@ func TestTooManyChoicesAreRefusedBeforeAnyCall(t *testing.T) {
 	p := singly(t, up, "limits: {body: 1MiB, buffered: 4MiB}")
 	p.ask(chatPath, choicesOf(33, question)).want(400, "limits.choices")
 	p.ask(chatPath, choicesOf(5, question+strings.Repeat(" ", 1_000_000))).want(413)
+	p.ask(responsesPath, choicesOf(2, question)).want(400, "`n`")
 	p.ask(chatPath, choicesOf(32, question)).want(429, "1600 output")
 	if up.calls() > 0 {
 		t.Errorf("the upstream got %s", up.last().body)

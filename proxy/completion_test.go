@@ -58,6 +58,9 @@ func TestTheDeploymentIsTheModel(t *testing.T) {
 		}
 		listed.ask("/openai/deployments/m"+endpoint, strings.Replace(body, `"m"`, `"free"`, 1)).want(403)
 	}
+	for _, body := range []string{`{"MODEL":"m"}`, `{"fallbacks":["m"]}`} {
+		listed.ask("/openai/deployments/free/embeddings", body).want(403)
+	}
 	const upload = "--X\r\nContent-Disposition: form-data; name=\"file\"\r\n\r\nabc\r\n--X--\r\n"
 	r.post("/openai/deployments/free/audio/transcriptions", upload,
 		"Content-Type", "multipart/form-data; boundary=X", "Api-Key", listed.auth[1]).want(200)

@@ -28,17 +28,21 @@ func serveForwarded(r *request) *fault.Failure {
 func forwardForm(r *request) *fault.Failure {
 	_, parameters, _ := mime.ParseMediaType(r.in.contentType()) // a bad one is for the upstream to refuse
 	w := forwarding{request: r, form: form{body: r.in.body.Bytes(), boundary: parameters["boundary"]}}
-	names := w.form.models()
-	w.named = cmp.Or(names...)
-	if r.in.model != "" && len(names) < 2 {
-		names = []string{r.in.model}
+	if r.in.model != "" { // first, so that the key is checked against what is sent
+		named, err := w.form.appendWithModel(nil, r.in.model)
+		if err != nil {
+			return malformedBody()
+		}
+		w.form.body = named
 	}
-	name := cmp.Or(r.in.model, w.named)
+	names := w.form.models()
+	name := cmp.Or(names...)
 	if len(name) > maxModelName {
 		return fault.UnknownModel(http.StatusBadRequest, name)
 	}
 	to, noRoute := r.setup.routes.Forward(r.in.path, name)
-	r.record.Model, r.record.AskedModel, w.model = to.Model, fault.Clip(name), to.Model
+	r.record.Model, r.record.AskedModel = to.Model, fault.Clip(name)
+	w.model, w.named = to.Model, name
 
 	// What the key may do comes first, so that a refused key learns nothing of the upstreams.
 	priced := r.in.path == embeddingsPath
@@ -95,9 +99,13 @@ func (w *forwarding) prepare(to *route.Route) (*buffer.Message, *fault.Failure) 
 	}
 	body, err := w.form.withModel(to.Model)
 	if err != nil {
-		return nil, fault.Refuse(http.StatusBadRequest, "the request's body is malformed")
+		return nil, malformedBody()
 	}
 	return body, nil
+}
+
+func malformedBody() *fault.Failure {
+	return fault.Refuse(http.StatusBadRequest, "the request's body is malformed")
 }
 
 func (w *forwarding) admit(to *route.Route) *fault.Failure {

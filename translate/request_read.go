@@ -29,6 +29,7 @@ func readRequest(r *model.Request, client wire.Format, op Operation, root outlin
 			r.Reset()
 			err = readAs(r, other.Format, op, root)
 			r.Source, r.Store = client, false
+			r.Choices = min(r.Choices, 1) // the client's own replies hold no more, so more stay refused
 			r.NoteIrregular("", history)
 			break
 		}
