@@ -108,16 +108,21 @@ func TestAPrefillIsNotRepeated(t *testing.T) {
 }
 
 func TestEachTurnFindsTheLastInLlamaCppsCache(t *testing.T) {
-	const turns = "sustttaust" // with instructions on the way, as Claude Code and Codex give them
-	p := startTriglot(t, llamaCpp.start(t, model{"tools", greeting, 0}), "")
-	for _, format := range wirecheck.Formats {
-		before := 0
-		for _, end := range []int{3, 4, 5, 6, 9, 10} {
-			usage := p.answer(t, format, conversation(format, turns[:end]), true).Usage
-			if usage.CacheRead < before-1 { // the last token can be the template's cue
-				t.Errorf("%s, turn %d: %d tokens of %d were reused", format, end, usage.CacheRead, before)
+	const turns = "sustttautst" // with instructions on the way, as Claude Code and Codex give them
+	for _, template := range []string{"tools", "alternating_tools"} {
+		url := llamaCpp.start(t, model{template, greeting, 0})
+		for _, format := range wirecheck.Formats {
+			p, before := startTriglot(t, url, ""), 0
+			for _, end := range []int{3, 4, 5, 6, 8, 10, 11} {
+				// The tools come first in the prompt, and a request that is simplified has this schema respelt.
+				body := strings.Replace(conversation(format, turns[:end]), `{"type":"string"}`, `{"const":"Oslo"}`, 1)
+				usage := p.answer(t, format, body, true).Usage
+				if usage.CacheRead < before-1 { // the last token can be the template's cue
+					t.Errorf("%s, %s, turn %d: %d tokens of %d were reused",
+						template, format, end, usage.CacheRead, before)
+				}
+				before = usage.Input
 			}
-			before = usage.Input
 		}
 	}
 }

@@ -38,6 +38,7 @@ type Facts struct {
 	WindowToAsk int
 
 	Images, Tools, Reasoning Ability
+	UserAfterTool            Ability // its template takes a user's message straight after a tool's
 	ReasonsUnasked           bool
 }
 
@@ -45,6 +46,7 @@ type Facts struct {
 func (f Facts) Apply(p *profile.Profile) {
 	p.ContextWindow, p.MaxOutput = cmp.Or(f.ContextWindow, p.ContextWindow), cmp.Or(f.MaxOutput, p.MaxOutput)
 	p.Images, p.Tools = f.Images.or(p.Images), f.Tools.or(p.Tools)
+	p.UserAfterTool = f.UserAfterTool.or(p.UserAfterTool)
 	p.Reasons = p.Reasons || f.ReasonsUnasked
 	if f.Reasoning == Lacks {
 		p.Reasons, p.Efforts = false, nil
@@ -84,6 +86,7 @@ type Server struct {
 	Hosted    bool   // a vendor runs it
 
 	asking sync.Mutex
+	trial  templateTrial // guarded by asking
 	survey atomic.Pointer[Survey]
 }
 

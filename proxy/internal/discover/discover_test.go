@@ -146,6 +146,25 @@ func TestOneSurveyServesEveryModel(t *testing.T) {
 	}
 }
 
+func TestATemplateIsTriedOnce(t *testing.T) {
+	var (
+		asked  []string
+		server Server
+	)
+	fetch := pages{
+		"/v1/models": listOf(`{"id":"m","owned_by":"llamacpp"}`),
+		"/props": `{"default_generation_settings":{"n_ctx":9},"chat_template_caps":{"supports_tools":true},` +
+			`"chat_template":"raise_exception()"}`,
+		"/apply-template" + toolRound + "]}": `{"prompt":""}`,
+	}.fetch(&asked)
+	for _, questions := range []int{4, 6} {
+		server.Forget()
+		if got, _ := describe(&server, fetch, "m", Facts{}); got.UserAfterTool != Lacks || len(asked) != questions {
+			t.Errorf("got %+v after %q", got, asked)
+		}
+	}
+}
+
 func TestOllamasWindowDoesNotFallWhenTheModelUnloads(t *testing.T) {
 	fetch := ollama("", trainedFor(262144)).fetch(new([]string))
 	if got, _ := describe(new(Server), fetch, "m", Facts{WindowToAsk: 100000}); got.WindowToAsk != 100000 {

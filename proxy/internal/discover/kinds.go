@@ -144,6 +144,9 @@ func surveyLlamaCpp(q *questioner, listed []modellist.Entry) ([]Model, bool) {
 			ContextWindow: window, Images: flag(props.Get("modalities.vision")),
 			Tools: flag(props.Get("chat_template_caps.supports_tools")),
 		}
+		if models[0].facts.Tools == Has {
+			models[0].facts.UserAfterTool = takesUserAfterTool(q, props.Get("chat_template").Str)
+		}
 	}
 	return models, true
 }
