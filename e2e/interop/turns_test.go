@@ -27,7 +27,8 @@ var toolParts = map[string]struct{ tools, round string }{
 	},
 	wirecheck.Messages: {
 		`"tools":[{"name":"get_weather","input_schema":` + citySchema + `}]`,
-		`{"role":"assistant","content":[{"type":"tool_use","id":%[1]q,"name":"get_weather","input":{"city":"Oslo"}}]},` +
+		`{"role":"assistant","content":[{"type":"tool_use","id":%[1]q,"name":"get_weather",` +
+			`"input":{"city":"Oslo"}}]},` +
 			`{"role":"user","content":[{"type":"tool_result","tool_use_id":%[1]q,"content":"Rain."}]}`,
 	},
 	wirecheck.Responses: {

@@ -52,12 +52,14 @@ func TestOllamaKeepsOneWindowThatSuitsAnAgent(t *testing.T) {
 	p := startTriglot(t, url, "")
 	for i, format := range wirecheck.Formats {
 		p.answer(t, format, request(format, turn("user", words(1+100*i))), false)
-		if _, loaded := call(t, http.MethodGet, url+"/api/ps", ""); !strings.Contains(loaded, `"context_length":65536`) {
+		_, loaded := call(t, http.MethodGet, url+"/api/ps", "")
+		if !strings.Contains(loaded, `"context_length":65536`) {
 			t.Errorf("Ollama has loaded %s", loaded)
 		}
 	}
 	const completion = `{"model":"tiny","prompt":"hi"}`
-	if _, reply := call(t, http.MethodPost, string(p)+"/v1/completions", completion); !strings.Contains(reply, "Hello") {
+	_, reply := call(t, http.MethodPost, string(p)+"/v1/completions", completion)
+	if !strings.Contains(reply, "Hello") {
 		t.Errorf("a forwarded request got %s", reply)
 	}
 }
