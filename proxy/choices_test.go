@@ -160,7 +160,8 @@ func TestAHangUpEndsEveryChoiceAndPaysForThem(t *testing.T) {
 		eventually(t, "every call has arrived", func() bool { return up.calls() == 3 })
 		hangUp()
 	}()
-	if _, err := p.begin(ctx, http.MethodPost, chatPath, strings.NewReader(choicesOf(3, question)), p.auth...); err == nil {
+	body := strings.NewReader(choicesOf(3, question))
+	if _, err := p.begin(ctx, http.MethodPost, chatPath, body, p.auth...); err == nil {
 		t.Fatal("there was a reply")
 	}
 	if row := p.rows(1, 10_000)[0]; row.Outcome != store.Cancelled || row.Usage.Input == 0 || row.Usage.Input%3 != 0 {

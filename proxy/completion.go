@@ -73,9 +73,10 @@ func newCompletion(t *translation) *completion {
 		limit = math.MaxInt32
 	}
 	choices := t.parsed.Choices()
+	output := min(limit, math.MaxInt/choices) * choices
 	w := &forwarding{
 		request: r, model: t.model, form: form{body: body},
-		estimate: &forward.Estimate{Input: forward.EstimateInput(body), Output: min(limit, math.MaxInt/choices) * choices},
+		estimate: &forward.Estimate{Input: forward.EstimateInput(body), Output: output},
 	}
 	if r.in.model == "" {
 		w.named = t.parsed.Model()
@@ -91,7 +92,7 @@ func (c *completion) serve() *fault.Failure {
 		if c.mayServe(to) {
 			f := c.forward(to)
 			switch {
-			case c.refusesEndpoint(to, f):
+			case c.isRefusal(f):
 				refusal = f
 			case c.forwarder.FailsOver(to, f):
 				failedOver = true
@@ -112,19 +113,11 @@ func (c *completion) serve() *fault.Failure {
 	return c.translate(nil, nil) // every route has asked for a pause
 }
 
-func (c *completion) has(to *route.Route, finding route.Finding) bool {
-	r := c.translation.request
-	return r.setup.findings.Has(to, r.client.Caller.Scope, finding)
-}
-
-func (c *completion) note(to *route.Route, finding route.Finding) {
-	r := c.translation.request
-	r.setup.findings.Note(to, r.client.Caller.Scope, finding)
-}
-
 func (c *completion) mayServe(to *route.Route) bool {
+	r := c.translation.request
 	ownPaths := to.Backend.Adapter != nil // as a cloud has
-	return !ownPaths && to.Forwards(c.translation.request.in.path) && !c.has(to, route.LacksCompletions)
+	return !ownPaths && to.Forwards(r.in.path) &&
+		!r.setup.findings.Has(to, r.client.Caller.Scope, route.LacksCompletions)
 }
 
 func (c *completion) forward(to *route.Route) *fault.Failure {
@@ -132,11 +125,7 @@ func (c *completion) forward(to *route.Route) *fault.Failure {
 	if f := t.request.client.Caller.CheckSteering(t.parsed, c.body, nil); f != nil {
 		return f
 	}
-	f := c.forwarder.Try(to)
-	if f == nil {
-		c.note(to, route.ServesCompletions)
-	}
-	return f
+	return c.forwarder.Try(to)
 }
 
 // refuse ends the request in a refusal of ours.
@@ -148,15 +137,15 @@ func (c *completion) refuse(f *fault.Failure) *fault.Failure {
 	return f
 }
 
-// refusesEndpoint reports whether a failure may mean that the route has no such endpoint for its model.
-// Servers say so in too many ways to list, so any refusal counts until the route has once answered.
-func (c *completion) refusesEndpoint(to *route.Route, f *fault.Failure) bool {
+// isRefusal reports whether a translation might get past a failure. Servers say in too many ways to list that they
+// lack the endpoint, and some have only part of it: Ollama takes no list of prompts. So any refusal counts.
+func (c *completion) isRefusal(f *fault.Failure) bool {
 	if !f.Is(fault.Upstream) || c.forwarder.Delivered() {
 		return false
 	}
 	refused := f.UpstreamStatus == http.StatusOK || f.UpstreamStatus == http.StatusForbidden ||
 		(f.Status == http.StatusBadRequest || f.Status == http.StatusUnprocessableEntity) && !f.BeyondSimplifying()
-	return lacksEndpoint(f) || refused && !c.has(to, route.ServesCompletions)
+	return lacksEndpoint(f) || refused
 }
 
 // lacksEndpointWords are how OpenAI, Azure and Anthropic say that a model is only for chat.
@@ -168,7 +157,8 @@ func lacksEndpoint(f *fault.Failure) bool {
 	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
 		return true
 	}
-	return slices.ContainsFunc(lacksEndpointWords, func(words string) bool { return strings.Contains(f.Message, words) })
+	said := func(words string) bool { return strings.Contains(f.Message, words) }
+	return slices.ContainsFunc(lacksEndpointWords, said)
 }
 
 // translates reports whether the request, or each of its choices, can be translated for a route.
@@ -196,9 +186,9 @@ func (c *completion) translate(routes []*route.Route, refusal *fault.Failure) *f
 	case refusal == nil:
 	case lacksEndpoint(refusal):
 		if f == nil && o.Route == routes[0] {
-			c.note(routes[0], route.LacksCompletions)
+			r.setup.findings.Note(routes[0], r.client.Caller.Scope, route.LacksCompletions)
 		}
-	case f != nil && f.Status < http.StatusInternalServerError && f.Status != http.StatusTooManyRequests:
+	case f != nil && f.Status <= http.StatusInternalServerError && f.Status != http.StatusTooManyRequests:
 		return refusal // it may have the endpoint after all, and have named what is wrong
 	}
 	return f

@@ -64,7 +64,8 @@ func TestTheDeploymentIsTheModel(t *testing.T) {
 	const upload = "--X\r\nContent-Disposition: form-data; name=\"file\"\r\n\r\nabc\r\n--X--\r\n"
 	r.post("/openai/deployments/free/audio/transcriptions", upload,
 		"Content-Type", "multipart/form-data; boundary=X", "Api-Key", listed.auth[1]).want(200)
-	if got := up.last().body; !strings.Contains(got, "name=\"model\"\r\n\r\nfree\r\n") || !strings.Contains(got, "abc") {
+	got := up.last().body
+	if !strings.Contains(got, "name=\"model\"\r\n\r\nfree\r\n") || !strings.Contains(got, "abc") {
 		t.Errorf("the upstream got %q", got)
 	}
 }
@@ -99,22 +100,28 @@ func TestCompletionsAreTranslatedWhereTheyTurnOutNotToBeServed(t *testing.T) {
 
 func TestAServerOfCompletionsKeepsThemAndItsRefusals(t *testing.T) {
 	var up *mock
-	up = newMock(t, byPath(func(w http.ResponseWriter, r *http.Request) {
-		if strings.Contains(up.last().body, "bad") {
+	up = newMock(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == chatPath:
+			answering(404, `{"error":{"message":"a base model has no chat template"}}`)(w, r)
+		case strings.Contains(up.last().body, "bad"):
 			answering(400, `{"error":{"message":"no such grammar"}}`)(w, r)
-			return
+		default:
+			answering(200, textAnswer)(w, r)
 		}
-		answering(200, textAnswer)(w, r)
-	}))
+	})
 	r := before(t, up, "")
-	for _, body := range []string{`{"model":"m","prompt":[[1],[2]],"suffix":"x","n":3}`, `{"prompt":"a","max_tokens":-1}`} {
+	for _, body := range []string{
+		`{"model":"m","prompt":[[1],[2]],"suffix":"x","n":3}`, `{"prompt":"a","max_tokens":-1}`,
+	} {
 		if a := r.post(completionsPath, body).want(200); a.body != textAnswer || up.last().body != body {
 			t.Errorf("%s gave %s", up.last().body, a.body)
 		}
 	}
 	r.post(completionsPath, `{"model":"m","prompt":"a","grammar":"bad"}`).want(400, "no such grammar")
-	if line := r.line(1); up.calls() != 3 || line["endpoint"] != "completions" || line["input_tokens"] != int64(7) {
-		t.Errorf("%d calls, and the log says %v", up.calls(), line)
+	r.post(completionsPath, prompt).want(200, " upon")
+	if line := r.line(1); line["endpoint"] != "completions" || line["input_tokens"] != int64(7) {
+		t.Errorf("the log says %v", line)
 	}
 }
 
@@ -137,7 +144,9 @@ func TestCompletionsFailOverAndFindTheTargetThatCanTakeThem(t *testing.T) {
 func TestCompletionsAreCharged(t *testing.T) {
 	for name, legacy := range map[string]http.HandlerFunc{
 		"forwarded": answering(200, textAnswer), "translated": answering(404, "{}"),
-		"streamed": func(w http.ResponseWriter, _ *http.Request) { emit(w, "data: "+textAnswer+"\n\ndata: [DONE]\n\n") },
+		"streamed": func(w http.ResponseWriter, _ *http.Request) {
+			emit(w, "data: "+textAnswer+"\n\ndata: [DONE]\n\n")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := metered(t, testdb.SQLite(t), newMock(t, byPath(legacy)), "").fund(1000)

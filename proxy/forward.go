@@ -86,7 +86,9 @@ func (w *forwarding) forwarder(plan *route.Plan, contentType string, committed f
 	return forward.New(&r.link, forward.Job{
 		Path: r.in.path, ContentType: contentType, Plan: plan, Estimate: w.estimate,
 		Prepare: w.prepare, Committed: committed,
-		Retrying: func(failed *relay.Attempt, next *route.Route) { r.server.observer.Retrying(&r.record, failed, next) },
+		Retrying: func(failed *relay.Attempt, next *route.Route) {
+			r.server.observer.Retrying(&r.record, failed, next)
+		},
 	})
 }
 

@@ -2,6 +2,7 @@ package choices
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 type frameMerger struct {
 	splitter sse.Splitter
 	id       string // as JSON
+	opened   int    // the client has heard of each choice with a lower index
 
 	// A frame that ends a choice and has usage waits, since the last such is to have the sum.
 	finish []byte
@@ -53,7 +55,10 @@ func (m *frameMerger) appendFrame(dst []byte, p *part, data []byte) []byte {
 		hasChoice, finishes = true, finishes || choice.Get("finish_reason").Str != ""
 		p.choices = max(p.choices, int(min(choice.Get("index").Int(), math.MaxInt16))+1)
 	}
-	if hasChoice && p.index > 0 {
+	if hasChoice && p.all {
+		m.opened = p.choices
+	} else if hasChoice {
+		dst = m.openBefore(dst, p.index, data)
 		data, _ = sjson.SetBytes(data, "choices.0.index", p.index)
 	}
 	switch hasUsage := frame.Get("usage").IsObject(); {
@@ -66,6 +71,23 @@ func (m *frameMerger) appendFrame(dst []byte, p *part, data []byte) []byte {
 		return dst
 	}
 	return sse.AppendFrame(m.release(dst), "", data)
+}
+
+// openBefore appends an empty frame, in the shape of another, for each new choice below an index.
+// Python's SDK keeps choices in a list, and fails on one that comes before its turn.
+func (m *frameMerger) openBefore(dst []byte, index int, frame []byte) []byte {
+	for ; m.opened < index; m.opened++ {
+		content := `"text":""`
+		if gjson.GetBytes(frame, "choices.0.delta").Exists() {
+			content = `"delta":{}`
+		}
+		choices := fmt.Appendf(nil, `[{"index":%d,%s,"logprobs":null,"finish_reason":null}]`, m.opened, content)
+		empty, _ := sjson.DeleteBytes(frame, "usage")
+		empty, _ = sjson.SetRawBytes(empty, "choices", choices)
+		dst = sse.AppendFrame(dst, "", empty)
+	}
+	m.opened = max(m.opened, index+1)
+	return dst
 }
 
 // release appends the frame that waits, without its usage.

@@ -12,9 +12,8 @@ import (
 type Finding uint8
 
 const (
-	ServesCompletions Finding = iota // it has answered at a legacy endpoint
-	LacksCompletions                 // it has refused that, and answered the translation
-	LacksChoices                     // it gives one choice a call
+	LacksCompletions Finding = iota // it has said that it has no legacy endpoint, and answered the translation
+	LacksChoices                    // it gives one choice a call
 )
 
 const (
