@@ -46,9 +46,6 @@ func loopTo(tb testing.TB, format translate.Format, request, end string, reply .
 	}
 	up := listenOn(tb, "127.0.0.1:0", func(l net.Listener) error {
 		defer l.Close()
-		if question, err := l.Accept(); err == nil { // of discovery, which must cost later requests nothing
-			_ = question.Close()
-		}
 		conn, err := l.Accept()
 		for buf := make([]byte, 1<<16); err == nil; {
 			err = readThrough(conn, buf, []byte("}"))

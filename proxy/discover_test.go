@@ -12,6 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+var longQuestion = strings.Replace(question, "hi", strings.Repeat("hi ", 500), 1)
+
 // ollamaServer has one model, which reads no images, and serves it below a prefix.
 func ollamaServer(w http.ResponseWriter, r *http.Request) {
 	body, known := map[string]string{
@@ -40,7 +42,7 @@ func TestOllamaIsCalledThroughItsOwnAPI(t *testing.T) {
 		t.Run(upstream, func(t *testing.T) {
 			up := newOpenMock(t, ollamaServer)
 			r := start(t, parse(t, "upstreams: {up: {"+upstream+"}}", up.URL))
-			r.post(messagesPath, question).want(200, "native")
+			r.post(messagesPath, longQuestion).want(200, "native")
 			if sent := up.last(); gjson.Get(sent.body, "[options.num_ctx,truncate]").Raw != "[40000,false]" ||
 				strings.Contains(upstream, "/gpu") != strings.HasPrefix(sent.URL.Path, "/gpu/") {
 				t.Errorf("sent %s to %s", sent.body, sent.URL)
@@ -54,6 +56,37 @@ func TestOllamaIsCalledThroughItsOwnAPI(t *testing.T) {
 			r.get("/v1/models").want(200, `"id":"m:latest"`, `"context_window":40000`)
 		})
 	}
+}
+
+func TestAStrangerIsAskedOnlyWhenTheAnswerMatters(t *testing.T) {
+	for request, matters := range map[string]bool{
+		question:     false,
+		longQuestion: true,
+		`{"model":"m","messages":[{"role":"user","content":"hi"}],"reasoning_effort":"low"}`: true,
+		`{"model":"m","messages":[{"role":"user","content":"hi"}],` +
+			`"tools":[{"type":"function","function":{"name":"f"}}]}`: true,
+		`{"model":"m","messages":[{"role":"user","content":` +
+			`[{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}}]}]}`: true,
+	} {
+		up := newOpenMock(t, answering(200, chatAnswer))
+		before(t, up, "").post(chatPath, request).want(200)
+		if asked := up.calls() > 1; asked != matters {
+			t.Errorf("%d calls for %.200s", up.calls(), request)
+		}
+	}
+}
+
+func TestAStrangerThatAnswersAsOllamaIsAsked(t *testing.T) {
+	up := newOpenMock(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/v1/chat/completions" {
+			answering(200, `{"system_fingerprint":"fp_ollama",`+chatAnswer[1:])(w, r)
+			return
+		}
+		ollamaServer(w, r)
+	})
+	r := before(t, up, "")
+	r.post(chatPath, question).want(200, "hello")
+	r.post(chatPath, question).want(200, "native")
 }
 
 func TestTheConfigBeatsTheServersAnswer(t *testing.T) {
@@ -90,7 +123,7 @@ func TestAServerThatNeverSaysIsStillServed(t *testing.T) {
 		}
 		answering(200, chatAnswer)(w, r)
 	})
-	before(t, up, "").post(chatPath, question).want(200, "hello")
+	before(t, up, "").post(chatPath, longQuestion).want(200, "hello")
 }
 
 func TestOllamaDoesNotTruncateWhileItIsSlowToDescribeAModel(t *testing.T) {
@@ -101,7 +134,7 @@ func TestOllamaDoesNotTruncateWhileItIsSlowToDescribeAModel(t *testing.T) {
 		}
 		ollamaServer(w, r)
 	})
-	before(t, up, "").post(chatPath, question).want(200, "native")
+	before(t, up, "").post(chatPath, longQuestion).want(200, "native")
 }
 
 func TestARestartedServerIsAskedAgain(t *testing.T) {

@@ -2,7 +2,10 @@ package translate
 
 import (
 	"iter"
+	"slices"
 	"strings"
+
+	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
 
 // Fields yields the name and the JSON of each top-level field, known or not. They borrow the body.
@@ -14,6 +17,17 @@ func (r *Request) Fields() iter.Seq2[string, string] {
 			}
 		}
 	}
+}
+
+// IsBrief reports whether the request is a little text and nothing else, which any model takes.
+func (r *Request) IsBrief() bool {
+	const mostBytes = 1 << 10
+	read := &r.state.read
+	if len(read.Root.Raw()) > mostBytes || len(read.Tools) > 0 || read.Prefill || read.PreviousID != "" {
+		return false
+	}
+	isMore := func(b model.Block) bool { return b.Kind != model.Text }
+	return read.Thought == model.Thought{} && read.Output.Kind == 0 && !slices.ContainsFunc(read.Blocks, isMore)
 }
 
 // ToolNamesModel reports whether a tool runs on a model of its own choosing, as an advisor does.

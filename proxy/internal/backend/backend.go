@@ -47,8 +47,11 @@ func New(u *config.Upstream, timeouts *config.Timeouts) (*Backend, error) {
 	return &Backend{
 		Upstream: u, Protocol: half,
 		Authorizer: &apiKey{u.APIKey}, KeyHeader: anyModel.KeyHeader, AskServer: anyModel.AskServer,
-		Server: discover.Server{Dialect: u.Dialect, ListQuery: half.ModelsQuery, Hosted: hosted},
-		pool:   pool, root: pool.Root(), fixed: newFixedHeaders(u.Headers),
+		Server: discover.Server{
+			Dialect: u.Dialect, ListQuery: half.ModelsQuery, Hosted: hosted,
+			Familiar: u.Dialect != "" || discover.IsUsualPort(u.URL.Port()),
+		},
+		pool: pool, root: pool.Root(), fixed: newFixedHeaders(u.Headers),
 	}, nil
 }
 

@@ -84,6 +84,7 @@ type Server struct {
 	Dialect   string // as configured, if it is
 	ListQuery string // asks for the whole list of models
 	Hosted    bool   // a vendor runs it
+	Familiar  bool   // its dialect or its port suggests that it has something to say
 
 	asking sync.Mutex
 	trial  templateTrial // guarded by asking

@@ -52,7 +52,8 @@ func scheduleAfter(dialect string, f *fault.Failure) schedule {
 
 // An Inquiry keeps one model's facts current. Its zero value has not asked yet. It is safe for concurrent use.
 type Inquiry struct {
-	askAt atomic.Int64 // a clock.Instant
+	askAt  atomic.Int64 // a clock.Instant
+	wanted atomic.Bool
 
 	mu     sync.Mutex
 	waitAt clock.Instant
@@ -62,6 +63,12 @@ type Inquiry struct {
 
 // Due reports whether Renew has anything to do.
 func (q *Inquiry) Due(now clock.Instant) bool { return now >= clock.Instant(q.askAt.Load()) }
+
+// Want says that the facts matter from now on.
+func (q *Inquiry) Want() { q.wanted.Store(true) }
+
+// Wanted reports whether Want or Renew has been called.
+func (q *Inquiry) Wanted() bool { return q.wanted.Load() }
 
 // Doubt makes the next request wait for a new answer.
 func (q *Inquiry) Doubt() {
@@ -74,6 +81,7 @@ func (q *Inquiry) Doubt() {
 // Renew runs ask in the background, unless it is running already. If the facts at hand
 // are not to be relied on, it waits for ask, but not past the deadline or the question's first second.
 func (q *Inquiry) Renew(deadline clock.Instant, ask func() (Facts, *fault.Failure)) {
+	q.Want()
 	q.mu.Lock()
 	now := clock.Now()
 	if q.asking == nil && q.Due(now) {

@@ -15,6 +15,7 @@ const LlamaCpp = "llamacpp"
 // A kind is a program that serves models, and that says more than a list of them.
 type kind struct {
 	dialect string
+	port    string // its default
 	// owns reports whether the program would list a model so.
 	owns func(modellist.Entry) bool
 	// survey gives the models, and reports whether the server has shown itself to be of this kind.
@@ -24,11 +25,16 @@ type kind struct {
 }
 
 var kinds = []*kind{
-	{Ollama, ownedByOllama, surveyOllama, describeOllama},
-	{LlamaCpp, ownedBy(LlamaCpp), surveyLlamaCpp, describeAnyName},
-	{"lmstudio", ownedBy("organization_owner"), surveyLMStudio, describeListed},
-	{"vllm", ownedBy("vllm"), surveyVLLM, describeExactName},
-	{"sglang", ownedBy("sglang"), surveySGLang, describeAnyName},
+	{Ollama, "11434", ownedByOllama, surveyOllama, describeOllama},
+	{LlamaCpp, "8080", ownedBy(LlamaCpp), surveyLlamaCpp, describeAnyName},
+	{"lmstudio", "1234", ownedBy("organization_owner"), surveyLMStudio, describeListed},
+	{"vllm", "8000", ownedBy("vllm"), surveyVLLM, describeExactName},
+	{"sglang", "30000", ownedBy("sglang"), surveySGLang, describeAnyName},
+}
+
+// IsUsualPort reports whether one of the kinds listens on a port by default.
+func IsUsualPort(port string) bool {
+	return slices.ContainsFunc(kinds, func(k *kind) bool { return k.port == port })
 }
 
 func ownedBy(owner string) func(modellist.Entry) bool {

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 	"strconv"
@@ -94,4 +95,10 @@ func parameter(lines, name string) int {
 		}
 	}
 	return 0
+}
+
+// SignedByOllama reports whether the start of a reply is from Ollama's compatible endpoint.
+func SignedByOllama(reply []byte) bool {
+	const head = 512
+	return bytes.Contains(reply[:min(len(reply), head)], []byte(`"fp_ollama"`))
 }

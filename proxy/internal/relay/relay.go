@@ -93,7 +93,9 @@ func (r *Relay) tryRoutes() *fault.Failure {
 	queue := r.job.Plan.Routes
 	for i := 0; i < len(queue); i++ {
 		next, later := queue[i], fallback{&r.job, queue[i+1:]}
-		r.link.Renew(next)
+		if !next.IsStranger() || !r.job.Request.IsBrief() {
+			r.link.Renew(next)
+		}
 		if r.estimates(next) {
 			r.estimate(next)
 			return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
+	"github.com/triglot-proxy/triglot/proxy/internal/discover"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
@@ -87,6 +88,9 @@ func (t *transfer) call() *fault.Failure {
 	}
 	t.link.timer.accepted = true
 	data, err := t.link.next()
+	if t.route.IsStranger() && discover.SignedByOllama(data) {
+		t.route.Inquiry.Want()
+	}
 	if x.IsStream(data, response.ContentType()) {
 		return t.stream(data, err)
 	}

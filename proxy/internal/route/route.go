@@ -68,6 +68,10 @@ func (r *Route) Ask(fetch discover.Fetch) (discover.Facts, *fault.Failure) {
 	return facts, failure
 }
 
+// IsStranger reports whether nothing suggests a kind of server that we know. Such a server may count
+// or dislike a request that it does not expect, so it is not asked what it is until the answer matters.
+func (r *Route) IsStranger() bool { return !r.Backend.Server.Familiar && !r.Inquiry.Wanted() }
+
 // Doubt says that the server may have changed since it was asked.
 func (r *Route) Doubt() {
 	r.Backend.Server.Forget()
