@@ -21,7 +21,7 @@ func fitChoice(d *draft) {
 			"demands a call, but no tool is left that this upstream has; dropped: ["+d.Report.Dropped.String()+"]")
 	case len(d.prompt.Tools) == 0:
 		*choice = model.Choice{}
-	case choice.Serial && (d.Upstream.NoToolChoice || d.Profile.Omits(loss.Parallel.NameIn(d.Format).Text)):
+	case choice.Serial && (d.Upstream.NoToolChoice || d.rulesOut(loss.Parallel)):
 		choice.Serial = false
 		d.drop(loss.Parallel)
 	}

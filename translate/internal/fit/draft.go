@@ -105,13 +105,15 @@ func (d *draft) uses(feature *loss.Feature) bool {
 	return used
 }
 
+// rulesOut reports whether the profile omits a feature's usual name, whether or not the request has it.
+func (d *draft) rulesOut(feature *loss.Feature) bool {
+	return len(d.Profile.Omit) > 0 && d.Profile.Omits(feature.NameIn(d.Format).Text)
+}
+
 // omits reports whether the profile rules out a feature, under the name that it would go by.
 func (d *draft) omits(feature *loss.Feature) bool {
-	switch {
-	case len(d.Profile.Omit) == 0:
-		return false
-	case !d.passing:
-		return d.Profile.Omits(feature.NameIn(d.Format).Text)
+	if !d.passing || len(d.Profile.Omit) == 0 {
+		return d.rulesOut(feature)
 	}
 	return slices.ContainsFunc(d.Request.Notes.Used, func(use loss.Use) bool {
 		return use.Name.Feature == feature && !use.Neutral() && d.Profile.Omits(use.Name.Text)

@@ -60,9 +60,8 @@ func (f *Fitter) Passes() bool {
 		return false
 	}
 	d.begin(true)
-	for i := range steps {
-		s := &steps[i]
-		if s.needed != nil && s.edit == nil && s.needed(d) && (s.vital || canRebuild(d)) {
+	for _, s := range obstacles {
+		if s.needed(d) && (s.vital || canRebuild(d)) {
 			return false
 		}
 	}
@@ -72,8 +71,8 @@ func (f *Fitter) Passes() bool {
 // Pass appends the client's own body, edited only where it has to be.
 func (f *Fitter) Pass(dst jsonbuf.Buf) (jsonbuf.Buf, Passed) {
 	d := &f.draft
-	for i := range steps {
-		if s := &steps[i]; s.edit != nil && s.appliesTo(d) {
+	for _, s := range edits {
+		if s.appliesTo(d) {
 			s.edit(d)
 		}
 	}
@@ -85,8 +84,8 @@ func (f *Fitter) Rebuild() (*model.Prompt, *model.Error) {
 	d := &f.draft
 	d.Request.Allowance.Spend(d.Request.RebuildCost())
 	d.begin(false)
-	for i := 0; i < len(steps) && d.refusal == nil; i++ {
-		if s := &steps[i]; s.rebuild != nil && s.appliesTo(d) {
+	for _, s := range rebuilds {
+		if d.refusal == nil && s.appliesTo(d) {
 			s.rebuild(d)
 		}
 	}

@@ -34,7 +34,7 @@ func plainServer(t *testing.T, quirks string) *profile.Profile {
 	t.Helper()
 	p := profile.For("", "")
 	p.Dialect, p.DeveloperRole, p.LateSystem, p.AgentTools = "plain", true, true, true
-	p.Thinking = profile.ThinkingAdaptive
+	p.Thinking, p.Functions = profile.ThinkingAdaptive, true
 	if err := yaml.Unmarshal([]byte("{"+quirks+"}"), &p); err != nil {
 		t.Fatal(err)
 	}
@@ -62,10 +62,11 @@ func start(t *testing.T, format wire.Format, members string, p *profile.Profile)
 }
 
 const (
-	hi       = `"messages":[{"role":"user","content":"hi"}]`
-	tool     = `"tools":[{"type":"function","function":{"name":"f"}}],`
-	picture  = `{"type":"image_url","image_url":{"url":"data:image/png;base64,QUJD"}}`
-	toolLoop = `"messages":[{"role":"user","content":"hi"},` +
+	hi         = `"messages":[{"role":"user","content":"hi"}]`
+	tool       = `"tools":[{"type":"function","function":{"name":"f"}}],`
+	instructed = `"messages":[{"role":"system","content":"A"},{"role":"system","content":"B"}]`
+	picture    = `{"type":"image_url","image_url":{"url":"data:image/png;base64,QUJD"}}`
+	toolLoop   = `"messages":[{"role":"user","content":"hi"},` +
 		`{"role":"assistant","reasoning_content":"","tool_calls":[{"id":"call_1","function":{"name":"f"}}]},` +
 		`{"role":"tool","tool_call_id":"call_1","content":[` + picture + `]},{"role":"user","content":"so?"}]`
 )
@@ -93,7 +94,31 @@ var needs = map[string]struct {
 	"user after tool":   {wire.Chat, toolLoop, "user_after_tool: false"},
 	"late system": {wire.Responses,
 		`"input":[{"role":"user","content":"hi"},{"role":"system","content":"S"}]`, "late_system: false"},
-	"developer role": {wire.Chat, `"messages":[{"role":"developer","content":"D"}]`, "developer_role: false"},
+	"plain content":    {wire.Chat, hi, "plain_content: true"},
+	"legacy functions": {wire.Chat, `"functions":[{"name":"f"}],` + hi, "functions: false"},
+	"plain tool names": {wire.Chat, `"functions":[{"name":"1f"}],` + hi, "plain_tool_names: true"},
+	"strict tools":     {wire.Chat, tool + hi, "omit: [tools.strict]"},
+	"files as images": {wire.Chat,
+		`"messages":[{"role":"user","content":[{"type":"file","file":{"file_data":"QQ"}}]}]`, "files_as_images: true"},
+	"image detail":          {wire.Chat, toolLoop, "omit: [content.detail]"},
+	"no reasoning controls": {wire.Chat, `"reasoning_effort":"low",` + hi, "efforts: []"},
+	"reasoning level":       {wire.Chat, `"reasoning_effort":"low",` + hi, "reasoning_off: true"},
+	"forced call":           {wire.Chat, tool + `"tool_choice":"required",` + hi, "forced_tools: false"},
+	"named call":            {wire.Chat, tool + `"tool_choice":{"name":"f"},` + hi, "named_tool_choice: false"},
+	"no output format":      {wire.Chat, `"response_format":{"type":"json_object"},` + hi, "json_mode: false"},
+	"no tools":              {wire.Chat, tool + hi, "tools: false"},
+	"one call a turn":       {wire.Chat, `"messages":[{"role":"tool"},{"role":"tool"}]`, "one_call_per_turn: true"},
+	"named results":         {wire.Chat, toolLoop, "named_results: true"},
+	"long descriptions": {wire.Chat,
+		`"functions":[{"name":"f","description":"` + strings.Repeat("a", 1025) + `"}],` + hi,
+		"short_descriptions: true"},
+	"system prompt":     {wire.Chat, hi, "needs_system: true"},
+	"no system role":    {wire.Chat, instructed, "system_role: false"},
+	"one system prompt": {wire.Chat, instructed, "late_system: false, self_hosted: true"},
+	"media in results":  {wire.Chat, toolLoop, "media_in_results: false"},
+	"user at both ends": {wire.Chat, instructed, "user_at_ends: true"},
+	"no cache marks":    {wire.Messages, `"cache_control":{"type":"ephemeral"},` + hi, "cache_marks: false"},
+	"developer role":    {wire.Chat, `"messages":[{"role":"developer","content":"D"}]`, "developer_role: false"},
 }
 
 func neededSteps(f *Fitter) (names []string) {

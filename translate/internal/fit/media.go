@@ -56,8 +56,7 @@ func labelMedia(d *draft) {
 }
 
 func refusesDetail(d *draft) bool {
-	omitted := d.Profile.Omits(loss.Detail.NameIn(d.Format).Text)
-	return omitted && slices.ContainsFunc(d.history(), func(b model.Block) bool {
+	return d.rulesOut(loss.Detail) && slices.ContainsFunc(d.history(), func(b model.Block) bool {
 		return b.Kind == model.Image || model.Has(b.Parts, model.Image)
 	})
 }

@@ -30,7 +30,7 @@ func replayable(d *draft, b *model.Block) bool {
 }
 
 func refusesReasoningText(d *draft) bool {
-	return d.Profile.ReasoningField == profile.FieldNone && d.Profile.Omits(loss.Reasoning.NameIn(d.Format).Text)
+	return d.Profile.ReasoningField == profile.FieldNone && d.rulesOut(loss.Reasoning)
 }
 
 // holdsOwnEnvelope reports whether some reasoning has to be unwrapped for this upstream.

@@ -44,7 +44,7 @@ func toolForm(d *draft) schema.Form {
 }
 
 func refusesStrict(d *draft) bool {
-	refused := d.Profile.Omits(loss.Strict.NameIn(d.Format).Text) || loss.Strict.Toward(d.Format) == loss.Drop
+	refused := d.rulesOut(loss.Strict) || loss.Strict.Toward(d.Format) == loss.Drop
 	return refused && len(d.tools()) > 0
 }
 

@@ -23,6 +23,22 @@ type step struct {
 
 func (s *step) appliesTo(d *draft) bool { return s.needed == nil || s.needed(d) }
 
+// The steps by what can be done with them, so that a request looks at no others.
+var (
+	obstacles = stepsWhere(func(s *step) bool { return s.needed != nil && s.edit == nil })
+	edits     = stepsWhere(func(s *step) bool { return s.edit != nil })
+	rebuilds  = stepsWhere(func(s *step) bool { return s.rebuild != nil })
+)
+
+func stepsWhere(match func(*step) bool) (matching []*step) {
+	for i := range steps {
+		if match(&steps[i]) {
+			matching = append(matching, &steps[i])
+		}
+	}
+	return matching
+}
+
 // steps are in the order in which they run.
 var steps = []step{
 	// What cannot be carried at all. A thread is refused ahead of anything else,
