@@ -15,6 +15,7 @@ type Response struct {
 	Status     int
 	Headers    header.Lines // those that the client is to get
 	RetryAfter time.Duration
+	ByLlamaCpp bool // as its Server header says
 	Renewed    bool // the credential was refused, and the next call gets another
 
 	contentType []byte
@@ -40,6 +41,8 @@ func (r *Response) read(h *upstream.Head, sent *Request, client *Client, secrets
 			if id == "" || id == client.RequestID { // a server can echo ours beside its own
 				id = value
 			}
+		case "Server":
+			r.ByLlamaCpp = value == "llama.cpp"
 		case "Retry-After":
 			if r.RetryAfter == 0 {
 				r.RetryAfter = header.ParseRetryAfter(value)

@@ -88,7 +88,7 @@ func (t *transfer) call() *fault.Failure {
 	}
 	t.link.timer.accepted = true
 	data, err := t.link.next()
-	if t.route.IsStranger() && discover.SignedByOllama(data) {
+	if t.route.IsStranger() && (response.ByLlamaCpp || discover.SignedByOllama(data)) {
 		t.route.Inquiry.Want()
 	}
 	if x.IsStream(data, response.ContentType()) {
