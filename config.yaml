@@ -12,6 +12,7 @@ listen: 127.0.0.1:8484             # or [::1]:8484, or unix:/run/triglot/triglot
 # keys_file: client-keys.txt       # or these, one a line
 # store: triglot.db                # for `triglot keys`, balances and lasting history
 # store_prompts: false             # but keep the history in memory
+# record: traffic                  # save each request here, prompts and replies included
 # strict: true                     # refuse a request rather than drop a part of it
 
 upstreams:

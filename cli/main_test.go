@@ -205,7 +205,7 @@ func TestExitStatusAndMessage(t *testing.T) {
 		{[]string{"--config", bad}, exitUsage, "triglot: " + bad + ", line 3: strict"},
 		{[]string{"check", "--config", bad + ".absent"}, exitUsage, "bad.yaml.absent"},
 		{[]string{"--upstream", "vllm", "--listen", taken}, exitFailure, "--listen chooses another"},
-		{[]string{"translate", "--from", "chat"}, exitUsage, `"to" not set`},
+		{[]string{"translate", "--from", "chat"}, exitUsage, "--from and --to are required"},
 		{[]string{"translate", "--from", "chat", "--to", "claude"}, exitUsage, "use chat, messages or responses"},
 		{[]string{"translate", "--from", "completions", "--to", "chat"}, exitUsage, "cannot be converted"},
 		{[]string{"run", "--upstream", "vllm"}, exitUsage, "name a tool"},

@@ -86,6 +86,7 @@ which beat the file.`,
 	}
 	s.addFlags(root)
 	s.addListenFlag(root)
+	s.addRecordFlag(root)
 	root.AddCommand(newDemoCommand(), newRunCommand(), newTranslateCommand(), newCheckCommand(), newKeysCommand())
 	return root
 }

@@ -53,6 +53,7 @@ That one comes from TRIGLOT_UPSTREAM_KEY or the config file.`,
 		RunE: o.run,
 	}
 	o.addFlags(cmd)
+	o.addRecordFlag(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // whatever follows the tool's name is the tool's
 	flags.StringVar(&o.side.Small, "small-model", "", "the `name` of the model for the agent's background calls")
@@ -128,6 +129,7 @@ func (o *runOptions) serveTool(cmd *cobra.Command, command []string, cfg *config
 		return err
 	}
 	told.URL = "http://" + svc.main.Addr().String()
+	cmd.PrintErrf("triglot: see each request at %s/console#live?key=%s\n", told.URL, told.Key)
 	status, err := launch(cmd, command, told)
 
 	// The tool has gone, so nobody is left to drain for.

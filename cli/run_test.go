@@ -73,7 +73,9 @@ func TestRunKeepsEachKeyOnItsOwnSide(t *testing.T) {
 	contains(t, reply, "200 OK")
 	usage := gjson.Get(strings.TrimPrefix(reply, "200 OK "), "usage")
 	want := fmt.Sprintf("triglot: 1 request, %d tokens in, %d out, nothing dropped or changed\n", usage.Get("input_tokens").Int(), usage.Get("output_tokens").Int())
-	if got.stderr != want {
+	page, closing, _ := strings.Cut(got.stderr, "\n")
+	contains(t, page, "see each request at http://127.0.0.1:", "/console#live?key=triglot-")
+	if closing != want {
 		t.Errorf("stderr is %q, want %q", got.stderr, want)
 	}
 	log, _ := os.ReadFile(logFile)

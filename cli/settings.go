@@ -54,6 +54,12 @@ func (s *settings) addListenFlag(cmd *cobra.Command) {
 	s.flags = append(s.flags, cmd.Flags().Lookup("listen"))
 }
 
+func (s *settings) addRecordFlag(cmd *cobra.Command) {
+	cmd.Flags().String("record", "", "save each request, with its prompt and its reply, in this `folder`")
+	s.flags = append(s.flags, cmd.Flags().Lookup("record"))
+	cobra.CheckErr(cmd.MarkFlagDirname("record"))
+}
+
 func (s *settings) sources() config.Sources {
 	given := map[string]string{}
 	for _, f := range s.flags {

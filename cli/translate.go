@@ -31,6 +31,8 @@ type conversion struct {
 	from, to       translate.Format
 	model, dialect string
 	strict         bool
+	recorded       replay
+	given          func(flag string) bool
 
 	out, notes io.Writer
 }
@@ -38,19 +40,23 @@ type conversion struct {
 func newTranslateCommand() *cobra.Command {
 	var c conversion
 	cmd := &cobra.Command{
-		Use:   "translate --from FORMAT --to FORMAT [FILE]",
-		Short: "Convert a request, a reply or a recorded stream",
-		Long: `Convert a request, a whole reply or a recorded event stream with the proxy's own
-code. It reads FILE or standard input, and tells the three apart by itself.
+		Use:   "translate [--from FORMAT --to FORMAT] [FILE]",
+		Short: "Convert a request, a reply, a stream or a recording",
+		Long: `Convert a request, a whole reply or an event stream with the proxy's own code.
+It reads FILE or standard input, and tells the three apart by itself.
+
+A file saved by --record needs no formats. Its request is translated again as it
+was for the upstream, or with --reply, the upstream's reply as it was for the client.
 
 The result goes to standard output, and whatever was dropped or changed to
 standard error. The formats are chat, messages and responses.`,
 		Example: `  triglot translate --from chat --to messages request.json
   triglot translate --from messages --to chat --dialect ollama --model qwen3 < request.json
-  triglot translate --from responses --to chat stream.sse`,
+  triglot translate --from responses --to chat stream.sse
+  triglot translate --reply traffic/20270102T163524.000000Z-3f9a01c2b7de-K2QX.json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c.out, c.notes = cmd.OutOrStdout(), cmd.ErrOrStderr()
+			c.out, c.notes, c.given = cmd.OutOrStdout(), cmd.ErrOrStderr(), cmd.Flags().Changed
 			if len(args) == 0 || args[0] == "-" {
 				if len(args) == 0 && isTerminal(cmd.InOrStdin()) {
 					return usageError{errors.New("name a file to convert, or pipe one in")}
@@ -72,12 +78,14 @@ standard error. The formats are chat, messages and responses.`,
 		format      *translate.Format
 	}{{"from", "the `format` of the input", &c.from}, {"to", "the `format` to write", &c.to}} {
 		flags.Func(f.name, f.usage, func(name string) error { return setFormat(f.format, name) })
-		cobra.CheckErr(cmd.MarkFlagRequired(f.name))
 		complete(cmd, f.name, formatNames)
 	}
 	flags.StringVarP(&c.model, "model", "m", "", "write a request for the model of this `name`")
 	flags.Func("dialect", "write a request for the server of this `name`, such as openai or vllm", c.setDialect)
 	flags.BoolVar(&c.strict, "strict", false, "refuse a request rather than drop a part of it")
+	flags.BoolVar(&c.recorded.reply, "reply", false, "of a recording, translate the upstream's reply")
+	flags.UintVar(&c.recorded.attempt, "attempt", 0,
+		"of a recording, take the attempt of this `number` (default: the last)")
 	complete(cmd, "dialect", profile.Dialects)
 	return cmd
 }
@@ -103,6 +111,12 @@ func (c *conversion) convert(source io.Reader) error {
 	// PowerShell redirects into UTF-16, behind a byte-order mark.
 	in := bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
 	blank := skipBlank(in) // kept, so that an error's position is the file's
+	if isRecording(in) {
+		return c.replay(in)
+	}
+	if err := c.checkFlags(); err != nil {
+		return err
+	}
 	if start, _ := in.Peek(len("event:")); translate.EventStream.IsStream(start, "") {
 		return c.stream(in)
 	}
@@ -118,6 +132,17 @@ func (c *conversion) convert(source io.Reader) error {
 		return c.reply(body)
 	}
 	return c.request(body)
+}
+
+// checkFlags is for input that is no recording.
+func (c *conversion) checkFlags() error {
+	if !c.given("from") || !c.given("to") {
+		return usageError{errors.New("--from and --to are required, unless the input was saved by --record")}
+	}
+	if c.given("reply") || c.given("attempt") {
+		return usageError{errors.New("--reply and --attempt are only for a file that was saved by --record")}
+	}
+	return nil
 }
 
 func (c *conversion) reply(body []byte) error {

@@ -39,6 +39,7 @@ func mountConsole(all map[string]*endpoint) {
 	mount("/api/requests", keyed, readMethods, consoleAPI(console.Request.Requests).serve)
 	mount("/api/recent", keyed, readMethods, consoleAPI(console.Request.RecentRequests).serve).polled = true
 	mount("/api/recent/request", keyed, readMethods, consoleAPI(console.Request.RecentRequest).serve)
+	mount("/api/recent/bodies", keyed, readMethods, consoleAPI(console.Request.RecentBodies).serve)
 	mount("/api/rotate", keyed, http.MethodPost, consoleAPI(console.Request.Rotate).serve).name = "rotate"
 	for _, f := range translate.Formats {
 		if protocol.Client(f) != nil {
@@ -81,6 +82,7 @@ func (answer consoleAPI) serve(r *request) *fault.Failure {
 		CanUse: func(m *config.Model) bool { return caller.CheckModel(m, m.ID) == nil },
 		Recent: console.Recent{
 			List: &r.server.recent, Viewer: recent.ViewerOf(caller, r.setup.Config), Open: !r.setup.keys.Required(),
+			Recorder: r.setup.recorder,
 		},
 	})
 	if _, refused := errors.AsType[*translate.Error](err); refused {
@@ -101,8 +103,9 @@ func servePreview(r *request) *fault.Failure {
 		return f
 	}
 	target := t.target()
-	r.setup.routes.First(t.model, t.parsed.Model()).Describe(&target)
-	target.Overrides = console.Masked(target.Overrides)
+	first := r.setup.routes.First(t.model, t.parsed.Model())
+	first.Describe(&target)
+	target.Overrides = first.Target.MaskedOverrides()
 	body, x, err := t.parsed.Translate(nil, &target)
 	if err != nil {
 		return fault.Refusal(err)

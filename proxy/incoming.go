@@ -16,6 +16,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/intake"
 	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
+	"github.com/triglot-proxy/triglot/proxy/internal/recorder"
 	"github.com/triglot-proxy/triglot/translate"
 )
 
@@ -34,6 +35,7 @@ type incoming struct {
 	headers  header.Fields
 	known    knownHeaders
 	body     intake.Body
+	capture  *recorder.Capture // nil unless the request is recorded
 }
 
 // readHead reads all but the body.
@@ -53,7 +55,11 @@ func (in *incoming) readHead(ctx *fasthttp.RequestCtx) {
 }
 
 func (in *incoming) readBody() *fault.Failure {
-	return in.body.Read(in.http.RequestBodyStream(), in.http.Request.Header.ContentLength(), in.known.encoding)
+	f := in.body.Read(in.http.RequestBodyStream(), in.http.Request.Header.ContentLength(), in.known.encoding)
+	if f == nil {
+		in.capture.Asked(in.body.Bytes())
+	}
+	return f
 }
 
 // unread returns how long a body is that has not been read to its end: 0 if there is none, and -1 if it is chunked.

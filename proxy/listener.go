@@ -20,6 +20,7 @@ func (l listener) handle(ctx *fasthttp.RequestCtx) {
 	r := beginRequest(l, ctx)
 	defer r.end()
 	serve, failure := admit(r)
+	watch(r)
 	if failure == nil {
 		failure = serve(r)
 	}

@@ -111,12 +111,14 @@ func (w *replyWriter) SetHead(head relay.Head) { w.head = head }
 // with the first part and the body's end with the last.
 func (w *replyWriter) Send(m *buffer.Message, last bool) {
 	defer m.Release()
+	w.in.capture.Replied(m.Body())
 	if w.started {
 		var prefix [20]byte
 		w.write(m, prefix[:0], last)
 		return
 	}
 	w.firstByte, w.started = clock.Now(), true
+	w.in.capture.Replying(&w.head)
 	if last {
 		w.head.Length = len(m.Body())
 	} else {

@@ -14,6 +14,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/meter"
 	"github.com/triglot-proxy/triglot/proxy/internal/observe"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/proxy/internal/tracing"
 )
 
 // A request holds the parts of one request by value, so that one pool serves them all.
@@ -30,7 +31,8 @@ type request struct {
 	link        relay.Link
 	translation translation
 
-	admitted bool // it counts as open
+	admitted bool           // it counts as open
+	spans    *tracing.Spans // nil unless it is traced
 	record   observe.Request
 	outcome  relay.Outcome
 }
@@ -101,5 +103,6 @@ func (r *request) release() {
 	}
 	r.server, r.setup, r.admitted, r.in = nil, nil, false, r.in.emptied()
 	r.client, r.meter, r.record, r.outcome = backend.Client{}, meter.Meter{}, observe.Request{}, relay.Outcome{}
+	r.spans = nil
 	requests.Put(r)
 }

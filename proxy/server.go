@@ -25,7 +25,9 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/metrics"
 	"github.com/triglot-proxy/triglot/proxy/internal/observe"
 	"github.com/triglot-proxy/triglot/proxy/internal/recent"
+	"github.com/triglot-proxy/triglot/proxy/internal/recorder"
 	"github.com/triglot-proxy/triglot/proxy/internal/route"
+	"github.com/triglot-proxy/triglot/proxy/internal/tracing"
 	"github.com/triglot-proxy/triglot/proxy/store"
 )
 
@@ -43,6 +45,7 @@ var errShutdown = errors.New("the proxy is shutting down")
 type Server struct {
 	observer observe.Observer
 	recent   recent.List
+	tracer   *tracing.Tracer // nil unless traces are sent
 	setup    atomic.Pointer[setup]
 	state    store.State
 	db       *store.DB     // nil without a store
@@ -63,12 +66,17 @@ type setup struct {
 	keys     *auth.Keyring
 	routes   *route.Table
 	findings route.Findings
+	recorder *recorder.Recorder // nil unless requests are recorded
 }
 
 // New returns a server that is ready to Serve.
 func New(cfg *config.Config, log *zap.Logger) (*Server, error) {
 	registry := metrics.New()
 	s := &Server{observer: observe.Observer{Log: log, Metrics: registry}}
+	recording, err := openRecorder(cfg, nil, log)
+	if err != nil {
+		return nil, err
+	}
 	routes, err := route.NewTable(cfg)
 	if err != nil {
 		return nil, err
@@ -77,7 +85,8 @@ func New(cfg *config.Config, log *zap.Logger) (*Server, error) {
 		routes.Close()
 		return nil, err
 	}
-	s.adopt(cfg, routes)
+	s.adopt(cfg, routes, recording)
+	s.tracer = tracing.FromEnvironment(log)
 	registry.Gauge("triglot_open_requests", s.open.Load)
 	registry.Gauge("triglot_open_streams", s.streams.Load)
 	registry.Gauge("triglot_buffered_bytes", s.budget.Held)
@@ -190,11 +199,15 @@ func (s *Server) Reload(cfg *config.Config) error {
 	case cfg.Store != old.Store || cfg.StorePrompts != old.StorePrompts:
 		return errors.New("changing the store or store_prompts needs a restart")
 	}
+	recording, err := openRecorder(cfg, old, s.observer.Log)
+	if err != nil {
+		return err
+	}
 	routes, err := route.NewTable(cfg)
 	if err != nil {
 		return err
 	}
-	s.adopt(cfg, routes)
+	s.adopt(cfg, routes, recording)
 	old.routes.Close()
 	return nil
 }
@@ -202,7 +215,7 @@ func (s *Server) Reload(cfg *config.Config) error {
 // CountReloadFailure adds one to the metric of configurations that could not be read, or that Reload refused.
 func (s *Server) CountReloadFailure() { s.observer.Metrics.ReloadFailures.Inc() }
 
-func (s *Server) adopt(cfg *config.Config, routes *route.Table) {
+func (s *Server) adopt(cfg *config.Config, routes *route.Table, recording *recorder.Recorder) {
 	t := cfg.Timeouts
 	timeouts := &downstream.Timeouts{Header: t.ClientHeader, Idle: t.ClientIdle, Write: t.ClientWrite}
 	s.clients.Timeouts.Store(timeouts)
@@ -210,6 +223,7 @@ func (s *Server) adopt(cfg *config.Config, routes *route.Table) {
 	s.observer.Metrics.Targets.Reset(routes.Models)
 	s.setup.Store(&setup{
 		Config: cfg, keys: auth.NewKeyring(cfg, s.ledger), routes: routes, findings: route.NewFindings(),
+		recorder: recording,
 	})
 }
 
@@ -232,6 +246,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.admins.Close()
 	s.awaitAborted()
 	s.setup.Load().routes.Close()
+	flushReports(s)
 	if s.db != nil {
 		err = cmp.Or(err, s.db.Close())
 	}

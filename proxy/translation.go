@@ -194,7 +194,7 @@ func (t *translation) Retrying(failed *relay.Attempt, next *route.Route) {
 }
 
 // Sending implements relay.Hooks.
-func (t *translation) Sending() {}
+func (t *translation) Sending() { t.request.spans.Attempt() }
 
 // Held implements relay.Hooks.
 func (t *translation) Held(b *backend.Backend, ids []string) *fault.Failure {

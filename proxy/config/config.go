@@ -19,7 +19,8 @@ type Config struct {
 	Store       string           // a SQLite file or a PostgreSQL URL; "" keeps state in memory
 	// StorePrompts lets the store hold stored responses and cached reasoning. Otherwise they stay in memory.
 	StorePrompts bool
-	Strict       bool // refuse what would be dropped
+	Strict       bool   // refuse what would be dropped
+	Record       string // the folder in which each request is saved; "" saves none
 
 	Keys []string // fixed client keys
 	// KeyRequired says that a request without a valid key is refused even if
@@ -59,6 +60,7 @@ type Limits struct {
 	Buffered        int // request bodies held at once
 	StoredResponses int // in memory, or in the store
 	ReasoningCache  int // likewise
+	Recordings      int // on disk
 }
 
 // Timeouts are all positive. None of them limits a stream that keeps moving.
@@ -116,6 +118,7 @@ func defaults() *Config {
 			Buffered:        256 * mebibyte,
 			StoredResponses: 256 * mebibyte,
 			ReasoningCache:  64 * mebibyte,
+			Recordings:      1024 * mebibyte,
 		},
 		Timeouts: Timeouts{
 			Connect:      10 * time.Second,

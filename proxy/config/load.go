@@ -155,6 +155,7 @@ func (l *loader) readSettings(root value) {
 		"admin_listen":  into(&c.AdminListen, parseListen),
 		"store":         func(v value) { c.Store = readStore(v) },
 		"store_prompts": into(&c.StorePrompts, parseBool),
+		"record":        func(v value) { c.Record = v.path() },
 		"strict":        into(&c.Strict, parseBool),
 		"keys":          listInto(&c.Keys, l.parseClientKey),
 		"keys_file":     keep(&l.keysFile),
@@ -179,6 +180,7 @@ func (l *loader) readSettings(root value) {
 		"open_requests":    into(&c.Limits.OpenRequests, parseCount),
 		"choices":          into(&c.Limits.Choices, parseCount),
 		"stored_responses": into(&c.Limits.StoredResponses, parseSize),
+		"recordings":       into(&c.Limits.Recordings, parseSize),
 		"reasoning_cache":  into(&c.Limits.ReasoningCache, parseSize),
 	}, nil)
 	l.layer(timeouts, "timeouts_", c.Timeouts.fields(), nil)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -42,6 +43,20 @@ const (
 	Vision              // requests that hold images
 	Search              // web searches
 )
+
+// Masked is the JSON that is shown in place of an override's text.
+const Masked = `"(set by the proxy's config)"`
+
+// MaskedOverrides returns the overrides to show. Their text may be a credential; numbers and switches are not.
+func (t *Target) MaskedOverrides() []translate.Override {
+	masked := slices.Clone(t.Overrides)
+	for i, o := range masked {
+		if bytes.ContainsRune(o.JSON, '"') {
+			masked[i].JSON = []byte(Masked)
+		}
+	}
+	return masked
+}
 
 // tokenLimits are a model's configured limits; zero leaves the profile's.
 type tokenLimits struct{ contextWindow, maxOutput, defaultOutput int }

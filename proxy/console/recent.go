@@ -6,22 +6,26 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/triglot-proxy/triglot/internal/recording"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/recent"
+	"github.com/triglot-proxy/triglot/proxy/internal/recorder"
 	"github.com/triglot-proxy/triglot/proxy/internal/summary"
 	"github.com/triglot-proxy/triglot/translate"
 )
 
 // Recent is the proxy's latest requests, as one caller may see them.
 type Recent struct {
-	List   *recent.List
-	Viewer recent.Viewer
-	Open   bool // the proxy needs no key
+	List     *recent.List
+	Viewer   recent.Viewer
+	Open     bool               // the proxy needs no key
+	Recorder *recorder.Recorder // nil unless requests are recorded
 }
 
 type recentPage struct {
-	Requests []recent.Entry `json:"requests"`
-	Others   int            `json:"others"` // sent with other keys; told only where anyone is let in
+	Requests  []recent.Entry `json:"requests"`
+	Others    int            `json:"others"` // sent with other keys; told only where anyone is let in
+	Recording bool           `json:"recording"`
 }
 
 // RecentRequests gives the caller's latest requests, newest first: those `after` a seq, or all.
@@ -30,7 +34,7 @@ func (r Request) RecentRequests() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var page recentPage
+	page := recentPage{Recording: r.Recent.Recorder != nil}
 	page.Requests, page.Others = r.selectRecent(func(e *recent.Entry) bool { return e.Seq > uint64(after) })
 	if !r.Recent.Open {
 		page.Others = 0
@@ -46,6 +50,42 @@ func (r Request) RecentRequest() ([]byte, error) {
 		return nil, notRecent()
 	}
 	return json.Marshal(found[0])
+}
+
+// maxShown is as much of a body as a page can lay out.
+const maxShown = 2 << 20
+
+// RecentBodies gives the recording of the caller's request with the `seq`, without what tells of the upstreams' set-up.
+func (r Request) RecentBodies() ([]byte, error) {
+	seq, err := r.number("seq", 0, math.MaxInt64)
+	if err != nil {
+		return nil, err
+	}
+	found, _ := r.selectRecent(func(e *recent.Entry) bool { return e.Seq == uint64(seq) && e.Recording != "" })
+	if len(found) == 0 || r.Recent.Recorder == nil {
+		return nil, notRecent()
+	}
+	saved, err := r.Recent.Recorder.Read(found[0].Recording)
+	if err != nil {
+		const why = "its recording is not on disk: it has yet to be written, could not be, or has been deleted"
+		return nil, &translate.Error{Status: http.StatusNotFound, Message: why}
+	}
+	saved.Summary = nil
+	forPage(&saved.Client)
+	for i := range saved.Attempts {
+		forPage(&saved.Attempts[i])
+	}
+	return json.Marshal(saved)
+}
+
+func forPage(x *recording.Exchange) {
+	x.Target = nil
+	for _, m := range []*recording.Message{&x.Request, &x.Reply} {
+		if body := m.Body(); len(body) > maxShown {
+			m.Truncated = true
+			m.SetBody(body[:maxShown])
+		}
+	}
 }
 
 func notRecent() error {

@@ -57,8 +57,13 @@ func (s *site) chat(key, id, model string) answer {
 // recent waits for a request to be listed, which is just after its last byte.
 func (s *site) recent(key, id string) answer {
 	s.t.Helper()
+	return s.awaitFound("/console/api/recent/request?id="+url.QueryEscape(id), key)
+}
+
+func (s *site) awaitFound(path, key string) answer {
+	s.t.Helper()
 	for limit := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		found := s.do("/console/api/recent/request?id="+url.QueryEscape(id), key, "")
+		found := s.do(path, key, "")
 		if found.StatusCode != http.StatusNotFound || time.Now().After(limit) {
 			return found
 		}
@@ -83,9 +88,9 @@ func TestARecentRequestTellsItsAttempts(t *testing.T) {
 		"error.[kind,status,retry_after_ms]", `["upstream",429,7000.0]`, "attempts.0.upstream_id", `"req_theirs"`)
 	equal(t, "the upstream's words", strings.HasPrefix(found.get("attempts.0.error.message").Str, "Slow down"), true)
 
-	s.do("/console/api/recent", "", "").want(200, "requests.#.id", `["two","one"]`)
-	s.do("/console/api/recent?after=1", "", "").want(200, "requests.#.id", `["two"]`)
-	s.do("/console/api/recent?after=2", "", "").want(200, "requests", `[]`)
+	all := s.do("/console/api/recent", "", "").want(200, "requests.#.id", `["two","one"]`)
+	s.do("/console/api/recent?after="+all.get("requests.1.seq").Raw, "", "").want(200, "requests.#.id", `["two"]`)
+	s.do("/console/api/recent?after="+all.get("requests.0.seq").Raw, "", "").want(200, "requests", `[]`)
 	s.do("/console/api/recent?after=x", "", "").want(400)
 }
 
@@ -128,4 +133,20 @@ func TestAKeyThatIsPassedOnOwnsItsRequests(t *testing.T) {
 	s.recent("", "placeholder").want(200)
 	s.do("/console/api/recent", "", "").want(200, "requests.#.id", `["placeholder"]`, "others", "1")
 	s.do("/console/api/recent", "sk-another-key", "").want(200, "requests", `[]`, "others", "2")
+}
+
+// awaitRecording returns a request's bodies, once they are on disk.
+func (s *site) awaitRecording(key, id string) answer {
+	s.t.Helper()
+	return s.awaitFound("/console/api/recent/bodies?seq="+s.recent(key, id).get("seq").Raw, key)
+}
+
+func TestAKeySeesOnlyItsOwnBodies(t *testing.T) {
+	s := startWith(t, failingOver+"store: ':memory:'\nrecord: "+quote(t.TempDir()))
+	ann, bob := s.issue("ann", 0), s.issue("bob", 0)
+	s.chat(ann, "same-id", "smart").want(200)
+	s.chat(bob, "same-id", "smart").want(200)
+	found := s.awaitRecording(ann, "same-id").want(200, "summary", "", "attempts.#.target", "[]")
+	equal(t, "the prompt is shown", strings.Contains(found.get("client.request.body").Str, "my prompt"), true)
+	s.do(found.Request.URL.RequestURI(), bob, "").want(404)
 }

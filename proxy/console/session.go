@@ -1,10 +1,8 @@
 package console
 
 import (
-	"bytes"
 	"encoding/json"
 	"net/url"
-	"slices"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/store"
@@ -74,16 +72,4 @@ func perMillion(p *config.Price) *price {
 		CacheWrite:  cost(translate.Usage{Input: n, CacheWrite: n}),
 		Output:      cost(translate.Usage{Output: n}),
 	}
-}
-
-// Masked returns the overrides for a preview, which any key's holder can ask for.
-// The operator's text may be a credential; numbers and switches are not.
-func Masked(overrides []translate.Override) []translate.Override {
-	masked := slices.Clone(overrides)
-	for i, o := range masked {
-		if bytes.ContainsRune(o.JSON, '"') {
-			masked[i].JSON = []byte(`"(set by the proxy's config)"`)
-		}
-	}
-	return masked
 }

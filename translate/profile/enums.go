@@ -27,6 +27,9 @@ func ParseEffort(name string) Effort { return Effort(max(0, slices.Index(effortN
 
 func (e Effort) String() string { return effortNames[e] }
 
+// MarshalText writes a level's name.
+func (e Effort) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
+
 // UnmarshalText reads a level by name.
 func (e *Effort) UnmarshalText(text []byte) error {
 	var name Enum[efforts]

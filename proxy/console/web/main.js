@@ -3,12 +3,14 @@
 import { ask, key } from './api.js';
 import { loader } from './dom.js';
 import { keyGate, openKeyDialog } from './keys.js';
+import { livePage } from './live.js';
 import { modelsPage } from './models.js';
 import { playgroundPage } from './playground.js';
 import { usagePage } from './usage.js';
 
 const pages = new Map([
   ['#playground', { title: 'Playground', render: playgroundPage }],
+  ['#live', { title: 'Requests', render: livePage }],
   ['#models', { title: 'Models and pricing', render: modelsPage }],
   ['#usage', { title: 'Keys and usage', render: usagePage }],
 ]);
@@ -29,7 +31,16 @@ async function readSession(signal) {
   }
 }
 
+/** `triglot run` prints an address with its one-off key after the #, which is sent to no server. */
+function takeKeyFromAddress() {
+  const [hash, secret] = location.hash.split('?key=');
+  if (!secret) return;
+  if (/^triglot-\w+$/.test(secret)) key.set(secret);
+  history.replaceState(null, '', hash);
+}
+
 const show = loader(main, 'The console could not load', async (signal) => {
+  takeKeyFromAddress();
   const hash = pages.has(location.hash) ? location.hash : '#playground';
   const page = pages.get(hash);
   document.title = `${page.title} · triglot`;

@@ -21,7 +21,7 @@ const (
 
 // An Entry is one request.
 type Entry struct {
-	Seq uint64 `json:"seq"` // counts from 1, in the order in which requests end
+	Seq uint64 `json:"seq"` // grows with the time at which requests end, so it outlasts a restart
 	summary.Summary
 	Recording string `json:"recording,omitempty"` // the name of its file
 }
@@ -39,6 +39,7 @@ type List struct {
 	slots          *[Capacity]slot
 	dropped, added uint64 // the entries between the two are kept
 	extra          int
+	seq            uint64 // of the latest
 }
 
 // Add keeps a request that has been concluded, in place of the oldest.
@@ -53,7 +54,8 @@ func (l *List) Add(r *observe.Request, o *relay.Outcome, owner store.Scope, reco
 	}
 	l.added++
 	s := l.slot(l.added)
-	s.Seq, s.Recording, s.owner = l.added, recording, owner
+	l.seq = max(l.seq+1, uint64(max(r.Time(r.End).UnixMicro(), 0)))
+	s.Seq, s.Recording, s.owner = l.seq, recording, owner
 	s.Fill(r, o, s.room[:0])
 	s.extra = s.TextSize() + (cap(s.Attempts)-len(s.room))*int(unsafe.Sizeof(s.room[0]))
 	l.extra += s.extra
@@ -62,7 +64,7 @@ func (l *List) Add(r *observe.Request, o *relay.Outcome, owner store.Scope, reco
 	}
 }
 
-func (l *List) slot(seq uint64) *slot { return &l.slots[seq%Capacity] }
+func (l *List) slot(n uint64) *slot { return &l.slots[n%Capacity] }
 
 func (l *List) dropOldest() {
 	l.dropped++
@@ -76,8 +78,8 @@ func (l *List) Select(v Viewer, match func(*Entry) bool) (found []Entry, hidden 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	found = []Entry{}
-	for seq := l.added; seq > l.dropped; seq-- {
-		switch s := l.slot(seq); {
+	for n := l.added; n > l.dropped; n-- {
+		switch s := l.slot(n); {
 		case !v.sees(s.owner):
 			hidden++
 		case match(&s.Entry):
