@@ -101,7 +101,7 @@ func (c *conversion) replayTarget(attempt *recording.Exchange, asked string) (tr
 	if attempt.Target != nil {
 		t = attempt.Target.ForTranslation()
 	} else if !c.given("to") {
-		return t, usageError{errors.New("the request reached no upstream, so name a format with --to")}
+		return t, usageError{errors.New("the request was translated for no upstream, so name a format with --to")}
 	}
 	t.Strict = t.Strict || c.strict
 	if !c.given("to") && !c.given("model") && !c.given("dialect") {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -140,6 +141,30 @@ func TestTheLogNamesATraceThatTriglotBegan(t *testing.T) {
 	if len(spans) != 1 || hex.EncodeToString(spans[0].TraceId) != logged ||
 		attributeOf(spans[0], "triglot.cause") != "unknown model: dumb" {
 		t.Errorf("logged %v, and sent %v", logged, spans)
+	}
+}
+
+func TestForwardedAndSplitRequestsAreTracedAndRecorded(t *testing.T) {
+	c, folder := startCollector(t), t.TempDir()
+	r := start(t, parse(t, "record: %q\nupstreams: {up: {url: %q, body: {tenant: hush-in-body}}}",
+		folder, newMock(t, answering(200, chatAnswer)).URL))
+	r.post("/v1/embeddings", `{"model":"e","input":"x"}`).want(200)
+	r.post("/v1/completions", `{"model":"c","prompt":"x"}`).want(200)
+	r.post(chatPath, `{"model":"m","n":3,"messages":[{"role":"user","content":"x"}]}`).want(200)
+	r.line(3)
+	var names []string
+	for _, span := range c.spans(r) {
+		took := span.EndTimeUnixNano - span.StartTimeUnixNano
+		if took < uint64(testTimeout) && span.ParentSpanId != nil {
+			names = append(names, span.Name)
+		}
+	}
+	slices.Sort(names)
+	if got := strings.Join(names, ", "); got != "chat m, embeddings e, text_completion c" {
+		t.Errorf("the attempts are %s", got)
+	}
+	if _, saved := recorded(t, folder, 3); !strings.Contains(saved.Attempts[0].Request.Text, "set by the proxy") {
+		t.Errorf("recorded %+v", saved.Attempts[0].Request)
 	}
 }
 

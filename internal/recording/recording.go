@@ -110,10 +110,17 @@ func (t *Target) ForTranslation() translate.Target {
 	return target
 }
 
+var operations = [...]translate.Operation{translate.Generate, translate.CountTokens, translate.Compact}
+
+// Translated reports whether a call to an upstream's path is one of its format's own, and so was not forwarded.
+func Translated(upstream translate.Format, path string) bool {
+	return slices.ContainsFunc(operations[:], func(op translate.Operation) bool { return upstream.Path(op) == path })
+}
+
 // Endpoint returns the format and the operation that the client called, if it was one that is translated.
 func (r *Recording) Endpoint() (translate.Format, translate.Operation, bool) {
-	for _, format := range translate.Formats {
-		for _, op := range []translate.Operation{translate.Generate, translate.CountTokens, translate.Compact} {
+	for _, format := range translate.ClientFormats {
+		for _, op := range operations {
 			if path := format.Path(op); path != "" && "/v1"+path == r.Client.Path {
 				return format, op, true
 			}

@@ -44,15 +44,12 @@ const (
 	Search              // web searches
 )
 
-// Masked is the JSON that is shown in place of an override's text.
-const Masked = `"(set by the proxy's config)"`
-
 // MaskedOverrides returns the overrides to show. Their text may be a credential; numbers and switches are not.
 func (t *Target) MaskedOverrides() []translate.Override {
 	masked := slices.Clone(t.Overrides)
 	for i, o := range masked {
 		if bytes.ContainsRune(o.JSON, '"') {
-			masked[i].JSON = []byte(Masked)
+			masked[i].JSON = []byte(`"(set by the proxy's config)"`)
 		}
 	}
 	return masked

@@ -87,12 +87,6 @@ func (c *call) Retrying(failed *relay.Attempt, next *route.Route) {
 	c.group.job.Hooks.Retrying(failed, next)
 }
 
-func (c *call) Sending() {
-	c.group.mu.Lock()
-	defer c.group.mu.Unlock()
-	c.group.job.Hooks.Sending()
-}
-
 func (c *call) SetHead(head relay.Head) { c.part.head = head }
 
 func (c *call) Send(m *buffer.Message, _ bool) {

@@ -8,6 +8,7 @@ import (
 	"github.com/triglot-proxy/triglot/internal/recording"
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
+	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/observe"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
@@ -25,6 +26,7 @@ type Capture struct {
 	recorder *Recorder
 	held     int // of the Recorder's budget
 	secrets  secrets
+	config   *config.Config
 
 	name     string
 	summary  summary.Summary
@@ -36,6 +38,7 @@ type Capture struct {
 type exchange struct {
 	recording.Exchange
 	sent, received []byte
+	began          clock.Instant
 }
 
 // Begin starts on a request that was let in under cfg. It returns nil if there is no room.
@@ -44,7 +47,7 @@ func (r *Recorder) Begin(cfg *config.Config, method, path string, headers header
 		r.problems.note(errBehind)
 		return nil
 	}
-	c := &Capture{recorder: r, held: perCapture}
+	c := &Capture{recorder: r, held: perCapture, config: cfg}
 	c.secrets.addConfigured(cfg)
 	c.secrets.addSent(headers)
 	c.client.Method, c.client.Path = strings.Clone(method), "/v1"+path
@@ -81,7 +84,7 @@ func (c *Capture) Replied(part []byte) {
 
 // Calling implements relay.Tap.
 func (c *Capture) Calling(upstream string, r backend.Request) {
-	x := &exchange{Exchange: recording.Exchange{
+	x := &exchange{began: clock.Now(), Exchange: recording.Exchange{
 		Upstream: upstream, Method: strings.Clone(r.Method), Path: strings.Clone(r.Path),
 	}}
 	addHeader(&x.Request, "Content-Type", r.ContentType)
@@ -118,23 +121,27 @@ type Rules struct{ Strict, RequireLimit bool }
 // End hands a request that has been concluded to the Recorder, and returns the name that its file will have.
 func (c *Capture) End(r *observe.Request, o *relay.Outcome, rules Rules) (name string) {
 	c.summary.Fill(r, o, []summary.Attempt{})
-	for i, a := range o.Attempts[:min(len(o.Attempts), len(c.attempts))] {
-		target := &recording.Target{
-			Format: a.Format, Model: a.Route.Model, PublishedModel: c.summary.Model, Origin: a.Route.Backend.Origin,
-			Strict: rules.Strict, RequireLimit: rules.RequireLimit, Profile: recording.Profile(*a.Profile),
+	for _, x := range c.attempts {
+		i := slices.IndexFunc(o.Attempts, func(a relay.Attempt) bool { return a.Covers(x.began) })
+		if i >= 0 && recording.Translated(o.Attempts[i].Format, x.Path) {
+			x.Target = targetOf(&o.Attempts[i], c.summary.Model, rules)
 		}
-		for _, override := range a.Route.Target.MaskedOverrides() {
-			target.Overrides = append(target.Overrides, recording.Override{Path: override.Path, Value: override.JSON})
-		}
-		c.attempts[i].Target = target
-	}
-	if len(o.Attempts) < len(c.attempts) && r.Translated { // it panicked, and their overrides cannot be masked
-		c.attempts = c.attempts[:len(o.Attempts)]
 	}
 	name = fileName(c.summary.Time, r.ID)
 	c.name = name
 	c.recorder.enqueue(c)
 	return name
+}
+
+func targetOf(a *relay.Attempt, published string, rules Rules) *recording.Target {
+	target := &recording.Target{
+		Format: a.Format, Model: a.Route.Model, PublishedModel: published, Origin: a.Route.Backend.Origin,
+		Strict: rules.Strict, RequireLimit: rules.RequireLimit, Profile: recording.Profile(*a.Profile),
+	}
+	for _, o := range a.Route.Target.MaskedOverrides() {
+		target.Overrides = append(target.Overrides, recording.Override{Path: o.Path, Value: o.JSON})
+	}
+	return target
 }
 
 func (c *Capture) recording() (*recording.Recording, error) {
@@ -147,6 +154,7 @@ func (c *Capture) recording() (*recording.Recording, error) {
 		Client: c.client.without(c.secrets), Attempts: []recording.Exchange{},
 	}
 	for _, x := range c.attempts {
+		x.sent = maskOverrides(x.sent, c.config, x.Upstream)
 		r.Attempts = append(r.Attempts, x.without(c.secrets))
 	}
 	return r, nil
@@ -154,7 +162,7 @@ func (c *Capture) recording() (*recording.Recording, error) {
 
 func (x *exchange) without(s secrets) recording.Exchange {
 	x.Path = string(s.blank([]byte(x.Path)))
-	x.Request.SetBody(s.blank(maskOverrides(x.sent, x.Target)))
+	x.Request.SetBody(s.blank(x.sent))
 	x.Reply.SetBody(s.blank(x.received))
 	return x.Exchange
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/triglot-proxy/triglot/internal/recording"
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/auth"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
@@ -60,14 +59,26 @@ func (s secrets) blank(text []byte) []byte {
 	return text
 }
 
-// maskOverrides sets the target's overrides once more, now that they are masked.
-func maskOverrides(body []byte, target *recording.Target) []byte {
-	if target == nil {
-		return body
+// maskOverrides masks the text that any of an upstream's targets has set in a body.
+func maskOverrides(body []byte, cfg *config.Config, upstream string) []byte {
+	for _, m := range append([]*config.Model{cfg.Passthrough}, cfg.Models...) {
+		if m == nil {
+			continue
+		}
+		for _, t := range m.Targets {
+			if t.Upstream.Name == upstream {
+				body = maskTarget(body, t)
+			}
+		}
 	}
-	for _, o := range target.Overrides {
-		if string(o.Value) == config.Masked && gjson.GetBytes(body, o.Path).Exists() {
-			body, _ = sjson.SetRawBytes(body, o.Path, o.Value) // the path has been set before
+	return body
+}
+
+func maskTarget(body []byte, t *config.Target) []byte {
+	for i, masked := range t.MaskedOverrides() {
+		set := string(t.Overrides[i].JSON)
+		if set != string(masked.JSON) && gjson.GetBytes(body, masked.Path).Raw == set {
+			body, _ = sjson.SetRawBytes(body, masked.Path, masked.JSON) // the path has been set before
 		}
 	}
 	return body

@@ -26,6 +26,9 @@ type Attempt struct {
 	Losses     Losses           // only if it failed: an answer's are in the Outcome
 }
 
+// Covers reports whether the attempt was under way at an instant.
+func (a *Attempt) Covers(at clock.Instant) bool { return a.Start <= at && at <= a.End }
+
 // An Outcome is what came of a request. Its slices and its Turn are valid until the Relay's Release.
 type Outcome struct {
 	Failure  *fault.Failure // nil if it was answered

@@ -29,7 +29,12 @@ type Spans struct {
 	client   *backend.Client
 	ctx      context.Context // holds request
 	request  trace.Span
-	attempts []trace.Span
+	attempts []begun
+}
+
+type begun struct {
+	span trace.Span
+	at   clock.Instant
 }
 
 // Begin starts a request's span under the client's trace, and makes it the one that upstreams are told of.
@@ -60,7 +65,7 @@ func (t *Tracer) Begin(client *backend.Client, method, route string, start clock
 func (s *Spans) Attempt() {
 	if s != nil {
 		ctx, span := s.tracer.Start(s.ctx, "attempt", trace.WithSpanKind(trace.SpanKindClient))
-		s.attempts = append(s.attempts, span)
+		s.attempts = append(s.attempts, begun{span, clock.Now()})
 		s.propagate(ctx)
 	}
 }
@@ -76,8 +81,8 @@ func (s *Spans) End(r *observe.Request, o *relay.Outcome) {
 	if s == nil || !s.request.IsRecording() {
 		return
 	}
-	for i := range min(len(s.attempts), len(o.Attempts)) {
-		endAttempt(s.attempts[i], r, o, i)
+	for i := range o.Attempts {
+		endAttempt(s.spanOf(r, &o.Attempts[i]), r, o, i)
 	}
 	var all attributes
 	all.count("http.response.status_code", r.Status)
@@ -105,14 +110,26 @@ func (s *Spans) End(r *observe.Request, o *relay.Outcome) {
 	s.request.End()
 }
 
+// spanOf starts one late for an attempt that was not announced: one that was forwarded, or made beside others.
+func (s *Spans) spanOf(r *observe.Request, a *relay.Attempt) trace.Span {
+	if len(s.attempts) > 0 && a.Covers(s.attempts[0].at) {
+		next := s.attempts[0].span
+		s.attempts = s.attempts[1:]
+		return next
+	}
+	_, span := s.tracer.Start(s.ctx, "attempt",
+		trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(r.Time(a.Start)))
+	return span
+}
+
 func endAttempt(span trace.Span, r *observe.Request, o *relay.Outcome, i int) {
 	a := &o.Attempts[i]
-	operation, address := operationName(r.Operation), a.Route.Backend.URL
+	operation, address := operationName(r), a.Route.Backend.URL
 	span.SetName(strings.TrimSpace(operation + " " + fault.Clip(a.Route.Model)))
 
 	var all attributes
 	all.text("gen_ai.operation.name", operation)
-	all.text("gen_ai.provider.name", cmp.Or(providerName(a.Profile.Dialect), a.Route.Backend.Name))
+	all.text("gen_ai.provider.name", cmp.Or(providerName(a.Route.Profile().Dialect), a.Route.Backend.Name))
 	all.text("gen_ai.request.model", a.Route.Model)
 	all.text("server.address", address.Hostname())
 	port, _ := strconv.Atoi(cmp.Or(address.Port(), defaultPort(address.Scheme)))
@@ -146,12 +163,12 @@ func markFailed(span trace.Span, f *fault.Failure) {
 	span.SetStatus(codes.Error, fault.Clip(observe.Cause(f)))
 }
 
-func operationName(op translate.Operation) string {
-	switch op {
-	case translate.CountTokens:
-		return "count_tokens"
-	case translate.Compact:
-		return "compact"
+func operationName(r *observe.Request) string {
+	switch {
+	case !r.Translated || r.Operation != translate.Generate:
+		return r.Endpoint // "embeddings" is the conventions' word too
+	case !r.Format.HasUpstream():
+		return "text_completion"
 	}
 	return "chat"
 }
