@@ -93,7 +93,7 @@ standard error. The formats are chat, messages and responses.`,
 // setFormat takes only a format with both halves, since the input may be a request or a reply.
 func setFormat(f *translate.Format, name string) error {
 	err := f.UnmarshalText([]byte(name))
-	if err == nil && (!f.HasClient() || !f.HasUpstream()) {
+	if err == nil && !f.HasUpstream() {
 		return fmt.Errorf("%s cannot be converted here: use chat, messages or responses", f)
 	}
 	return err
