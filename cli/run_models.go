@@ -31,7 +31,7 @@ func (o *runOptions) loadChoice() (*modelChoice, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case c.config.Passthrough == nil && (name == "" || c.config.Model(name) != nil || len(c.config.Upstreams) > 1):
+	case c.config.Passthrough == nil && (name == "" || c.config.Model(name) != nil || !c.config.OneUpstream()):
 		c.name = cmp.Or(name, c.config.Models[0].ID)
 	case name != "":
 		if err := c.force(name); err != nil {

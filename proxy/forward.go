@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"mime"
 	"net/http"
 
@@ -56,6 +57,9 @@ func forwardForm(r *request) *fault.Failure {
 		w.estimate = &forward.Estimate{Input: input(w.form.body)}
 	case r.in.endpoint.translated: // a completion that only its upstream can read
 		w.estimate = &forward.Estimate{Input: input(w.form.body), Output: math.MaxInt32}
+	}
+	if route.FirstMember(to.Routes) != nil {
+		route.Affinity{Conversation: rand.Uint64()}.Spread(to.Routes, r.record.Start) // it belongs to none
 	}
 	plan := route.Plan{Caller: r.client.Caller.Scope}
 	plan.Make(to.Model, to.Routes, r.setup.Timeouts.Rest, r.record.Start)
@@ -112,6 +116,7 @@ func malformedBody() *fault.Failure {
 
 func (w *forwarding) admit(to *route.Route) *fault.Failure {
 	r := w.request
+	r.slot.Move(to)
 	switch {
 	case w.estimate != nil:
 		f := r.meter.ReserveTokens(w.model, to, w.estimate.Input, w.estimate.Output)

@@ -115,11 +115,22 @@ func (c *catalog) addWindows(listed []modellist.Entry) {
 	}
 }
 
-// upstream is the only one that there can be where names are passed on.
+// upstream is the only one that there can be where names are passed on, or its pool's first member.
 func (c *catalog) upstream() *backend.Backend { return c.request.setup.routes.Backends[0] }
 
-func (c *catalog) fetch(path, query string) ([]modellist.Entry, *fault.Failure) {
-	r, b := c.request, c.upstream()
+// fetch asks the upstream. Of a pool, it asks each member until one answers.
+func (c *catalog) fetch(path, query string) (found []modellist.Entry, f *fault.Failure) {
+	for _, b := range c.request.setup.routes.Backends {
+		found, f = c.fetchFrom(b, path, query)
+		if f == nil || b.Pool == nil || f.Is(fault.Client) {
+			break
+		}
+	}
+	return found, f
+}
+
+func (c *catalog) fetchFrom(b *backend.Backend, path, query string) ([]modellist.Entry, *fault.Failure) {
+	r := c.request
 	r.outcome.Backend = b
 	get := backend.Request{Method: http.MethodGet, Path: path, Query: []byte(query), Body: buffer.NewMessage(0)}
 	if f := r.link.Send(b, get); f != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/meter"
 	"github.com/triglot-proxy/triglot/proxy/internal/observe"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
+	"github.com/triglot-proxy/triglot/proxy/internal/route"
 	"github.com/triglot-proxy/triglot/proxy/internal/tracing"
 )
 
@@ -30,6 +31,7 @@ type request struct {
 	meter       meter.Meter
 	link        relay.Link
 	translation translation
+	slot        route.Slot
 
 	admitted bool           // it counts as open
 	spans    *tracing.Spans // nil unless it is traced
@@ -93,6 +95,7 @@ func (r *request) release() {
 	r.in.Unwatch()
 	r.link.Close()
 	r.translation.release()
+	r.slot.Release()
 	r.in.body.Release()
 	r.reply.release()
 	if r.in.Context().Err() != nil {

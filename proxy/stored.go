@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/sjson"
@@ -14,6 +15,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/history"
 	"github.com/triglot-proxy/triglot/proxy/internal/query"
+	"github.com/triglot-proxy/triglot/proxy/internal/route"
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -93,17 +95,20 @@ func pipe(r *request, b *backend.Backend, path string) *fault.Failure {
 
 func forwardToHolder(r *request) *fault.Failure {
 	id := r.in.resource
-	for _, b := range r.setup.routes.Backends {
-		if !r.setup.routes.StoresResponses(b) {
-			continue
-		}
-		allowed, f := r.owner().MayAsk(b, id)
-		if f != nil {
+	routes := r.setup.routes
+	storing := slices.DeleteFunc(slices.Clone(routes.Backends), func(b *backend.Backend) bool {
+		return !routes.StoresResponses(b)
+	})
+	holders, f := r.owner().MayAsk(storing, id)
+	if f != nil {
+		return f
+	}
+	path := "/responses/" + url.PathEscape(id) + strings.TrimPrefix(r.in.path, "/responses/"+id)
+	for i, b := range holders {
+		f := pipe(r, b, path)
+		hasPeer := b.Pool != nil && i+1 < len(holders) && holders[i+1].Pool == b.Pool
+		if !hasPeer || !route.NotFound(f) {
 			return f
-		}
-		if allowed {
-			action := strings.TrimPrefix(r.in.path, "/responses/"+id)
-			return pipe(r, b, "/responses/"+url.PathEscape(id)+action)
 		}
 	}
 	return fault.Refuse(http.StatusNotFound, "Response with id '%s' not found.", fault.Clip(id))

@@ -27,11 +27,12 @@ type translation struct {
 
 	parsed *translate.Request // points into the body, and goes with it
 
-	recalled  history.Recalled
-	model     *config.Model
-	reasoning store.Reasoning
-	plan      route.Plan
-	relay     relay.Relay
+	recalled    history.Recalled
+	whereabouts history.Whereabouts
+	model       *config.Model
+	reasoning   store.Reasoning
+	plan        route.Plan
+	relay       relay.Relay
 }
 
 // serveTranslated is the path of a request in one of the formats.
@@ -157,8 +158,18 @@ func (t *translation) route() *fault.Failure {
 	if f != nil {
 		return f
 	}
+	if member := route.FirstMember(routes); member != nil {
+		routes, f = r.owner().ConversationHolders(&t.recalled, t.parsed, routes)
+		if f != nil {
+			return f
+		}
+		r.owner().Locate(&t.whereabouts, t.parsed, member.Format()).Spread(routes, r.record.Start)
+	}
 	t.plan.Caller = r.client.Caller.Scope
 	t.plan.Make(t.model, routes, r.setup.Timeouts.Rest, r.record.Start)
+	if len(t.plan.Routes) > 0 {
+		r.slot.Move(t.plan.Routes[0]) // at once, or a whole burst would find the member idle
+	}
 	return nil
 }
 
@@ -180,6 +191,7 @@ func (t *translation) Admit(next relay.Prepared) *fault.Failure {
 		return nil
 	}
 	r := t.request
+	r.slot.Move(next.Route)
 	if f := r.client.Caller.CheckSteering(t.parsed, next.Body, next.Route.Target.Overrides); f != nil {
 		return f
 	}
@@ -198,7 +210,7 @@ func (t *translation) Sending() { t.request.spans.Attempt() }
 
 // Held implements relay.Hooks.
 func (t *translation) Held(b *backend.Backend, ids []string) *fault.Failure {
-	if err := t.request.owner().Claim(store.Holder{Upstream: b.Name}, ids...); err != nil {
+	if err := t.request.owner().Claim(store.Holder{Upstream: history.HolderName(b)}, ids...); err != nil {
 		return fault.StoreDown(err)
 	}
 	return nil
@@ -212,6 +224,9 @@ func (t *translation) Committed() {
 
 func (t *translation) remember(outcome *relay.Outcome) *fault.Failure {
 	r := t.request
+	if outcome.Failure == nil && !t.free() {
+		_ = r.owner().Follow(&t.whereabouts, outcome.Backend) // without it, the next turn goes by its hash
+	}
 	switch err := r.owner().Remember(&t.recalled, outcome); {
 	case errors.Is(err, store.ErrTooLarge):
 		const advice = "a response is too large to store; raise limits.stored_responses"
@@ -232,6 +247,7 @@ func (t *translation) releaseParsed() {
 func (t *translation) release() {
 	t.releaseParsed()
 	t.recalled.Release()
+	t.whereabouts = history.Whereabouts{}
 	t.relay.Release()
 	t.plan.Reset()
 	t.request, t.model, t.reasoning = nil, nil, store.Reasoning{}

@@ -56,8 +56,11 @@ func (l *loader) locate(u *Upstream, s *upstreamSettings) {
 	}
 }
 
-// hostOrigin is the upstream's host, or its name where that says more.
+// hostOrigin is the upstream's host, or its name where that says more. A pool has one for all its members.
 func (u *Upstream) hostOrigin() string {
+	if u.Pool != nil {
+		return u.Pool.origin
+	}
 	if isLoopback(u.URL.Hostname()) {
 		return u.Name
 	}

@@ -105,6 +105,7 @@ func (l *loader) load() (*Config, error) {
 	c.ClientCAs = l.clientCAs(l.clientCAFile)
 	l.readUpstreams(l.upstreams)
 	l.readModels(l.models)
+	c.expandPools()
 	c.matchFormats()
 	l.checkExposure()
 	if len(l.mistakes) > 0 {
@@ -240,5 +241,5 @@ func (l *loader) checkExposure() {
 	}
 	l.listen.fail("anyone who can reach %s could spend the key of upstream %s. Set client keys (keys, or %sKEYS), "+
 		"listen on loopback, or say that this is wanted with allow_keyless: true (%[3]sALLOW_KEYLESS=true)",
-		c.Listen, c.Upstreams[holder].Name, VariablePrefix)
+		c.Listen, c.Upstreams[holder].WrittenName(), VariablePrefix)
 }

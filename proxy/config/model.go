@@ -30,8 +30,9 @@ type Target struct {
 	Price     *Price               // its own, or else the model's; nil if it has none
 	Duty      Duty                 // General, but for the targets that Private adds
 
-	limits  tokenLimits
-	profile *yaml.Node
+	position int // among the model's targets as written
+	limits   tokenLimits
+	profile  *yaml.Node
 }
 
 // A Duty is the kind of request that a target is for.
@@ -190,10 +191,10 @@ func (l *loader) upstreamNamed(name string, at value) *Upstream {
 	all := l.config.Upstreams
 	var names []string
 	for _, u := range all {
-		if u.Name == name {
+		if u.WrittenName() == name {
 			return u
 		}
-		names = append(names, u.Name)
+		names = append(names, u.WrittenName())
 	}
 	if name != "" {
 		at.fail("no upstream is named %q; there are %s", name, strings.Join(names, ", "))

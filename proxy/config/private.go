@@ -47,11 +47,11 @@ func (c *Config) exempt(name string) {
 		return
 	}
 	forced := c.Passthrough.Targets[0]
-	main := &Model{ID: forced.Model, Targets: []*Target{forced}}
+	main := &Model{ID: forced.Model, Targets: c.Passthrough.Targets}
 	c.Passthrough, c.Models = nil, []*Model{main}
 	c.names.add(main.ID, main)
 	c.names.add(anyName, main)
-	exempted := &Model{ID: name, Targets: []*Target{forced.Upstream.target(name)}}
+	exempted := &Model{ID: name, Targets: c.targetsLike(forced.Upstream, name)}
 	if c.names.add(exempted.ID, exempted) == nil {
 		c.Models = append(c.Models, exempted)
 	}
@@ -64,8 +64,8 @@ func (c *Config) targetsFor(name string, duty Duty) ([]*Target, error) {
 	case name == "":
 	case m != nil && m.ID != "":
 		targets = slices.Clone(m.Targets)
-	case m != nil || len(c.Upstreams) == 1:
-		targets = []*Target{c.Upstreams[0].target(name)}
+	case m != nil || c.OneUpstream():
+		targets = c.targetsLike(c.Upstreams[0], name)
 	default:
 		return nil, fmt.Errorf("unknown model: %s", name)
 	}

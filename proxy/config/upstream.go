@@ -19,7 +19,11 @@ import (
 
 // Upstream is a server that requests are sent to.
 type Upstream struct {
-	Name string
+	Name string // of a pool's member: the pool's, a slash, and its host or its number
+	Pool *Pool  // nil unless it is a member of one
+	// MemberID tells it from the pool's other members, wherever it is in the list. It is a hash, and is not for logs.
+	MemberID string
+
 	// URL is the base, http or https. An endpoint's path is appended to its
 	// path, which has no trailing slash. Its query goes with every request
 	// and can hold a secret.
@@ -67,7 +71,7 @@ type upstreamSettings struct {
 
 	url, format, dialect        value
 	apiKey, apiKeyFile, passKey value
-	timeouts                    value
+	apiKeys, timeouts           value
 	headers, body               value
 	caFile, profile             value
 	auth, apiKeyCommand         value
@@ -87,19 +91,20 @@ func (l *loader) readUpstreams(section value) {
 	}
 	l.overrideUpstream(written)
 	for _, s := range written {
-		l.config.Upstreams = append(l.config.Upstreams, l.resolveUpstream(s, len(written) == 1))
+		l.config.Upstreams = append(l.config.Upstreams, l.resolvePool(s, len(written) == 1))
 	}
 }
 
 func readUpstreamSettings(e entry) *upstreamSettings {
 	s := &upstreamSettings{entry: e}
-	if e.node.Kind == yaml.ScalarNode && !e.isNull() {
+	if e.node.Kind != yaml.MappingNode && !e.isNull() {
 		s.url = e.value
 		return s
 	}
 	e.read(fields{
 		"url": keep(&s.url), "format": keep(&s.format), "dialect": keep(&s.dialect),
-		"api_key": keep(&s.apiKey), "api_key_file": keep(&s.apiKeyFile), "pass_key": keep(&s.passKey),
+		"api_key": keep(&s.apiKey), "api_keys": keep(&s.apiKeys),
+		"api_key_file": keep(&s.apiKeyFile), "pass_key": keep(&s.passKey),
 		"headers": keep(&s.headers), "body": keep(&s.body), "timeouts": keep(&s.timeouts),
 		"ca_file": keep(&s.caFile), "profile": keep(&s.profile),
 		"auth": keep(&s.auth), "api_key_command": keep(&s.apiKeyCommand),
@@ -128,7 +133,8 @@ func (l *loader) overrideUpstream(written []*upstreamSettings) {
 	s.auth, s.region, s.project = cmp.Or(auth, s.auth), cmp.Or(region, s.region), cmp.Or(project, s.project)
 	s.caFile = cmp.Or(l.override("upstream_ca_file"), s.caFile)
 	if key, file := l.override("upstream_key"), l.override("upstream_key_file"); key.given() || file.given() {
-		s.apiKey, s.apiKeyFile, s.apiKeyCommand, s.auth = key, file, value{}, auth
+		s.apiKey, s.apiKeyFile, s.auth = key, file, auth
+		s.apiKeys, s.apiKeyCommand = value{}, value{}
 	}
 }
 

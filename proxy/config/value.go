@@ -57,7 +57,9 @@ func (l *loader) fail(line int, text string) {
 		l.failed[mistake{line, key}] = true
 		text = fmt.Sprintf("%s, line %d: %s", l.fileName(), line, text)
 	}
-	l.mistakes = append(l.mistakes, mistake{line, text})
+	if m := (mistake{line, text}); line > 0 || !slices.Contains(l.mistakes, m) { // a pool's members share their flags
+		l.mistakes = append(l.mistakes, m)
+	}
 }
 
 // err lists every mistake, one a line, in the order of the file.

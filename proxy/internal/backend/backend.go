@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/auth"
@@ -25,6 +26,7 @@ type Backend struct {
 	KeyHeader  string          // by the profile, for requests that name no model
 	AskServer  bool            // likewise
 	Server     discover.Server // what it has said of itself
+	Load       atomic.Int64    // the requests that it is serving, if it is a member of a pool
 
 	Adapter    Adapter           // nil where the format's own API is called
 	Framing    translate.Framing // nil for server-sent events

@@ -83,8 +83,9 @@ func (o Owner) Holders(r *Recalled, routes []*route.Route) ([]*route.Route, *fau
 			return nil, f
 		}
 		routes = slices.DeleteFunc(routes, func(candidate *route.Route) bool {
-			return !allowed || !holds(candidate.Backend, holder)
+			return !allowed || !mayHold(candidate.Backend, holder)
 		})
+		routes = keepMember(routes, holder, backendOfRoute)
 		tokens := holder.Output // an item is a part of that
 		if i == 0 {
 			tokens += holder.Input
@@ -97,15 +98,14 @@ func (o Owner) Holders(r *Recalled, routes []*route.Route) ([]*route.Route, *fau
 	return routes, nil
 }
 
-// MayAsk reports whether the caller may name the id to b.
-func (o Owner) MayAsk(b *backend.Backend, id string) (bool, *fault.Failure) {
+// MayAsk keeps, in place, the backends to which the caller may name the id.
+func (o Owner) MayAsk(backends []*backend.Backend, id string) ([]*backend.Backend, *fault.Failure) {
+	if len(backends) == 0 {
+		return nil, nil
+	}
 	holder, allowed, f := o.lookUp(id)
-	return allowed && holds(b, holder), f
-}
-
-// holds takes a holder with no name for any upstream.
-func holds(b *backend.Backend, holder store.Holder) bool {
-	return holder.Upstream == "" || holder.Upstream == b.Name
+	backends = slices.DeleteFunc(backends, func(b *backend.Backend) bool { return !allowed || !mayHold(b, holder) })
+	return keepMember(backends, holder, func(b *backend.Backend) *backend.Backend { return b }), f
 }
 
 // lookUp reports whether the caller may name the id. An upstream cannot tell apart the clients that

@@ -109,7 +109,7 @@ func (o Owner) Remember(r *Recalled, outcome *relay.Outcome) error {
 	if usage.Estimated { // which counts neither that history nor hidden reasoning
 		usage.Input = min(usage.Input+r.HeldTokens, translate.UnknownSize)
 	}
-	return o.Claim(store.Holder{Upstream: outcome.Backend.Name, Input: usage.Input, Output: usage.Output}, ids...)
+	return o.Claim(store.Holder{Upstream: HolderName(outcome.Backend), Input: usage.Input, Output: usage.Output}, ids...)
 }
 
 // Release ends the request's claim on its history.

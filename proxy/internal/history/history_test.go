@@ -42,8 +42,9 @@ func TestWhoMayNameAnIDThatAnUpstreamHolds(t *testing.T) {
 			"someone else":              {ben, holder, "resp_1", false},
 			"anyone, if it is nobody's": {ben, holder, "resp_old", !shared},
 		} {
-			if got, f := test.who.MayAsk(test.to, test.id); got != test.want || f != nil {
-				t.Errorf("%s, with shared keys %t: got %t and %+v", name, shared, got, f)
+			left, f := test.who.MayAsk([]*backend.Backend{test.to}, test.id)
+			if got := len(left) == 1; got != test.want || f != nil {
+				t.Errorf("%s, with shared keys %t: got %v and %+v", name, shared, got, f)
 			}
 		}
 	}

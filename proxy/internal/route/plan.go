@@ -72,8 +72,12 @@ func (p *Plan) Reset() {
 
 // Wait is the failure of a request that only paused routes can serve.
 func (p *Plan) Wait(pause Pause) *fault.Failure {
+	name := pause.Route.Backend.WrittenName()
+	if p.model != nil {
+		name = cmp.Or(p.model.ID, name)
+	}
 	f := fault.New(fault.Upstream, http.StatusTooManyRequests,
-		"every upstream of %s has asked for a pause; try again in %ds", p.model.ID, header.Seconds(pause.Left))
+		"every upstream of %s has asked for a pause; try again in %ds", name, header.Seconds(pause.Left))
 	f.RetryAfter = pause.Left
 	return f
 }
@@ -87,6 +91,9 @@ func (p *Plan) Answered(r *Route) {
 
 // FailsOver reports whether the model has another target for the request. If not, the SDKs' own retries serve.
 func (p *Plan) FailsOver() bool {
+	if p.Primary != nil && p.Primary.Backend.Pool != nil {
+		return true
+	}
 	return p.model != nil && slices.ContainsFunc(p.model.Targets, func(t *config.Target) bool {
 		return t != p.Primary.Target && t.Duty == p.Primary.Target.Duty
 	})
@@ -113,6 +120,7 @@ func (p *Plan) Failed(r *Route, f *fault.Failure, ownKey bool) (failOver bool) {
 	limited := f.Status == http.StatusTooManyRequests || f.Quota() || f.RateLimited()
 	upstreams := f.Is(fault.Upstream) || f.Is(fault.Connection) || f.Is(fault.Timeout)
 	switch {
+	case NotFound(f) && p.hasPeerAfter(r):
 	case !upstreams || !limited && !f.ProxyKey && f.Status < http.StatusInternalServerError:
 		return false
 	case limited && ownKey: // a limit on one client's key is no reason to turn the others away
@@ -124,6 +132,12 @@ func (p *Plan) Failed(r *Route, f *fault.Failure, ownKey bool) (failOver bool) {
 		r.cooldown.Store(&cooldown{until: clock.Now().Add(p.cooldown)})
 	}
 	return true
+}
+
+// hasPeerAfter reports whether the route that follows r is another member of its pool.
+func (p *Plan) hasPeerAfter(r *Route) bool {
+	next := slices.Index(p.Routes, r) + 1
+	return next < len(p.Routes) && p.Routes[next].Target.SharesPool(r.Target)
 }
 
 func blamesRequest(status int) bool {

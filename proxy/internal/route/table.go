@@ -113,14 +113,18 @@ func (t *Table) Forward(path, name string) (Forwarding, *fault.Failure) {
 	able := slices.DeleteFunc(slices.Clone(t.unlisted), func(to *target) bool {
 		return !slices.Contains(to.backend.Protocol.Forwards, path)
 	})
-	switch len(able) {
-	case 0:
+	if len(able) == 0 {
 		return Forwarding{}, fault.Refuse(http.StatusNotFound, "no upstream has /v1%s", path)
-	case 1:
-		return Forwarding{Routes: []*Route{able[0].route(name)}}, nil
 	}
-	// We do not guess which vendor may see the data.
-	return Forwarding{}, fault.UnknownModel(http.StatusBadRequest, name)
+	if slices.ContainsFunc(able[1:], func(to *target) bool { return !to.SharesPool(able[0].Target) }) {
+		// We do not guess which vendor may see the data.
+		return Forwarding{}, fault.UnknownModel(http.StatusBadRequest, name)
+	}
+	routes := make([]*Route, len(able))
+	for i, to := range able {
+		routes[i] = to.route(name)
+	}
+	return Forwarding{Routes: routes}, nil
 }
 
 // A target is one way to serve a published model.
