@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/triglot-proxy/triglot/internal/fakeupstream"
 )
@@ -18,6 +19,8 @@ func TestLivePageInBrowser(t *testing.T) {
 		t.Run(name, func(t *testing.T) { test(t, open) })
 	}
 }
+
+const pollInterval = time.Second
 
 func requestRow(id string) string { return fmt.Sprintf(".request[data-id=%q]", id) }
 
@@ -64,6 +67,14 @@ func testLiveList(t *testing.T, open opener) {
 	b.see("#live", "None matches")
 	b.choose("filter", "all")
 	equal(t, "found", b.listed(), "limited")
+
+	b.click("#pause")
+	time.Sleep(pollInterval) // for a call that is under way
+	s.chat("", "later", "direct").want(200)
+	time.Sleep(2 * pollInterval)
+	equal(t, "paused", b.listed(), "limited")
+	b.click("#pause")
+	b.see(requestRow("later"), "200")
 }
 
 func testLiveBodies(t *testing.T, open opener) {

@@ -58,3 +58,11 @@ func TestLongErrorsTakeBoundedMemory(t *testing.T) {
 		t.Errorf("%d entries hold %d bytes", len(found), size)
 	}
 }
+
+func BenchmarkAdd(b *testing.B) {
+	var list List
+	r, o := &observe.Request{ID: "id", UpstreamID: "req_1", Translated: true}, outcomeOf(0, "")
+	for b.Loop() {
+		list.Add(r, o, nobody, "")
+	}
+}
