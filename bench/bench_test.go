@@ -11,7 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/triglot-proxy/triglot/bench/internal/mock"
+	"github.com/triglot-proxy/triglot/bench/internal/report"
 	"github.com/triglot-proxy/triglot/bench/internal/traffic"
 )
 
@@ -35,8 +38,9 @@ func direct(t *testing.T, w workload, r route) *trial {
 }
 
 func TestTheMockServesEachKindOfWorkload(t *testing.T) {
-	plan, err := choose(options{workloads: "small,burst,paced,gzip,zstd,freeform,count", routes: "responses:messages"})
-	if err != nil || len(plan) != 7 {
+	const names = "small,burst,paced,gzip,zstd,freeform,count,unshared,near-calls,features"
+	plan, err := choose(options{workloads: names})
+	if err != nil || len(plan) != 9+len(features()) {
 		t.Fatal(plan, err)
 	}
 	for _, w := range plan {
@@ -53,8 +57,8 @@ func TestTheMockServesEachKindOfWorkload(t *testing.T) {
 }
 
 func TestTheMockRefusesWhatAProxyHasCutShort(t *testing.T) {
-	trial := direct(t, workload{request: agent(4, traffic.Code), reply: saying(traffic.Prose, 2)}, route{traffic.Chat, traffic.Chat})
-	for want, change := range map[string]func(*traffic.Conversation){
+	trial := direct(t, workload{request: agent(4, traffic.Code), reply: short}, route{traffic.Chat, traffic.Chat})
+	for want, change := range map[string]change{
 		"has lost: Find out why":   func(c *traffic.Conversation) { c.Turns = c.Turns[1:] },
 		"has lost: workspace_tool": func(c *traffic.Conversation) { c.Tools-- },
 		"over half":                func(c *traffic.Conversation) { c.Tools, c.System = 1, "" },
@@ -63,6 +67,60 @@ func TestTheMockRefusesWhatAProxyHasCutShort(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAFeatureThatDidNotRunFailsItsTrial(t *testing.T) {
+	for want, f := range map[string]*feature{"Unsupported parameter": lesson, "AWS4": bedrock} {
+		w := workload{request: small(withTemperature), reply: short, feature: f}
+		trial := direct(t, w, route{traffic.Chat, traffic.Chat})
+		trial.proxy.name = report.Subject
+		if err := trial.session.upstream.Demand(f.demands); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := trial.to.once(trial.calls[0]); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		trial.confirmFeature()
+		if trial.failure == nil {
+			t.Errorf("the trial passed after %q", want)
+		}
+	}
+}
+
+func TestStampedRequestsShareNoText(t *testing.T) {
+	w := workload{request: agent(3, traffic.Code, stamped), reply: short}
+	call := direct(t, w, route{traffic.Responses, traffic.Chat}).calls[0]
+	var conn client
+	_, first, _ := strings.Cut(string(conn.stamp(call)), "\r\n\r\n")
+	second := string(conn.stamp(call))
+	texts := gjson.Get(first, "[instructions,input.#.output,input.#.content.0.text,tools.#.description]|@flatten")
+	if len(texts.Array()) != 1+3+3+20 {
+		t.Fatalf("found %d texts", len(texts.Array()))
+	}
+	for _, text := range texts.Array() {
+		if strings.Contains(second, text.Raw) {
+			t.Errorf("both requests hold %.60s", text.Raw)
+		}
+	}
+}
+
+func TestReconnectsCountsEachNewConnection(t *testing.T) {
+	trial := direct(t, workload{request: small(streamed), reply: short, connections: 3}, ring[0])
+	figures, err := connectionsPerThousand(trial)
+	if err != nil || figures[0] != 1000*3/float64(trial.requests) {
+		t.Errorf("got %v, %v for 3 connections and %d streams", figures, err, trial.requests)
+	}
+}
+
+func TestParseSystemCalls(t *testing.T) {
+	const table = "90,,raw_syscalls:sys_enter,8,100.00,,\n30,,syscalls:sys_enter_read,8,100.00,,\n" +
+		"<not counted>,,syscalls:sys_enter_readv,0,100.00,,\n4,,syscalls:sys_enter_recvfrom,8,100.00,,\n"
+	if got, err := parseSystemCalls(table); err != nil || got != (systemCalls{all: 90, reads: 34}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if _, err := parseSystemCalls("No permission\n"); err == nil {
+		t.Error("a table with no count passed")
 	}
 }
 
@@ -87,7 +145,8 @@ func TestAStallCountsAgainstTheRequestsBehindIt(t *testing.T) {
 }
 
 func TestAProxyIsChargedForItsChildren(t *testing.T) {
-	cmd := exec.Command("/bin/sh", "-c", `(i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; echo; exec sleep 60) & wait`)
+	const script = `(i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; echo; exec sleep 60) & wait`
+	cmd := exec.Command("/bin/sh", "-c", script)
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)

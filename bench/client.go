@@ -10,7 +10,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
+
+	"github.com/triglot-proxy/triglot/bench/internal/traffic"
 )
 
 // patience is how long a proxy may take to start, or to make the next step of a reply.
@@ -18,9 +21,12 @@ const patience = 30 * time.Second
 
 // A call is a request as it goes on the wire, and the check of its reply's body.
 type call struct {
-	wire  []byte
-	check func(reply string) error
+	wire   []byte
+	check  func(reply string) error
+	stamps []int // where in wire each sending has its own serial number
 }
+
+var sendings atomic.Int64
 
 // An endpoint is a proxy, or the mock, as a client sees it.
 type endpoint struct {
@@ -50,6 +56,7 @@ type client struct {
 	reader   *bufio.Reader
 	response *http.Response
 	reply    bytes.Buffer
+	stamped  []byte
 }
 
 // do makes a call and checks the reply. It returns when the reply ended, which is before the check.
@@ -70,7 +77,7 @@ func (c *client) send(call call) (err error) {
 	}
 	c.reply.Reset()
 	c.extend()
-	if _, err := c.conn.Write(call.wire); err != nil {
+	if _, err := c.conn.Write(c.stamp(call)); err != nil {
 		return err
 	}
 	if c.response, err = http.ReadResponse(c.reader, nil); err != nil {
@@ -81,6 +88,18 @@ func (c *client) send(call call) (err error) {
 		return statusError{c.response.StatusCode, string(body)}
 	}
 	return nil
+}
+
+func (c *client) stamp(call call) []byte {
+	if len(call.stamps) == 0 {
+		return call.wire
+	}
+	c.stamped = append(c.stamped[:0], call.wire...)
+	serial := fmt.Sprintf("%0*d", len(traffic.Stamp), sendings.Add(1))
+	for _, at := range call.stamps {
+		copy(c.stamped[at:], serial)
+	}
+	return c.stamped
 }
 
 // await reads the reply until it holds a word.

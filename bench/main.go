@@ -74,10 +74,11 @@ func parseFlags(args []string) (options, error) {
 			return nil
 		})
 	}
-	flags.StringVar(&o.workloads, "workloads", "core,wide", "workloads or groups of them, as a `list`")
-	flags.StringVar(&o.routes, "routes", "", "client:upstream pairs such as chat:messages, as a `list`, or all (default: each workload's own)")
+	flags.StringVar(&o.workloads, "workloads", "all", "workloads or groups of them, as a `list`")
+	flags.StringVar(&o.routes, "routes", "",
+		"client:upstream pairs such as chat:messages, as a `list`, or all (default: each workload's own)")
 	flags.IntVar(&o.rounds, "rounds", 5, "measured rounds, after one to warm up")
-	flags.DurationVar(&o.duration, "duration", 150*time.Millisecond, "how long each proxy is loaded in each round")
+	flags.DurationVar(&o.duration, "duration", 120*time.Millisecond, "how long each proxy is loaded in each round")
 	flags.IntVar(&o.rate, "rate", 2000, "requests a second in the fixed-rate workload")
 	flags.StringVar(&o.requests, "requests", "", "a `folder` of saved requests, for the folder workload")
 	flags.StringVar(&o.binary, "binary", "", "a triglot `executable` to measure (default: build this checkout)")

@@ -46,11 +46,11 @@ func (t *trial) charge() (time.Duration, error) {
 	return used, err
 }
 
-// cpuPerRequest keeps every connection busy for a round, which is a whole number of passes through the calls.
-func cpuPerRequest(t *trial) ([]float64, error) {
+// keepBusy keeps every connection busy for a round, which is a whole number of passes through the calls.
+func (t *trial) keepBusy() (requests int, err error) {
 	var passes atomic.Int64
 	deadline := time.Now().Add(t.session.duration)
-	err := each(t.workload.connections, -1, func(int) error {
+	err = each(t.workload.connections, -1, func(int) error {
 		conn := client{address: t.to.address}
 		defer conn.close()
 		for more := true; more; more = time.Now().Before(deadline) {
@@ -63,11 +63,18 @@ func cpuPerRequest(t *trial) ([]float64, error) {
 		}
 		return nil
 	})
+	requests = int(passes.Load()) * len(t.calls)
+	t.requests += requests
+	return requests, err
+}
+
+func cpuPerRequest(t *trial) ([]float64, error) {
+	requests, err := t.keepBusy()
 	if err != nil {
 		return nil, err
 	}
 	used, err := t.charge()
-	return []float64{microseconds(used) / float64(int(passes.Load())*len(t.calls))}, err
+	return []float64{microseconds(used) / float64(requests)}, err
 }
 
 func cpuPerFrame(t *trial) ([]float64, error) {
@@ -113,18 +120,22 @@ func (t *trial) heldStreams(n int, opened, streamed func() error) error {
 	return nil
 }
 
-// cpuPerPacedFrame leaves out the opening and the closing of the streams.
+// pacedFrames calls start and stop around the frames of a round, without the opening and the closing of the streams.
+func (t *trial) pacedFrames(start, stop func() error) (frames int, err error) {
+	return t.workload.held * (len(t.script.Reply.Deltas) - 1), t.heldStreams(t.workload.held, func() error {
+		time.Sleep(settling)
+		return start()
+	}, stop)
+}
+
 func cpuPerPacedFrame(t *trial) ([]float64, error) {
 	var used time.Duration
 	charge := func() (err error) {
 		used, err = t.charge()
 		return err
 	}
-	err := t.heldStreams(t.workload.held, func() error {
-		time.Sleep(settling)
-		return charge()
-	}, charge)
-	return []float64{microseconds(used) / float64(t.workload.held*(len(t.script.Reply.Deltas)-1))}, err
+	frames, err := t.pacedFrames(charge, charge)
+	return []float64{microseconds(used) / float64(frames)}, err
 }
 
 func memoryPerStream(t *trial) ([]float64, error) {
@@ -147,7 +158,8 @@ func idleMemory(t *trial) ([]float64, error) {
 	return []float64{float64(resident) / 1024 / 1024}, err
 }
 
-// addedLatency is the median time of a request through the proxy less that of one straight to the mock, half a round of each.
+// addedLatency is the median time of a request through the proxy less that of one straight to the mock,
+// half a round of each.
 func addedLatency(t *trial) ([]float64, error) {
 	median := func(to endpoint) (float64, error) {
 		conn, c := client{address: to.address}, t.newCall(t.bodies[0], to)
@@ -191,12 +203,15 @@ func (t *trial) commandTime(check func(stdout string) bool, stdin []byte, args .
 func translateTime(t *trial) ([]float64, error) {
 	complete := func(stdout string) bool {
 		missing := func(landmark string) bool { return !strings.Contains(stdout, landmark) }
-		return gjson.Valid(stdout) && len(stdout) >= t.script.MinBody && !slices.ContainsFunc(t.script.Landmarks, missing)
+		return gjson.Valid(stdout) && len(stdout) >= t.script.MinBody &&
+			!slices.ContainsFunc(t.script.Landmarks, missing)
 	}
-	return t.commandTime(complete, t.bodies[0], "translate", "--from", string(t.route.client), "--to", string(t.route.upstream))
+	return t.commandTime(complete, t.bodies[0],
+		"translate", "--from", string(t.route.client), "--to", string(t.route.upstream))
 }
 
 func startUpTime(t *trial) ([]float64, error) {
 	pointed := func(stdout string) bool { return strings.HasPrefix(stdout, "http://127.0.0.1:") }
-	return t.commandTime(pointed, nil, "run", "--upstream", "{{.Upstream}}/v1", "--format", "{{.Format}}", "--", "printenv", "OPENAI_BASE_URL")
+	return t.commandTime(pointed, nil,
+		"run", "--upstream", "{{.Upstream}}/v1", "--format", "{{.Format}}", "--", "printenv", "OPENAI_BASE_URL")
 }

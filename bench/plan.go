@@ -27,10 +27,19 @@ func allRoutes() []route {
 	return routes
 }
 
+func translating() []route {
+	return slices.DeleteFunc(allRoutes(), func(r route) bool { return r.client == r.upstream })
+}
+
+// ring has each format once as the client's and once as the upstream's, which takes in every reader and writer.
+var ring = []route{
+	{traffic.Chat, traffic.Messages}, {traffic.Messages, traffic.Responses}, {traffic.Responses, traffic.Chat},
+}
+
 // choose returns the workloads that the flags ask for, each with the routes to run it on.
 func choose(o options) ([]workload, error) {
-	all := append(core(), wide()...)
-	workloads, err := pick("workload", o.workloads, all, map[string][]workload{"core": core(), "wide": wide()})
+	groups := map[string][]workload{"core": core(), "counts": counts(), "wide": wide(), "features": features()}
+	workloads, err := pick("workload", o.workloads, slices.Concat(core(), counts(), wide(), features()), groups)
 	if err != nil {
 		return nil, err
 	}
@@ -40,8 +49,13 @@ func choose(o options) ([]workload, error) {
 	}
 	var plan []workload
 	for _, w := range workloads {
-		if len(routes) > 0 {
-			w.routes = slices.DeleteFunc(slices.Clone(routes), func(r route) bool { return w.only && !slices.Contains(w.routes, r) })
+		switch {
+		case len(routes) == 0, w.only && len(routes) == len(allRoutes()):
+		case w.only:
+			unasked := func(r route) bool { return !slices.Contains(routes, r) }
+			w.routes = slices.DeleteFunc(slices.Clone(w.routes), unasked)
+		default:
+			w.routes = routes
 		}
 		w.rows[0].Name = cmp.Or(w.rows[0].Name, w.name)
 		if len(w.routes) > 0 && (w.request != nil || o.requests != "") {
@@ -49,7 +63,7 @@ func choose(o options) ([]workload, error) {
 		}
 	}
 	if len(plan) == 0 {
-		return nil, errors.New("nothing to run: the folder workload needs -requests, and freeform, stop, chain and count have only some routes")
+		return nil, errors.New("nothing to run: the folder workload needs -requests, and some have only certain routes")
 	}
 	return plan, nil
 }
@@ -66,7 +80,8 @@ func pick[T fmt.Stringer](kind, list string, choices []T, groups map[string][]T)
 	wanted := map[string]bool{}
 	for _, name := range strings.Fields(strings.ReplaceAll(strings.ToLower(list), ",", " ")) {
 		if named[name] == nil {
-			return nil, fmt.Errorf("no %s is called %q: choose from %s", kind, name, strings.Join(slices.Sorted(maps.Keys(named)), ", "))
+			return nil, fmt.Errorf("no %s is called %q: choose from %s",
+				kind, name, strings.Join(slices.Sorted(maps.Keys(named)), ", "))
 		}
 		for _, choice := range named[name] {
 			wanted[choice.String()] = true

@@ -66,22 +66,29 @@ func (p *process) memory() (int64, error) {
 }
 
 func (p *process) sum(read func(pid int) (int64, error)) (int64, error) {
-	total, err := read(p.group)
-	if err != nil {
-		return 0, fmt.Errorf("the proxy has ended: %w", err)
+	pids, err := p.members()
+	var total int64
+	for _, pid := range pids {
+		value, err := read(pid)
+		if err != nil {
+			return 0, fmt.Errorf("one of the proxy's processes has ended: %w", err)
+		}
+		total += value
 	}
+	return total, err
+}
+
+// members are the ids of the group's processes. The leader's is there even if it has ended.
+func (p *process) members() ([]int, error) {
+	pids := []int{p.group}
 	entries, err := os.ReadDir("/proc")
 	for _, entry := range entries {
 		pid, _ := strconv.Atoi(entry.Name())
 		if group, _ := unix.Getpgid(pid); group == p.group && pid != p.group {
-			value, err := read(pid)
-			if err != nil {
-				return 0, fmt.Errorf("one of the proxy's processes has ended: %w", err)
-			}
-			total += value
+			pids = append(pids, pid)
 		}
 	}
-	return total, err
+	return pids, err
 }
 
 // field finds the first "name: value" line in a file of /proc.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -44,7 +45,8 @@ http {
 	keepalive_requests 1000000000;
 	client_max_body_size 64m;
 	client_body_buffer_size 64m;
-	client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_temp_path temp; scgi_temp_path temp;
+	client_body_temp_path temp; proxy_temp_path temp;
+	fastcgi_temp_path temp; uwsgi_temp_path temp; scgi_temp_path temp;
 	upstream mock { server %s; keepalive 256; keepalive_requests 1000000000; }
 	server {
 		listen {{.Listen}} backlog=4096;
@@ -81,8 +83,14 @@ func (s *session) proxies(w workload) []proxy {
 		config: fmt.Sprintf(nginxConfig, address, scheme),
 	}
 	switch {
-	case w.command:
+	case w.runCommand:
 		return []proxy{triglot}
+	case w.feature != nil:
+		upstream := cmp.Or(w.feature.upstream, plainUpstream)
+		triglot.config = "listen: {{.Listen}}\nupstreams:\n  mock: {" + upstream + " }\n"
+		triglot.args = append([]string{"--config", "{{.Config}}"}, w.feature.args...)
+		triglot.env = slices.Concat(triglot.env, w.feature.env)
+		return []proxy{triglot, nginx}
 	case w.metered:
 		metered, unmetered := triglot, triglot
 		metered.args, metered.config = []string{"--config", "{{.Config}}"}, meteredConfig
@@ -162,15 +170,20 @@ func (t *trial) prepare() (err error) {
 	return os.WriteFile(t.values.Config, []byte(config), 0o600)
 }
 
-// command runs the proxy's program in the trial's folder. The environment is bare, so that no key or setting of the user's reaches it.
+// command runs the proxy's program in the trial's folder.
+// The environment is bare, so that no key or setting of the user's reaches it.
 func (t *trial) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(t.proxy.program)
-	for _, arg := range args {
-		expanded, err := t.values.expand(arg)
-		cmd.Args, cmd.Err = append(cmd.Args, expanded), errors.Join(cmd.Err, err)
+	expand := func(to *[]string, templates []string) {
+		for _, text := range templates {
+			expanded, err := t.values.expand(text)
+			*to, cmd.Err = append(*to, expanded), errors.Join(cmd.Err, err)
+		}
 	}
 	cmd.Dir = t.dir
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.dir, "SSL_CERT_FILE=" + t.session.certificateFile()}, t.proxy.env...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.dir, "SSL_CERT_FILE=" + t.session.certificateFile()}
+	expand(&cmd.Args, args)
+	expand(&cmd.Env, t.proxy.env)
 	return cmd
 }
 

@@ -27,13 +27,17 @@ func fixedRateLatency(t *trial) ([]float64, error) {
 	}
 	interval := time.Second / time.Duration(t.session.rate)
 	n := max(fewestRequests, int(t.session.duration/interval))
-	latencies, err := atFixedRate(n, interval, len(conns), func(worker int) (time.Time, error) { return conns[worker].do(t.calls[0]) })
+	latencies, err := atFixedRate(n, interval, len(conns), func(worker int) (time.Time, error) {
+		return conns[worker].do(t.calls[0])
+	})
 	return []float64{report.Quantile(latencies, 0.5), report.Quantile(latencies, 0.99)}, err
 }
 
 // atFixedRate has n requests fall due an interval apart, whatever becomes of the earlier ones, and returns each one's
 // microseconds from when it was due. A stall thus counts against every request that queued behind it.
-func atFixedRate(n int, interval time.Duration, workers int, request func(worker int) (time.Time, error)) ([]float64, error) {
+func atFixedRate(n int, interval time.Duration, workers int,
+	request func(worker int) (time.Time, error),
+) ([]float64, error) {
 	// Go's own timers wake up to a millisecond late, which is more than the latencies being measured.
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {

@@ -25,7 +25,11 @@ type scene struct {
 }
 
 func (s *session) newScene(w workload, r route) *scene {
-	c := &scene{session: s, workload: w, route: r, script: mock.Script{Format: r.upstream, Reply: w.reply, Hold: w.held > 0, Pace: w.pace}}
+	c := &scene{session: s, workload: w, route: r}
+	c.script = mock.Script{Format: r.upstream, Reply: w.reply, Hold: w.held > 0, Pace: w.pace}
+	if w.callInText {
+		c.script.Reply = w.reply.InText()
+	}
 	if w.pace > 0 {
 		c.script.Reply = bracketed(int(s.duration / w.pace))
 	}
@@ -44,19 +48,23 @@ func (s *session) newScene(w workload, r route) *scene {
 // and returns the upstream's bytes, so it reads exactly what a translator reads.
 func (c *scene) newCall(body []byte, to endpoint) call {
 	format, want := c.route.client, c.script.Reply.Content()
-	if to.forwards {
+	switch {
+	case to.forwards:
 		format = c.route.upstream
-	} else if c.conversation.Freeform {
+	case c.conversation.Freeform:
 		want.Arguments = gjson.Get(want.Arguments, "input").Str
+	case c.workload.callInText:
+		want = c.workload.reply.Content()
 	}
 	stream := gjson.GetBytes(body, "stream").Bool()
-	path, check := format.Path(), func(reply string) error { return want.Check(format, stream, reply) }
+	path, check := format.Path(stream), func(reply string) error { return want.Check(format, stream, reply) }
 	if c.conversation.Counting {
 		path, check = c.route.client.CountPath(), traffic.CheckCount
 	}
 
 	var wire bytes.Buffer
-	fmt.Fprintf(&wire, "POST %s HTTP/1.1\r\nHost: %s\r\nUser-Agent: triglot-bench\r\nAccept: application/json\r\nContent-Type: application/json\r\n", path, to.address)
+	fmt.Fprintf(&wire, "POST %s HTTP/1.1\r\nHost: %s\r\nUser-Agent: triglot-bench\r\n", path, to.address)
+	wire.WriteString("Accept: application/json\r\nContent-Type: application/json\r\n")
 	if c.route.client == traffic.Messages {
 		fmt.Fprintf(&wire, "X-Api-Key: %s\r\nAnthropic-Version: 2023-06-01\r\n", to.key)
 	} else {
@@ -67,7 +75,19 @@ func (c *scene) newCall(body []byte, to endpoint) call {
 		body = encoders[encoding](nil, body)
 	}
 	fmt.Fprintf(&wire, "Content-Length: %d\r\n\r\n%s", len(body), body)
-	return call{wire: wire.Bytes(), check: check}
+	return call{wire: wire.Bytes(), check: check, stamps: findStamps(wire.Bytes())}
+}
+
+func findStamps(wire []byte) []int {
+	var offsets []int
+	for at := 0; ; at += len(traffic.Stamp) {
+		next := bytes.Index(wire[at:], []byte(traffic.Stamp))
+		if next < 0 {
+			return offsets
+		}
+		at += next
+		offsets = append(offsets, at)
+	}
 }
 
 var encoders = map[string]func(dst, body []byte) []byte{"gzip": fasthttp.AppendGzipBytes, "zstd": zstd.EncodeTo}

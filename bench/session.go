@@ -49,7 +49,23 @@ func measure(ctx context.Context, o options) (report.Report, error) {
 		return report.Report{}, fmt.Errorf("starting the mock upstream: %w", err)
 	}
 	defer stop()
-	return s.run(ctx, plan)
+	return s.run(ctx, s.feasible(plan))
+}
+
+// feasible leaves out the workloads that need perf if it does not work here, and says so.
+func (s *session) feasible(plan []workload) []workload {
+	usesPerf := func(w workload) bool { return w.usesPerf }
+	if !slices.ContainsFunc(plan, usesPerf) {
+		return plan
+	}
+	err := tryPerf()
+	if err == nil {
+		return plan
+	}
+	const note = "system calls are not counted: that needs perf, and the right to read the kernel's tracepoints"
+	fmt.Fprintf(os.Stderr, "%s (%v)\n", note, err)
+	s.notes = append(s.notes, note)
+	return slices.DeleteFunc(plan, usesPerf)
 }
 
 // gather reads, finds or builds what the flags name.
@@ -117,7 +133,7 @@ func (s *session) run(ctx context.Context, plan []workload) (report.Report, erro
 		rows := slices.Clone(w.rows)
 		for _, r := range w.routes {
 			done++
-			fmt.Fprintf(os.Stderr, "%3d/%d %4.0fs  %-13s %-20s", done, total, time.Since(start).Seconds(), w.name, r)
+			fmt.Fprintf(os.Stderr, "%3d/%d %4.0fs  %-17s %-20s", done, total, time.Since(start).Seconds(), w.name, r)
 			trials, err := s.compare(ctx, w, r)
 			if err != nil {
 				return results, err
@@ -152,6 +168,8 @@ func (s *session) compare(ctx context.Context, w workload, r route) ([]*trial, e
 	warmUps, rounds := 1, s.rounds
 	if w.restart {
 		warmUps, rounds = 0, (s.rounds+1)/2
+	} else if w.oneRound {
+		rounds = 1
 	}
 	for round := range warmUps + rounds {
 		for i := range trials {
@@ -161,6 +179,9 @@ func (s *session) compare(ctx context.Context, w workload, r route) ([]*trial, e
 			}
 		}
 	}
+	for _, t := range trials {
+		t.confirmFeature()
+	}
 	return trials, nil
 }
 
@@ -169,9 +190,12 @@ func (s *session) setting() []string {
 	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
 	nginx, _ := exec.Command(s.nginx, "-v").CombinedOutput()
 	lines := []string{
-		fmt.Sprintf("%d cores of %s, Linux %s", runtime.NumCPU(), cmp.Or(field(cpuinfo, "model name"), runtime.GOARCH), bytes.TrimSpace(kernel)),
+		fmt.Sprintf("%d cores of %s, Linux %s",
+			runtime.NumCPU(), cmp.Or(field(cpuinfo, "model name"), runtime.GOARCH), bytes.TrimSpace(kernel)),
 		runtime.Version() + ", " + strings.TrimSpace(strings.TrimPrefix(string(nginx), "nginx version:")),
-		fmt.Sprintf("medians of %d rounds of %s, ± half the distance between the quartiles; the fixed rate is %d a second", s.rounds, s.duration, s.rate),
+		fmt.Sprintf("medians of %d rounds of %s, ± half the distance between the quartiles; "+
+			"the fixed rate is %d a second",
+			s.rounds, s.duration, s.rate),
 	}
 	if len(s.env) > 0 {
 		lines = append(lines, "triglot's environment: "+strings.Join(s.env, " "))

@@ -9,11 +9,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/triglot-proxy/triglot/bench/internal/mock"
 	"github.com/triglot-proxy/triglot/bench/internal/report"
@@ -32,23 +29,63 @@ type trial struct {
 	to      endpoint
 	calls   []call
 
-	rounds  [][]float64
-	failure error
+	rounds   [][]float64
+	requests int // made by keepBusy
+	failure  error
 }
 
 func (t *trial) round(keep bool) {
-	if t.failure == nil && t.dir == "" {
-		t.failure = t.start()
-	}
 	if t.failure != nil {
 		return
 	}
-	var figures []float64
-	if figures, t.failure = t.workload.measure(t); keep {
+	figures, err := t.play()
+	t.failure = err
+	if keep {
 		t.rounds = append(t.rounds, figures)
 	}
 	if t.workload.restart {
 		t.stop()
+	}
+}
+
+func (t *trial) play() ([]float64, error) {
+	var demands mock.Demands
+	if f := t.feature(); f != nil {
+		demands = f.demands
+	}
+	if err := t.session.upstream.Demand(demands); err != nil {
+		return nil, err
+	}
+	if t.dir == "" {
+		if err := t.start(); err != nil {
+			return nil, err
+		}
+	}
+	return t.workload.measure(t)
+}
+
+// feature is the workload's, if this proxy has it on.
+func (t *trial) feature() *feature {
+	if t.proxy.name != report.Subject {
+		return nil
+	}
+	return t.workload.feature
+}
+
+// confirmFeature fails a trial whose figures are not those of its feature at work.
+func (t *trial) confirmFeature() {
+	f := t.feature()
+	if f == nil || t.failure != nil {
+		return
+	}
+	counts, err := t.session.upstream.Counts()
+	switch {
+	case err != nil:
+		t.failure = err
+	case counts.Unmet > int64(t.requests/10): // a lesson is learnt from a few
+		t.failure = fmt.Errorf("the upstream refused %d times in %d requests", counts.Unmet, t.requests)
+	case f.confirm != nil:
+		t.failure = f.confirm(t)
 	}
 }
 
@@ -73,7 +110,7 @@ func (t *trial) summary() string {
 
 // start leaves the proxy running, with one request answered correctly.
 func (t *trial) start() error {
-	if err := t.prepare(); err != nil || t.workload.command {
+	if err := t.prepare(); err != nil || t.workload.runCommand {
 		return err
 	}
 	t.to = endpoint{address: t.values.Listen, key: "sk-bench", forwards: t.proxy.name == report.Baseline}
@@ -116,7 +153,8 @@ func (t *trial) stop() {
 	t.process, t.dir, t.charged = nil, "", 0
 }
 
-// launch waits for the proxy to answer, and a little longer for it to list the model, which some learn of after they listen.
+// launch waits for the proxy to answer, and a little longer for it to list the model,
+// which some learn of after they listen.
 func (t *trial) launch() error {
 	log, err := os.Create(filepath.Join(t.dir, "log"))
 	if err != nil {
@@ -159,38 +197,4 @@ func (e endpoint) listModels() (string, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	return string(body), err
-}
-
-// buildChain has the proxy store the conversation turn by turn, and returns a request that only names the last turn.
-func buildChain(t *trial) ([][]byte, error) {
-	previous, upstream := "", t.session.upstream
-	for i, turn := range t.conversation.Turns {
-		earlier := *t.scene
-		earlier.script = mock.Script{Format: t.route.upstream, Reply: traffic.Reply{Serial: i + 1, Deltas: []string{turn.Answer}}}
-		if err := upstream.Play(earlier.script); err != nil {
-			return nil, err
-		}
-		body := traffic.Conversation{Question: turn.Question, PreviousID: previous}.Body(traffic.Responses)
-		reply, err := t.to.once(earlier.newCall(body, t.to))
-		if err != nil {
-			return nil, errors.Join(err, upstream.Play(t.script))
-		}
-		previous = gjson.Get(reply, "id").Str
-	}
-	last := traffic.Conversation{Question: t.conversation.Question, PreviousID: previous}
-	return [][]byte{last.Body(traffic.Responses)}, upstream.Play(t.script)
-}
-
-// dropRefused takes from the scene the saved requests that triglot refuses on this route. It goes first, so all proxies get the same ones.
-func dropRefused(t *trial) ([][]byte, error) {
-	if t.proxy.name == report.Subject {
-		all := len(t.bodies)
-		t.bodies = slices.DeleteFunc(slices.Clone(t.bodies), func(body []byte) bool {
-			_, err := t.to.once(t.newCall(body, t.to))
-			status, ok := errors.AsType[statusError](err)
-			return ok && status.code < http.StatusInternalServerError
-		})
-		t.session.notes = append(t.session.notes, fmt.Sprintf("`%s` on %s: the %d of %d requests that triglot accepts", t.workload, t.route, len(t.bodies), all))
-	}
-	return t.bodies, nil
 }

@@ -34,6 +34,16 @@ func Connect(conn io.ReadWriteCloser) (*Upstream, error) {
 // Play sets the script for the requests that follow.
 func (u *Upstream) Play(s Script) error { return u.client.Call("Mock.Play", s, nil) }
 
+// Demand sets the demands on the requests that follow, until the next script.
+func (u *Upstream) Demand(d Demands) error { return u.client.Call("Mock.Demand", d, nil) }
+
+// Counts returns the counts so far.
+func (u *Upstream) Counts() (Counts, error) {
+	var counts Counts
+	err := u.client.Call("Mock.Counts", struct{}{}, &counts)
+	return counts, err
+}
+
 // Release lets every held stream go on.
 func (u *Upstream) Release() error { return u.client.Call("Mock.Release", struct{}{}, nil) }
 
@@ -75,14 +85,27 @@ func (c *control) Listen(_ struct{}, addresses *Addresses) error {
 		TLS:         secure.Addr().String(),
 		Certificate: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}),
 	}
+	c.server.playing.Store(render(Script{}))
 	go c.server.accept(plain)
 	go c.server.accept(tls.NewListener(secure, &tls.Config{Certificates: []tls.Certificate{certificate}}))
-	return c.Play(Script{}, nil)
+	c.server.release()
+	return nil
 }
 
 func (c *control) Play(s Script, _ *struct{}) error {
 	c.server.playing.Store(render(s))
 	c.server.release()
+	return nil
+}
+
+func (c *control) Demand(d Demands, _ *struct{}) error {
+	c.server.playing.Load().demands.Store(&d)
+	return nil
+}
+
+func (c *control) Counts(_ struct{}, counts *Counts) error {
+	p := c.server.playing.Load()
+	*counts = Counts{Connections: p.connections.Load(), Unmet: p.unmet.Load(), Exports: p.exports.Load()}
 	return nil
 }
 

@@ -30,12 +30,28 @@ type Script struct {
 	Pace time.Duration // between the deltas of a held stream
 }
 
+// Demands are what a translator's requests must meet, to show that a feature is at work. Others are refused.
+type Demands struct {
+	Without       string // a member that no object in the body may have
+	Authorization string // how that header begins
+}
+
+// Counts is what the upstream has seen since its script was set.
+type Counts struct {
+	Connections int64
+	Unmet       int64 // requests that did not meet the demands
+	Exports     int64 // batches of traces, for which it is also the collector
+}
+
 // A play is a Script with its replies ready for the wire.
 type play struct {
 	Script
 	whole, head, end []byte
 	frames           [][]byte
 	first, last      int // the deltas among frames
+
+	demands                     atomic.Pointer[Demands]
+	connections, unmet, exports atomic.Int64
 }
 
 func render(s Script) *play {
@@ -43,10 +59,11 @@ func render(s Script) *play {
 	p := &play{
 		Script: s,
 		whole:  response(http.StatusOK, s.Reply.Whole(s.Format)),
-		head:   []byte("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream; charset=utf-8\r\nCache-Control: no-cache\r\nTransfer-Encoding: chunked\r\n\r\n"),
-		end:    []byte("0\r\n\r\n"),
-		first:  len(stream.Head),
-		last:   len(stream.Head) + len(stream.Deltas) - 1,
+		head: []byte("HTTP/1.1 200 OK\r\nContent-Type: " + s.Format.StreamType() +
+			"\r\nCache-Control: no-cache\r\nTransfer-Encoding: chunked\r\n\r\n"),
+		end:   []byte("0\r\n\r\n"),
+		first: len(stream.Head),
+		last:  len(stream.Head) + len(stream.Deltas) - 1,
 	}
 	for _, frames := range [][]string{stream.Head, stream.Deltas, stream.Tail} {
 		for _, frame := range frames {
@@ -62,13 +79,16 @@ func response(status int, body string) []byte {
 }
 
 func refusal(status int, message string) []byte {
-	return response(status, fmt.Sprintf(`{"type":"error","error":{"type":"invalid_request_error","message":%q}}`, "mock upstream: "+message))
+	const envelope = `{"type":"error","error":{"type":"invalid_request_error","message":%q}}`
+	return response(status, fmt.Sprintf(envelope, "mock upstream: "+message))
 }
 
 var (
 	modelList = response(http.StatusOK, `{"object":"list","has_more":false,"data":[{"id":"`+traffic.Model+
-		`","object":"model","type":"model","created":1790000000,"created_at":"2026-09-21T14:13:20Z","owned_by":"bench"}]}`)
+		`","object":"model","type":"model","created":1790000000,`+
+		`"created_at":"2026-09-21T14:13:20Z","owned_by":"bench"}]}`)
 	tokenCount = response(http.StatusOK, `{"object":"response.input_tokens","input_tokens":48000}`)
+	exported   = []byte("HTTP/1.1 200 OK\r\nContent-Type: application/x-protobuf\r\nContent-Length: 0\r\n\r\n")
 )
 
 type server struct {
@@ -89,6 +109,7 @@ func (s *server) accept(listener net.Listener) {
 		if err != nil {
 			return
 		}
+		s.playing.Load().connections.Add(1)
 		go s.serve(conn)
 	}
 }
@@ -115,10 +136,13 @@ func (s *server) serve(conn net.Conn) {
 func (p *play) answer(request *fasthttp.Request) []byte {
 	path := string(request.URI().Path())
 	counting := path == traffic.Messages.CountPath() || path == traffic.Responses.CountPath()
-	if path == "/v1/models" {
+	switch {
+	case path == "/v1/models":
 		return modelList
-	}
-	if path != p.Format.Path() && !counting {
+	case path == "/v1/traces":
+		p.exports.Add(1)
+		return exported
+	case path != p.Format.Path(false) && path != p.Format.Path(true) && !counting:
 		return refusal(http.StatusNotFound, fmt.Sprintf("a %s upstream has no %s", p.Format, path))
 	}
 	body, err := request.BodyUncompressed()
@@ -133,13 +157,30 @@ func (p *play) answer(request *fasthttp.Request) []byte {
 			return refusal(http.StatusBadRequest, "the request has lost: "+landmark)
 		}
 	}
+	if unmet := p.demands.Load().unmetBy(request, body); unmet != "" {
+		p.unmet.Add(1)
+		return refusal(http.StatusBadRequest, unmet)
+	}
 	switch {
 	case counting:
 		return tokenCount
+	case path != p.Format.Path(false):
+		return nil
 	case bytes.Contains(body, []byte(`"stream":true`)), bytes.Contains(body, []byte(`"stream": true`)):
 		return nil
 	}
 	return p.whole
+}
+
+func (d *Demands) unmetBy(request *fasthttp.Request, body []byte) string {
+	switch {
+	case d == nil:
+	case d.Without != "" && bytes.Contains(body, []byte(`"`+d.Without+`":`)):
+		return "Unsupported parameter: '" + d.Without + "'"
+	case !bytes.HasPrefix(request.Header.Peek("Authorization"), []byte(d.Authorization)):
+		return "the Authorization header does not begin with " + d.Authorization
+	}
+	return ""
 }
 
 func (s *server) stream(conn net.Conn, p *play) error {

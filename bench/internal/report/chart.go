@@ -19,8 +19,11 @@ const (
 
 // The chart paints its own background, so it stays legible on a page whose theme is not the system's.
 const style = `<style>
-svg { --paper: #ffffff; --ink: #1f2328; --faint: #59636e; --other: #afb8c1; --subject: #0969da; font: 12px system-ui, sans-serif }
-@media (prefers-color-scheme: dark) { svg { --paper: #0d1117; --ink: #f0f6fc; --faint: #9198a1; --other: #545d68; --subject: #4493f8 } }
+svg { --paper: #ffffff; --ink: #1f2328; --faint: #59636e; --other: #afb8c1; --subject: #0969da;
+  font: 12px system-ui, sans-serif }
+@media (prefers-color-scheme: dark) {
+  svg { --paper: #0d1117; --ink: #f0f6fc; --faint: #9198a1; --other: #545d68; --subject: #4493f8 }
+}
 .paper { fill: var(--paper) } text { fill: var(--ink) } .title { font-weight: 600 }
 text.other { fill: var(--faint) } rect.other { fill: var(--other) } rect.subject { fill: var(--subject) }
 </style>`
@@ -33,21 +36,24 @@ func (r Report) Chart() string {
 	height := (len(rows)+columns-1)/columns*panelHeight + 2*margin + lineHeight
 
 	var svg strings.Builder
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" role="img">`+"\n", width, height)
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" `+
+		`viewBox="0 0 %[1]d %[2]d" role="img">`+"\n", width, height)
 	svg.WriteString("<title>What triglot costs beside other proxies</title>\n" + style + "\n")
 	svg.WriteString(`<rect class="paper" width="100%" height="100%" rx="6"/>` + "\n")
 	for i, row := range rows {
-		fmt.Fprintf(&svg, `<g transform="translate(%d %d)">`+"\n", margin+i%columns*panelWidth, margin+i/columns*panelHeight)
+		fmt.Fprintf(&svg, `<g transform="translate(%d %d)">`+"\n",
+			margin+i%columns*panelWidth, margin+i/columns*panelHeight)
 		r.panel(&svg, row)
 		svg.WriteString("</g>\n")
 	}
 	fmt.Fprintf(&svg, `<text class="other" x="%d" y="%d">%s</text>`+"\n</svg>\n", margin, height-margin,
-		"Shorter is better. nginx only forwards bytes. triglot is shown on its worst translating route, any peer on its best.")
+		"Shorter is better. nginx only forwards bytes. "+
+			"triglot is shown on its worst translating route, any peer on its best.")
 	return svg.String()
 }
 
 func (r Report) panel(svg *strings.Builder, row Row) {
-	worst := r.worst(row)
+	worst := row.worst()
 	bars := []Result{row.result(Baseline, worst.Route), worst}
 	for _, peer := range r.Peers {
 		bars = append(bars, row.best(peer))
@@ -65,8 +71,10 @@ func (r Report) panel(svg *strings.Builder, row Row) {
 			class = "subject"
 		}
 		length := max(1, longestBar*bar.Median()/longest)
-		fmt.Fprintf(svg, `<text class=%[1]q y="%[2]d">%[3]s</text><rect class=%[1]q x="%[4]d" y="%[5]d" width="%.1[6]f" height="14"/>`+
+		fmt.Fprintf(svg, `<text class=%[1]q y="%[2]d">%[3]s</text>`+
+			`<rect class=%[1]q x="%[4]d" y="%[5]d" width="%.1[6]f" height="14"/>`+
 			`<text class=%[1]q x="%.1[7]f" y="%[2]d">%[8]s</text>`+"\n",
-			class, y+11, html.EscapeString(bar.Proxy), labelWidth, y, length, labelWidth+length+6, html.EscapeString(Figure(bar.Median(), row.Unit)))
+			class, y+11, html.EscapeString(bar.Proxy), labelWidth, y, length,
+			labelWidth+length+6, html.EscapeString(Figure(bar.Median(), row.Unit)))
 	}
 }

@@ -33,11 +33,10 @@ type Row struct {
 }
 
 // A Target is the most that the subject's figure may be: Limit in the row's unit, or
-// with a Proxy, Limit times that proxy's figure on the same route, in this row or in the one named.
+// with a Proxy, Limit times that proxy's figure on the same route.
 type Target struct {
 	Limit float64 `json:"limit"`
 	Proxy string  `json:"proxy,omitempty"`
-	Row   string  `json:"row,omitempty"`
 }
 
 // A Route is a client's format and an upstream's, written "chat:messages".
@@ -112,14 +111,17 @@ func (row Row) best(peer string) Result {
 	return slices.MinFunc(passed, func(a, b Result) int { return cmp.Compare(a.Median(), b.Median()) })
 }
 
-// worst is the subject's candidate that is furthest from the target, or with no target, the highest. A failure is worst of all.
-func (r Report) worst(row Row) Result {
+// worst is the subject's candidate that is furthest from the target, or with no target, the highest.
+// A failure is worst of all.
+func (row Row) worst() Result {
 	var worst Result
 	for _, result := range row.candidates(Subject) {
 		if result.Failure != "" {
 			return result
 		}
-		order := cmp.Or(cmp.Compare(r.score(row, result), r.score(row, worst)), cmp.Compare(result.Median(), worst.Median()))
+		order := cmp.Or(
+			cmp.Compare(row.score(result), row.score(worst)),
+			cmp.Compare(result.Median(), worst.Median()))
 		if order > 0 {
 			worst = result
 		}
@@ -128,23 +130,22 @@ func (r Report) worst(row Row) Result {
 }
 
 // score is a result in the terms of the row's target. It is NaN if what the target refers to was not measured.
-func (r Report) score(row Row, result Result) float64 {
+func (row Row) score(result Result) float64 {
 	target := row.Target
 	if target.Proxy == "" {
 		return result.Median()
 	}
-	for _, other := range r.Rows {
-		if other.Name == cmp.Or(target.Row, row.Name) {
-			return ratio(result, other.result(target.Proxy, result.Route))
-		}
-	}
-	return math.NaN()
+	return ratio(result, row.result(target.Proxy, result.Route))
 }
 
-// ratio is NaN unless the reference is positive, which a difference of latencies on a busy machine may not be.
+// ratio is the median of each round's ratio, so that a change in the machine's speed cancels out. A round counts
+// only if the reference is positive, which a difference of latencies on a busy machine may not be.
 func ratio(result, reference Result) float64 {
-	if reference.Median() <= 0 {
-		return math.NaN()
+	var ratios []float64
+	for round := range min(len(result.Samples), len(reference.Samples)) {
+		if reference.Samples[round] > 0 {
+			ratios = append(ratios, result.Samples[round]/reference.Samples[round])
+		}
 	}
-	return result.Median() / reference.Median()
+	return Quantile(ratios, 0.5)
 }

@@ -21,7 +21,9 @@ func TestQuantile(t *testing.T) {
 }
 
 func TestFigure(t *testing.T) {
-	for value, want := range map[float64]string{0.8549: "0.855 µs", 16.04: "16 µs", 131.6: "132 µs", 10849.4: "10849 µs", -3.21: "-3.21 µs"} {
+	for value, want := range map[float64]string{
+		0.8549: "0.855 µs", 16.04: "16 µs", 131.6: "132 µs", 10849.4: "10849 µs", -3.21: "-3.21 µs",
+	} {
 		if got := Figure(value, "µs"); got != want {
 			t.Errorf("%v is written %q, want %q", value, got, want)
 		}
@@ -32,17 +34,28 @@ func sample() Report {
 	result := func(route Route, proxy string, samples ...float64) Result {
 		return Result{Route: route, Proxy: proxy, Samples: samples}
 	}
-	return Report{Peers: []string{"a<b"}, Rows: []Row{
-		{Name: "short", Title: "Short", Unit: "µs", Charted: true, Target: Target{Limit: 1.5, Proxy: Baseline}, Results: []Result{
-			result("chat:chat", Subject, 90), result("chat:chat", Baseline, 10), result("chat:chat", "a<b", 1),
-			result("chat:messages", Subject, 18, 20, 22, 19, 900), result("chat:messages", Baseline, 10), result("chat:messages", "a<b", 70),
-			result("messages:chat", Subject, 30), result("messages:chat", Baseline, 25),
-			{Route: "messages:chat", Proxy: "a<b", Failure: "status 404"},
-		}},
-		{Name: "long", Title: "Long", Unit: "µs", Target: Target{Limit: 10, Proxy: Subject, Row: "short"}, Results: []Result{
-			result("chat:messages", Subject, 180), result("messages:chat", Subject, 210),
-		}},
-	}}
+	short := Row{Name: "short", Title: "Short", Unit: "µs", Charted: true, Target: Target{Limit: 1.5, Proxy: Baseline}}
+	short.Results = []Result{
+		result("chat:chat", Subject, 90), result("chat:chat", Baseline, 10), result("chat:chat", "a<b", 1),
+		result("chat:messages", Subject, 18, 20, 22, 19, 900), result("chat:messages", Baseline, 10, 10, 10, 10, 10),
+		result("chat:messages", "a<b", 70),
+		result("messages:chat", Subject, 30), result("messages:chat", Baseline, 25),
+		{Route: "messages:chat", Proxy: "a<b", Failure: "status 404"},
+	}
+	long := Row{Name: "long", Title: "Long", Unit: "µs", Target: Target{Limit: 10, Proxy: Unmetered}}
+	long.Results = []Result{
+		result("chat:messages", Subject, 180), result("messages:chat", Subject, 210),
+		result("chat:messages", Unmetered, 20), result("messages:chat", Unmetered, 30),
+	}
+	return Report{Peers: []string{"a<b"}, Rows: []Row{short, long}}
+}
+
+func TestARatioPairsTheRounds(t *testing.T) {
+	// The machine slows down between the two turns of the third round, and one reference is below zero.
+	subject, reference := Result{Samples: []float64{2, 2, 8, 8, 8, 5}}, Result{Samples: []float64{1, 1, 1, 4, 4, -1}}
+	if got := ratio(subject, reference); got != 2 {
+		t.Errorf("got %v, want 2", got)
+	}
 }
 
 func TestHeadlineIsTheWorstTranslatingRoute(t *testing.T) {
@@ -53,8 +66,8 @@ func TestHeadlineIsTheWorstTranslatingRoute(t *testing.T) {
 	}
 	got := strings.Join(strings.Fields(r.Markdown()), " ")
 	for _, want := range []string{
-		"| `short`: Short | 20 µs ±8% | 10 µs | 2 × | 1.5 × nginx: missed | chat → messages | 70 µs |",
-		"| `long`: Long | 180 µs | – | – | 10 × short: met at 9 × | chat → messages | – |",
+		"| `short`: Short | 20 µs ±8% | 10 µs ±0% | 2 × | 1.5 × nginx: missed | chat → messages | 70 µs |",
+		"| `long`: Long | 180 µs | – | – | 10 × unmetered: met at 9 × | chat → messages | – |",
 		"| `short` | 90 µs (9 ×) | 20 µs (2 ×) | 30 µs (1.2 ×) |",
 		"- a<b failed messages → chat with `status 404`: `short`",
 	} {

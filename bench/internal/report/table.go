@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -16,7 +15,8 @@ const absent = "–"
 func (r Report) Markdown() string {
 	sections := []string{
 		"- " + strings.Join(r.Setting, "\n- ") + "\n",
-		"triglot on its worst translating route, nginx on the same bytes, and each peer on its best translating route:\n",
+		"triglot on its worst translating route, nginx on the same bytes, " +
+			"and each peer on its best translating route:\n",
 		r.headline(),
 	}
 	for _, proxy := range append([]string{Subject}, r.Peers...) {
@@ -48,13 +48,13 @@ func (r Result) withSpread(unit string) string {
 }
 
 func (r Report) headline() string {
-	lines := [][]string{slices.Concat([]string{"Workload", Subject, Baseline, "Ratio", "Target", "Worst route"}, r.Peers)}
+	lines := [][]string{append([]string{"Workload", Subject, Baseline, "Ratio", "Target", "Worst route"}, r.Peers...)}
 	for _, row := range r.Rows {
-		worst := r.worst(row)
+		worst := row.worst()
 		baseline := row.result(Baseline, worst.Route)
 		line := []string{
 			"`" + row.Name + "`: " + row.Title, worst.withSpread(row.Unit), baseline.withSpread(row.Unit),
-			Figure(ratio(worst, baseline), "×"), r.verdict(row, worst), worst.Route.String(),
+			Figure(ratio(worst, baseline), "×"), row.verdict(worst), worst.Route.String(),
 		}
 		for _, peer := range r.Peers {
 			line = append(line, row.best(peer).withSpread(row.Unit))
@@ -64,14 +64,14 @@ func (r Report) headline() string {
 	return table(lines)
 }
 
-func (r Report) verdict(row Row, worst Result) string {
-	target, score := row.Target, r.score(row, worst)
+func (row Row) verdict(worst Result) string {
+	target, score := row.Target, row.score(worst)
 	if target.Limit == 0 {
 		return ""
 	}
 	text := Figure(target.Limit, row.Unit)
 	if target.Proxy != "" {
-		text = Figure(target.Limit, "× "+cmp.Or(target.Row, target.Proxy))
+		text = Figure(target.Limit, "× "+target.Proxy)
 	}
 	switch {
 	case math.IsNaN(score):
@@ -87,9 +87,13 @@ func (r Report) verdict(row Row, worst Result) string {
 	return text
 }
 
+// byRoute leaves out the rows that have one route, which the headline gives.
 func (r Report) byRoute(proxy string) string {
+	rows := slices.DeleteFunc(slices.Clone(r.Rows), func(row Row) bool {
+		return !slices.ContainsFunc(row.Results, func(r Result) bool { return r.Route != row.Results[0].Route })
+	})
 	var routes []Route
-	for _, row := range r.Rows {
+	for _, row := range rows {
 		for _, result := range row.Results {
 			routes = append(routes, result.Route)
 		}
@@ -101,7 +105,7 @@ func (r Report) byRoute(proxy string) string {
 	for _, route := range routes {
 		lines[0] = append(lines[0], route.String())
 	}
-	for _, row := range r.Rows {
+	for _, row := range rows {
 		line := []string{"`" + row.Name + "`"}
 		for _, route := range routes {
 			result := row.result(proxy, route)

@@ -69,9 +69,11 @@ func (r *reading) whole(f Format, body string) error {
 	}
 	reply := gjson.Parse(body)
 	switch f {
-	case Chat:
+	case Chat, Completions:
 		r.chat(reply, "message")
-	case Messages:
+	case Ollama:
+		r.ollama(reply)
+	case Messages, Bedrock:
 		for _, block := range reply.Get("content").Array() {
 			r.text.WriteString(block.Get("text").Str)
 			r.tool += block.Get("name").Str
@@ -91,32 +93,51 @@ func (r *reading) whole(f Format, body string) error {
 }
 
 func (r *reading) stream(f Format, body string) error {
-	for line := range strings.Lines(body) {
-		data, ok := strings.CutPrefix(line, "data:")
-		data = strings.TrimSpace(data)
+	events, err := splitEvents(f, body)
+	chatLike := f == Chat || f == Completions
+	for _, data := range events {
 		switch {
-		case !ok:
 		case data == "[DONE]":
-			r.finished = r.finished || f == Chat && r.stopped
+			r.finished = r.finished || chatLike && r.stopped
 		case r.finished:
 			return errors.New("the stream goes on after its terminal event")
 		case !gjson.Valid(data):
 			return fmt.Errorf("a frame is not JSON: %.120q", data)
-		case f == Chat:
+		case chatLike:
 			r.chat(gjson.Parse(data), "delta")
-		case f == Messages:
+		case f == Ollama:
+			r.ollama(gjson.Parse(data))
+		case f == Messages, f == Bedrock:
 			r.messagesEvent(gjson.Parse(data))
 		default:
 			r.responsesEvent(gjson.Parse(data))
 		}
 	}
-	return nil
+	return err
+}
+
+// splitEvents takes a stream's framing off.
+func splitEvents(f Format, body string) ([]string, error) {
+	if f == Bedrock {
+		return bedrockEvents(body)
+	}
+	var events []string
+	for line := range strings.Lines(body) {
+		if data, ok := strings.CutPrefix(line, "data:"); ok || f == Ollama {
+			events = append(events, strings.TrimSpace(data))
+		}
+	}
+	return events, nil
 }
 
 func (r *reading) chat(reply gjson.Result, member string) {
 	choice := reply.Get("choices.0")
 	said := choice.Get(member)
-	r.text.WriteString(said.Get("content").Str)
+	if said.Exists() {
+		r.text.WriteString(said.Get("content").Str)
+	} else {
+		r.text.WriteString(choice.Get("text").Str) // a legacy completion
+	}
 	if call := said.Get("tool_calls.0"); call.Exists() {
 		r.tool += call.Get("function.name").Str + call.Get("custom.name").Str
 		r.arguments.WriteString(call.Get("function.arguments").Str + call.Get("custom.input").Str)

@@ -52,7 +52,7 @@ func savedRequest(file gjson.Result) (Format, gjson.Result) {
 		if strings.EqualFold(file.Get("format").Str, string(f)) {
 			return f, file.Get("request")
 		}
-		if endpoint == f.Path() {
+		if endpoint == f.Path(false) {
 			return f, file.Get("body")
 		}
 	}

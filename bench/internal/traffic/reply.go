@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -25,28 +26,44 @@ func (r Reply) Content() Content {
 	return Content{Text: r.text(), OutputTokens: len(r.Deltas)}
 }
 
+// InText is the same call as a model writes it when it has its tools by prompt.
+func (r Reply) InText() Reply {
+	deltas := slices.Clone(r.Deltas)
+	deltas[0] = "<tool_call>\n{\"name\": " + quote(r.Tool) + `, "arguments": ` + deltas[0]
+	deltas[len(deltas)-1] += "}\n</tool_call>"
+	return Reply{Serial: r.Serial, Deltas: deltas}
+}
+
 // Whole is the reply as one JSON body.
 func (r Reply) Whole(f Format) string {
 	switch f {
 	case Chat:
 		content := r.either(`"content":`+quote(r.text()), `"content":null,"tool_calls":[{`+r.chatCall(r.text())+`}]`)
 		return r.chatObject("chat.completion", fmt.Sprintf(
-			`[{"index":0,"message":{"role":"assistant",%s,"refusal":null,"annotations":[]},"logprobs":null,"finish_reason":%s}]`,
+			`[{"index":0,"message":{"role":"assistant",%s,"refusal":null,"annotations":[]},`+
+				`"logprobs":null,"finish_reason":%s}]`,
 			content, r.stopReason(f)), r.usage(f))
-	case Messages:
-		return r.messagesObject(r.messagesBlock(quote(r.text()), r.text()), r.stopReason(f), r.usage(f))
+	case Messages, Bedrock:
+		return r.messagesObject(r.messagesBlock(quote(r.text()), r.text()), r.stopReason(Messages), r.usage(Messages))
+	case Ollama:
+		return ollamaLine(r.text(), r.ollamaEnd())
 	default:
-		return r.responsesObject("completed", r.responsesItem("completed", r.responsesPart(r.text()), r.text()), r.usage(f))
+		item := r.responsesItem("completed", r.responsesPart(r.text()), r.text())
+		return r.responsesObject("completed", item, r.usage(f))
 	}
 }
 
-// Stream is the reply as server-sent events.
+// Stream is the reply in frames.
 func (r Reply) Stream(f Format) Stream {
 	switch f {
 	case Chat:
 		return r.chatStream()
 	case Messages:
 		return r.messagesStream()
+	case Bedrock:
+		return r.bedrockStream()
+	case Ollama:
+		return r.ollamaStream()
 	default:
 		return r.responsesStream()
 	}
@@ -71,19 +88,24 @@ func (r Reply) stopReason(f Format) string {
 
 func (r Reply) usage(f Format) string {
 	return fmt.Sprintf(f.pick(
-		`{"prompt_tokens":%[1]d,"completion_tokens":%[2]d,"total_tokens":%[3]d,"prompt_tokens_details":{"cached_tokens":0},"completion_tokens_details":{"reasoning_tokens":0}}`,
-		`{"input_tokens":%[1]d,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":%[2]d,"service_tier":"standard"}`,
-		`{"input_tokens":%[1]d,"input_tokens_details":{"cached_tokens":0},"output_tokens":%[2]d,"output_tokens_details":{"reasoning_tokens":0},"total_tokens":%[3]d}`,
+		`{"prompt_tokens":%[1]d,"completion_tokens":%[2]d,"total_tokens":%[3]d,`+
+			`"prompt_tokens_details":{"cached_tokens":0},"completion_tokens_details":{"reasoning_tokens":0}}`,
+		`{"input_tokens":%[1]d,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,`+
+			`"output_tokens":%[2]d,"service_tier":"standard"}`,
+		`{"input_tokens":%[1]d,"input_tokens_details":{"cached_tokens":0},"output_tokens":%[2]d,`+
+			`"output_tokens_details":{"reasoning_tokens":0},"total_tokens":%[3]d}`,
 	), inputTokens, len(r.Deltas), inputTokens+len(r.Deltas))
 }
 
 func (r Reply) chatObject(kind, choices, usage string) string {
-	return fmt.Sprintf(`{"id":%s,"object":%q,"created":1790000000,"model":%q,"service_tier":"default","system_fingerprint":"fp_5d7ee1b844","choices":%s,"usage":%s}`,
+	return fmt.Sprintf(`{"id":%s,"object":%q,"created":1790000000,"model":%q,"service_tier":"default",`+
+		`"system_fingerprint":"fp_5d7ee1b844","choices":%s,"usage":%s}`,
 		r.id("chatcmpl-"), kind, Model, choices, usage)
 }
 
 func (r Reply) chatCall(arguments string) string {
-	return fmt.Sprintf(`"id":%s,"type":"function","function":{"name":%q,"arguments":%s}`, r.id("call_"), r.Tool, quote(arguments))
+	return fmt.Sprintf(`"id":%s,"type":"function","function":{"name":%q,"arguments":%s}`,
+		r.id("call_"), r.Tool, quote(arguments))
 }
 
 func (r Reply) chatStream() Stream {
@@ -110,7 +132,8 @@ func event(kind, fields string) string {
 }
 
 func (r Reply) messagesObject(block, stopReason, usage string) string {
-	return fmt.Sprintf(`{"id":%s,"type":"message","role":"assistant","model":%q,"content":[%s],"stop_reason":%s,"stop_sequence":null,"usage":%s}`,
+	return fmt.Sprintf(`{"id":%s,"type":"message","role":"assistant","model":%q,"content":[%s],`+
+		`"stop_reason":%s,"stop_sequence":null,"usage":%s}`,
 		r.id("msg_"), Model, block, stopReason, usage)
 }
 
@@ -128,7 +151,8 @@ func (r Reply) messagesStream() Stream {
 		},
 		Tail: []string{
 			event("content_block_stop", `,"index":0`),
-			event("message_delta", `,"delta":{"stop_reason":`+r.stopReason(Messages)+`,"stop_sequence":null},"usage":`+r.usage(Messages)),
+			event("message_delta", `,"delta":{"stop_reason":`+r.stopReason(Messages)+
+				`,"stop_sequence":null},"usage":`+r.usage(Messages)),
 			event("message_stop", ""),
 		},
 	}
@@ -140,9 +164,10 @@ func (r Reply) messagesStream() Stream {
 }
 
 func (r Reply) responsesObject(status, item, usage string) string {
-	return fmt.Sprintf(`{"id":%s,"object":"response","created_at":1790000000,"status":%q,"background":false,"error":null,"incomplete_details":null,`+
-		`"instructions":null,"max_output_tokens":1024,"model":%q,"output":[%s],"parallel_tool_calls":true,"previous_response_id":null,`+
-		`"reasoning":{"effort":null,"summary":null},"service_tier":"default","store":false,"temperature":1.0,"text":{"format":{"type":"text"}},`+
+	return fmt.Sprintf(`{"id":%s,"object":"response","created_at":1790000000,"status":%q,"background":false,`+
+		`"error":null,"incomplete_details":null,"instructions":null,"max_output_tokens":1024,"model":%q,"output":[%s],`+
+		`"parallel_tool_calls":true,"previous_response_id":null,"reasoning":{"effort":null,"summary":null},`+
+		`"service_tier":"default","store":false,"temperature":1.0,"text":{"format":{"type":"text"}},`+
 		`"tool_choice":"auto","tools":[],"top_p":1.0,"truncation":"disabled","usage":%s,"metadata":{}}`,
 		r.id("resp_"), status, Model, item, usage)
 }
@@ -153,7 +178,8 @@ func (r Reply) responsesPart(text string) string {
 
 func (r Reply) responsesItem(status, part, arguments string) string {
 	return r.either(
-		fmt.Sprintf(`{"id":%s,"type":"message","status":%q,"content":[%s],"role":"assistant"}`, r.id("msg_"), status, part),
+		fmt.Sprintf(`{"id":%s,"type":"message","status":%q,"content":[%s],"role":"assistant"}`,
+			r.id("msg_"), status, part),
 		fmt.Sprintf(`{"id":%s,"type":"function_call","status":%q,"arguments":%s,"call_id":%s,"name":%q}`,
 			r.id("fc_"), status, quote(arguments), r.id("call_"), r.Tool))
 }
@@ -164,7 +190,8 @@ func (r Reply) responsesStream() Stream {
 		sequence := len(s.Head) + len(s.Deltas) + len(s.Tail)
 		*to = append(*to, event("response."+kind, fmt.Sprintf(`,"sequence_number":%d,%s`, sequence, fields)))
 	}
-	place := r.either(`"item_id":`+r.id("msg_")+`,"output_index":0,"content_index":0,`, `"item_id":`+r.id("fc_")+`,"output_index":0,`)
+	place := r.either(`"item_id":`+r.id("msg_")+`,"output_index":0,"content_index":0,`,
+		`"item_id":`+r.id("fc_")+`,"output_index":0,`)
 	kind, logprobs := r.either("output_text", "function_call_arguments"), r.either(`,"logprobs":[]`, "")
 
 	add(&s.Head, "created", `"response":`+r.responsesObject("in_progress", "", "null"))
@@ -180,7 +207,8 @@ func (r Reply) responsesStream() Stream {
 	if r.Tool == "" {
 		add(&s.Tail, "content_part.done", place+`"part":`+r.responsesPart(r.text()))
 	}
-	add(&s.Tail, "output_item.done", `"output_index":0,"item":`+r.responsesItem("completed", r.responsesPart(r.text()), r.text()))
+	item := r.responsesItem("completed", r.responsesPart(r.text()), r.text())
+	add(&s.Tail, "output_item.done", `"output_index":0,"item":`+item)
 	add(&s.Tail, "completed", `"response":`+r.Whole(Responses))
 	return s
 }

@@ -14,17 +14,22 @@ type Text func(seed, size int) string
 
 // The kinds of text.
 var (
-	Prose = mixture(" the", " request", " reads", " each", " file", " and", " returns", " a", " list", " of", " changes",
-		" when", " tests", " pass,", " before", " it", " continues.", " Check", " every", " result", " twice.\n")
+	Prose = mixture(" the", " request", " reads", " each", " file", " and", " returns", " a", " list",
+		" of", " changes", " when", " tests", " pass,", " before", " it", " continues.", " Check", " every",
+		" result", " twice.\n")
 	Code = mixture("\tif err != nil {\n\t\treturn fmt.Errorf(\"load %q: %w\", name, err)\n\t}\n",
 		"func (s *Service) Handle(ctx context.Context, request *Request) (*Reply, error) {\n",
-		"\tpattern := regexp.MustCompile(\"^\\\\s*(\\\\w+)=(.*)$\")\n", "\tfor i := 0; i < len(rows) && !done; i++ {\n",
+		"\tpattern := regexp.MustCompile(\"^\\\\s*(\\\\w+)=(.*)$\")\n",
+		"\tfor i := 0; i < len(rows) && !done; i++ {\n",
 		"\t// Entries older than the limit are removed before the next one is added.\n",
 		"\tlog.Info(\"stored\", \"key\", key, \"bytes\", len(value))\n", "\treturn reply, nil\n}\n\n")
 	Escapes  = mixture("\n", "\t", "\"", "\\", "\r", "\x1b", "\u2028")
 	NonLatin = mixture("请检查这个文件", "変更を確認します。", "проверка", "مراجعة", "परीक्षण", "테스트", "🙂")
 	// NearStops keeps starting the sequences in Stops, and finishes none.
 	NearStops = mixture(" the", " result", "\n\n", "\n\nHum", "</ans", " <", " of", " each", " step")
+	// NearCalls keeps starting a tool call in the ways that models write them, and names no tool that is declared.
+	NearCalls = mixture(" the", " result", "\n<tool", "\n<tool_call>", "\n<function=work", "\n[TOOL_", "\n```json\n",
+		"\n{\"name\": \"workspace_", "<|tool", " of each")
 )
 
 // Stops are stop sequences that no Text holds.
@@ -77,9 +82,11 @@ func Small() Conversation {
 
 // Agent is a coding agent's streamed request, with 20 tools and a tool result of that kind of text in each turn.
 func Agent(turns int, results Text) Conversation {
-	c := Conversation{System: Prose(0, 8000), Tools: 20, Question: "Now run the tests and fix what fails.", Stream: true}
+	c := Conversation{System: Prose(0, 8000), Tools: 20, Stream: true}
+	c.Question = "Now run the tests and fix what fails."
 	for i := range turns {
-		c.Turns = append(c.Turns, Turn{Answer: fmt.Sprintf("Step %d: I will read the next file.", i), Result: results(i, 1950)})
+		answer := fmt.Sprintf("Step %d: I will read the next file.", i)
+		c.Turns = append(c.Turns, Turn{Answer: answer, Result: results(i, 1950)})
 	}
 	c.Turns[0].Question = "Find out why the service leaks connections."
 	return c

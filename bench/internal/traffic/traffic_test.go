@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,11 +13,15 @@ import (
 func joined(s Stream) string { return strings.Join(slices.Concat(s.Head, s.Deltas, s.Tail), "") }
 
 func TestRepliesPassInTheirOwnFormatOnly(t *testing.T) {
-	replies := []Reply{{Deltas: Escapes.Deltas(5)}, {Deltas: NonLatin.Deltas(5)}, {Tool: "read", Deltas: Arguments("path", Code(0, 200), 7)}}
+	replies := []Reply{
+		{Deltas: Escapes.Deltas(5)}, {Deltas: NonLatin.Deltas(5)},
+		{Tool: "read", Deltas: Arguments("path", Code(0, 200), 7)},
+	}
 	for _, reply := range replies {
 		for _, written := range Formats {
 			for _, read := range Formats {
-				for stream, body := range map[bool]string{false: reply.Whole(written), true: joined(reply.Stream(written))} {
+				bodies := map[bool]string{false: reply.Whole(written), true: joined(reply.Stream(written))}
+				for stream, body := range bodies {
 					if err := reply.Content().Check(read, stream, body); (err == nil) != (read == written) {
 						t.Errorf("%s read as %s, stream %t: %v\n%s", written, read, stream, err, body)
 					}
@@ -29,7 +34,8 @@ func TestRepliesPassInTheirOwnFormatOnly(t *testing.T) {
 func TestDamagedRepliesFail(t *testing.T) {
 	text := Reply{Deltas: []string{"one", " two", " three"}}
 	call := Reply{Tool: "read", Deltas: []string{`{"path":`, `"one`, ` two"}`}}
-	cutShort := strings.NewReplacer(`"stop"`, `"length"`, `"tool_calls"}`, `"length"}`, `"end_turn"`, `"max_tokens"`, `"tool_use",`+`"stop`, `"max_tokens","stop`, `"completed"`, `"incomplete"`)
+	cutShort := strings.NewReplacer(`"stop"`, `"length"`, `"tool_calls"}`, `"length"}`,
+		`"end_turn"`, `"max_tokens"`, `"tool_use",`+`"stop`, `"max_tokens","stop`, `"completed"`, `"incomplete"`)
 	for _, f := range Formats {
 		for _, reply := range []Reply{text, call} {
 			s, whole := reply.Stream(f), reply.Whole(f)
@@ -67,6 +73,25 @@ func TestDamagedRepliesFail(t *testing.T) {
 	}
 }
 
+func TestOllamaAndBedrockRepliesAreChecked(t *testing.T) {
+	reply := Reply{Deltas: Escapes.Deltas(5)}
+	for _, f := range []Format{Ollama, Bedrock} {
+		s, want := reply.Stream(f), reply.Content()
+		if err := errors.Join(want.Check(f, false, reply.Whole(f)), want.Check(f, true, joined(s))); err != nil {
+			t.Errorf("%s: %v", f, err)
+		}
+		for damage, body := range map[string]string{
+			"a lost delta":      joined(Stream{s.Head, s.Deltas[1:], s.Tail}),
+			"no terminal event": joined(Stream{s.Head, s.Deltas, s.Tail[:len(s.Tail)-1]}),
+			"a cut frame":       joined(s)[:len(joined(s))-3],
+		} {
+			if want.Check(f, true, body) == nil {
+				t.Errorf("%s: passed with %s", f, damage)
+			}
+		}
+	}
+}
+
 func TestRequestsHaveTheirStatedSizes(t *testing.T) {
 	for size, c := range map[int]Conversation{300: Small(), 190e3: Agent(60, Code), 1600e3: Agent(600, Code)} {
 		for _, f := range Formats {
@@ -95,7 +120,8 @@ func TestReadFolder(t *testing.T) {
 		}
 	}
 	got, err := ReadFolder(dir)
-	if err != nil || len(got) != 2 || len(got[Chat]) != 1 || len(got[Messages]) != 1 || string(got[Messages][0]) != `{"model":"bench-model","stream":true}` {
+	if err != nil || len(got) != 2 || len(got[Chat]) != 1 || len(got[Messages]) != 1 ||
+		string(got[Messages][0]) != `{"model":"bench-model","stream":true}` {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

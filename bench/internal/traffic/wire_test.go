@@ -11,6 +11,7 @@ func TestTheTrafficIsWhatVendorsTakeAndSend(t *testing.T) {
 	for _, f := range Formats {
 		varied := Small()
 		varied.Tools, varied.Image, varied.Freeform = 2, Image(100), f != Messages
+		varied.References, varied.Temperature, varied.Stamped = true, true, true
 		if f != Responses {
 			varied.Stop = Stops
 		}
@@ -19,7 +20,8 @@ func TestTheTrafficIsWhatVendorsTakeAndSend(t *testing.T) {
 				t.Errorf("a %s request: %v", f, err)
 			}
 		}
-		for _, reply := range []Reply{{Deltas: Prose.Deltas(3)}, {Tool: "read", Deltas: Arguments("path", "a\nb", 4)}} {
+		call := Reply{Tool: "read", Deltas: Arguments("path", "a\nb", 4)}
+		for _, reply := range []Reply{{Deltas: Prose.Deltas(3)}, call} {
 			_, wholeErr := wirecheck.Reply(string(f), []byte(reply.Whole(f)))
 			_, streamErr := wirecheck.Stream(string(f), []byte(joined(reply.Stream(f))))
 			if err := errors.Join(wholeErr, streamErr); err != nil {
