@@ -175,7 +175,7 @@ func (k *check) ask(body string) (reply []byte, failure *fault.Failure) {
 	defer request.Release()
 	var r relay.Relay
 	defer r.Release()
-	outcome := r.Run(&k.link, relay.Job{
+	outcome := r.Run(&k.link, &relay.Job{
 		Request: request, Size: len(question), Format: translate.Chat, Hooks: relay.NoHooks{},
 		Plan:   &route.Plan{Routes: []*route.Route{k.route}},
 		Target: translate.Target{MaxFrame: k.link.Limits.Reply},

@@ -55,17 +55,14 @@ func serveTranslated(r *request) *fault.Failure {
 // serve takes a request that has its plan to its end.
 func (t *translation) serve() *fault.Failure {
 	r := t.request
-	job := relay.Job{
-		Request: t.parsed, Size: len(r.in.body.Bytes()) + t.recalled.Size,
-		Format: r.in.format, Operation: r.in.endpoint.operation,
-		Plan: &t.plan, Target: t.target(), Hooks: t,
-	}
+	var job relay.Job
+	t.describe(&job)
 	if t.parsed.Choices() > 1 {
-		return serveChoices(r, job)
+		return serveChoices(r, &job)
 	}
 
 	// Attempt and relay: call the routes in turn, and send the client all but the last bytes.
-	r.outcome = t.relay.Run(&r.link, job)
+	r.outcome = t.relay.Run(&r.link, &job)
 
 	// Settle: store the response and charge the key. Only then does the reply end.
 	r.outcome.Overrule(t.remember(&r.outcome))
@@ -75,9 +72,9 @@ func (t *translation) serve() *fault.Failure {
 }
 
 // serveChoices serves a request for several choices, which may take a call for each.
-func serveChoices(r *request, job relay.Job) *fault.Failure {
+func serveChoices(r *request, job *relay.Job) *fault.Failure {
 	var calls choices.Group
-	r.outcome = calls.Run(r.link.Ends, choices.Job{Job: job, Findings: r.setup.findings, Start: r.record.Start})
+	r.outcome = calls.Run(r.link.Ends, choices.Job{Job: *job, Findings: r.setup.findings, Start: r.record.Start})
 	r.outcome.Overrule(r.meter.Settle(&r.outcome))
 	calls.Finish(&r.outcome)
 	return r.outcome.Failure
@@ -171,6 +168,13 @@ func (t *translation) route() *fault.Failure {
 		r.slot.Move(t.plan.Routes[0]) // at once, or a whole burst would find the member idle
 	}
 	return nil
+}
+
+func (t *translation) describe(job *relay.Job) {
+	in := &t.request.in
+	job.Request, job.Size = t.parsed, len(in.body.Bytes())+t.recalled.Size
+	job.Format, job.Operation = in.format, in.endpoint.operation
+	job.Plan, job.Target, job.Hooks = &t.plan, t.target(), t
 }
 
 // target returns what is the same for every route.

@@ -9,7 +9,7 @@ type handles[T any] struct{ unused []T }
 
 func (h *handles[T]) next() *T {
 	if len(h.unused) == 0 {
-		h.unused = make([]T, 64)
+		h.unused = make([]T, 16)
 	}
 	handle := &h.unused[0]
 	h.unused = h.unused[1:]

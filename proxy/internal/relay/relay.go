@@ -40,16 +40,21 @@ func (c candidate) release() {
 
 // Run sends the client all of the reply but its last bytes. Those wait for
 // Finish, so that a client that has seen a reply end can rely on what was recorded in between.
-func (r *Relay) Run(link *Link, job Job) Outcome {
-	r.link, r.job = link, job
+func (r *Relay) Run(link *Link, job *Job) Outcome {
+	r.link, r.job = link, *job
 	r.out = output{link: link, reply: job.Request.NewReply(), stream: job.Request.Stream()}
 	if r.out.stream {
 		link.timer.keepAlive(&r.out)
 	}
 	failure := r.tryRoutes()
 	r.job.Request = nil
+	var o Outcome
+	r.conclude(&o, failure)
+	return o
+}
 
-	o := Outcome{Failure: failure, Attempts: r.attempts, Delivered: r.out.delivered, Pending: r.out.last != nil}
+func (r *Relay) conclude(o *Outcome, failure *fault.Failure) {
+	o.Failure, o.Attempts, o.Delivered, o.Pending = failure, r.attempts, r.out.delivered, r.out.last != nil
 	if r.route != nil {
 		o.Route, o.Backend = r.route, r.route.Backend
 	}
@@ -64,7 +69,6 @@ func (r *Relay) Run(link *Link, job Job) Outcome {
 			o.Losses = a.Losses
 		}
 	}
-	return o
 }
 
 // Finish ends the reply as the outcome now stands. If it failed before the client

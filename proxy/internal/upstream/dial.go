@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -86,7 +87,15 @@ func (d *Dialer) Root() *Dialer {
 }
 
 // Dial opens a new connection. The context covers only that.
-func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
+func (d *Dialer) Dial(ctx context.Context) (c *Conn, err error) {
+	// Resolving and TLS take a deep stack, which the caller would keep for as long as its stream lasts.
+	var dialing sync.WaitGroup
+	dialing.Go(func() { c, err = d.dial(ctx) })
+	dialing.Wait()
+	return c, err
+}
+
+func (d *Dialer) dial(ctx context.Context) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
 	var dialer net.Dialer

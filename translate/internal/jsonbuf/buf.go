@@ -36,9 +36,15 @@ func (b Buf) Comma() Buf {
 }
 
 // Key begins a member of the open object.
+//
+//go:noinline
 func (b Buf) Key(name Escaped) Buf { return b.Comma().Add(`"`, name, `":`) }
 
 // Member appends a string member, unless its escaped text is empty.
+//
+// It is not inlined, since each copy takes room in its caller's frame, and an open stream keeps its stack.
+//
+//go:noinline
 func (b Buf) Member(name, escaped Escaped) Buf {
 	if escaped == "" {
 		return b
@@ -47,6 +53,8 @@ func (b Buf) Member(name, escaped Escaped) Buf {
 }
 
 // RawMember appends a member whose value is JSON already, unless that is empty.
+//
+//go:noinline
 func (b Buf) RawMember(name Escaped, raw Raw) Buf {
 	if raw == "" {
 		return b
