@@ -68,7 +68,7 @@ func (r *Reply) Losses() (dropped, changed int) {
 
 // Turn returns what to store once the reply has finished. It reports false if
 // the reply failed, if the client asked that nothing be stored, or if the
-// upstream stores it. The Turn's byte slices are valid until Release.
+// upstream stores it. The Turn's byte slices are read-only, and valid until Release.
 func (r *Reply) Turn() (Turn, bool) { return r.state.turn() }
 
 // HeldIDs lists the ids of the response and its items, as far as they are

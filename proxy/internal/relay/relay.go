@@ -97,7 +97,7 @@ func (r *Relay) tryRoutes() *fault.Failure {
 	queue := r.job.Plan.Routes
 	for i := 0; i < len(queue); i++ {
 		next, later := queue[i], fallback{&r.job, queue[i+1:]}
-		if !next.IsStranger() || !r.job.Request.IsBrief() {
+		if r.dependsOnServer(next) {
 			r.link.Renew(next)
 		}
 		if r.estimates(next) {
@@ -136,6 +136,12 @@ func (r *Relay) tryRoutes() *fault.Failure {
 		return cmp.Or(r.awaitPause(), refused)
 	}
 	return failure
+}
+
+// dependsOnServer reports whether what a route's server says of itself could change how it is called or read.
+func (r *Relay) dependsOnServer(on *route.Route) bool {
+	mayNeedMending := r.out.stream && on.Format() == translate.Responses // llama.cpp's events lack members
+	return !on.IsStranger() || !r.job.Request.IsBrief() || mayNeedMending
 }
 
 // begin turns to a route, and translates the request as that route's lessons advise.

@@ -3,8 +3,6 @@ package model
 import (
 	"cmp"
 	"strings"
-	"sync"
-	"unique"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 )
@@ -13,9 +11,7 @@ import (
 // given, kept for reading its reply. It borrows nothing.
 type Offer struct {
 	Tools []OfferedTool
-	// text holds all their names and schemas. An agent sends the same on every
-	// turn, so its open streams share one copy.
-	text unique.Handle[string]
+	text  jsonbuf.Shared // all their names and schemas
 }
 
 // OfferedTool is one tool of an Offer.
@@ -23,8 +19,6 @@ type OfferedTool struct {
 	Name   jsonbuf.Escaped
 	Schema jsonbuf.Raw
 }
-
-var offerBuffers = sync.Pool{New: func() any { return new(jsonbuf.Buf) }} // sync.Pool deals in any
 
 // Add adds those of the tools that a model calls by their names alone, with JSON.
 func (o *Offer) Add(tools []Tool) {
@@ -36,17 +30,16 @@ func (o *Offer) Add(tools []Tool) {
 	if len(tools) == 0 {
 		return
 	}
-	joined := offerBuffers.Get().(*jsonbuf.Buf)
-	for _, t := range o.Tools {
-		*joined = joined.Add(t.Name).Raw(t.Schema)
-	}
-	o.text, *joined = unique.Make(jsonbuf.View(*joined)), joined.Emptied()
-	offerBuffers.Put(joined)
-
-	text := o.text.Value()
+	o.text = jsonbuf.Share(func(joined jsonbuf.Buf) jsonbuf.Buf {
+		for _, t := range o.Tools {
+			joined = joined.Add(t.Name).Raw(t.Schema)
+		}
+		return joined
+	})
+	text := o.text.Raw()
 	for i, t := range o.Tools {
 		name, schema := len(t.Name), len(t.Name)+len(t.Schema)
-		o.Tools[i], text = OfferedTool{jsonbuf.Escaped(text[:name]), jsonbuf.Raw(text[name:schema])}, text[schema:]
+		o.Tools[i], text = OfferedTool{jsonbuf.Escaped(text[:name]), text[name:schema]}, text[schema:]
 	}
 }
 

@@ -14,9 +14,9 @@ import (
 
 // object writes the response object, and the items in it.
 type object struct {
-	compactOnly bool        // it is the reply of the compaction endpoint
-	echo        jsonbuf.Buf // what it repeats of the request
-	brief       int         // how much of that is worth repeating before the end
+	compactOnly bool           // it is the reply of the compaction endpoint
+	echo        jsonbuf.Buf    // what it repeats of the request
+	bulk        jsonbuf.Shared // what it repeats only at the end
 
 	stores  bool
 	record  Record
@@ -48,8 +48,7 @@ func (o *object) start(request *model.Request) {
 		return
 	}
 	o.echo = appendEchoes(o.echo, briefEchoes, request.Root)
-	o.brief = len(o.echo)
-	o.echo = appendEchoes(o.echo, bulkyEchoes, request.Root)
+	o.bulk = jsonbuf.Share(func(dst jsonbuf.Buf) jsonbuf.Buf { return appendEchoes(dst, bulkyEchoes, request.Root) })
 }
 
 func (o *object) reset() {
@@ -91,7 +90,7 @@ func (o *object) open(dst jsonbuf.Buf, r *model.Reply, status jsonbuf.Escaped) j
 
 // closeUnfinished ends a response that has no usage, after its error member.
 func (o *object) closeUnfinished(dst jsonbuf.Buf) jsonbuf.Buf {
-	dst = append(dst.Add(`,"completed_at":null,"incomplete_details":null,"usage":null`), o.echo[:o.brief]...)
+	dst = append(dst.Add(`,"completed_at":null,"incomplete_details":null,"usage":null`), o.echo...)
 	return appendEchoes(dst, bulkyEchoes, outline.Value{}).Add("}")
 }
 
@@ -115,12 +114,13 @@ func (o *object) appendFinished(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	dst = o.appendItems(o.open(dst, r, statusOf(r.Stop.CutShort())), r, r.Pieces)
 	dst = appendCompletedAt(dst.Add(`],"error":null`), r)
 	dst = dst.Add(`,"incomplete_details":`, incompleteDetails[r.Stop], `,"usage":`)
-	dst = append(openai.AppendUsage(dst, r.Usage, inputTokens, outputTokens), o.echo[:o.brief]...)
+	dst = append(openai.AppendUsage(dst, r.Usage, inputTokens, outputTokens), o.echo...)
 	if o.stores {
-		o.record.Response, o.record.Settings = append(o.record.Response[:0], dst[start:]...).Add("}"), o.echo[o.brief:]
+		o.record.Response = append(o.record.Response[:0], dst[start:]...).Add("}")
+		o.record.Settings = jsonbuf.Bytes(o.bulk.Raw())
 		o.recordIDs(r)
 	}
-	return append(dst, o.echo[o.brief:]...).Add("}")
+	return dst.Raw(o.bulk.Raw()).Add("}")
 }
 
 func appendCompletedAt(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {

@@ -139,7 +139,7 @@ func (e *editor) record(response outline.Value) {
 	if output.Empty() && o.passed.count > 0 {
 		e.edits.Set(response, "output", "["+o.passed.items.AsRaw()+"]")
 	}
-	o.echo = o.echo[:o.brief] // its own bulk is not needed once the upstream has finished
+	brief := len(o.echo)
 	for _, field := range bulkyEchoes {
 		if v := response.Get(string(field.name)); !v.Empty() && response.Get("id").Given() {
 			o.echo = o.echo.Add(`,"`, field.name, `":`).Raw(v.Raw())
@@ -147,5 +147,5 @@ func (e *editor) record(response outline.Value) {
 		}
 	}
 	e.edits.Rename(response, e.options.Model)
-	o.record.Response, o.record.Settings = o.record.Response[:0].Raw(e.edits.Result(response)), o.echo[o.brief:]
+	o.record.Response, o.record.Settings = o.record.Response[:0].Raw(e.edits.Result(response)), o.echo[brief:]
 }

@@ -165,7 +165,7 @@ func (w *Writer) Fail(dst jsonbuf.Buf, r *model.Reply, closed []model.Piece, e *
 func (w *Writer) Record() *Record { return &w.object.record }
 
 // EchoSize is how much is kept of the request, to be repeated.
-func (w *Writer) EchoSize() int { return len(w.object.echo) }
+func (w *Writer) EchoSize() int { return len(w.object.echo) + len(w.object.bulk.Raw()) }
 
 // failureCode tells Codex whether to retry. It gives up on server_is_overloaded.
 func failureCode(e *model.Error) string {
