@@ -57,7 +57,8 @@ func loopTo(tb testing.TB, format translate.Format, request, end string, reply .
 	})
 	core := zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig()), zapcore.AddSync(io.Discard),
 		zap.InfoLevel)
-	s, err := New(parse(tb, "upstreams: {up: {url: \"http://%s\", format: %s}}", up, format), zap.New(core))
+	const settings = `upstreams: {up: {url: "http://%s", format: %s, profile: {ask_server: false}}}`
+	s, err := New(parse(tb, settings, up, format), zap.New(core))
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -32,6 +32,7 @@ type translation struct {
 	model       *config.Model
 	reasoning   store.Reasoning
 	plan        route.Plan
+	job         relay.Job
 	relay       relay.Relay
 }
 
@@ -55,14 +56,13 @@ func serveTranslated(r *request) *fault.Failure {
 // serve takes a request that has its plan to its end.
 func (t *translation) serve() *fault.Failure {
 	r := t.request
-	var job relay.Job
-	t.describe(&job)
+	t.describeJob()
 	if t.parsed.Choices() > 1 {
-		return serveChoices(r, &job)
+		return serveChoices(r, &t.job)
 	}
 
 	// Attempt and relay: call the routes in turn, and send the client all but the last bytes.
-	r.outcome = t.relay.Run(&r.link, &job)
+	r.outcome = t.relay.Run(&r.link, &t.job)
 
 	// Settle: store the response and charge the key. Only then does the reply end.
 	r.outcome.Overrule(t.remember(&r.outcome))
@@ -170,11 +170,13 @@ func (t *translation) route() *fault.Failure {
 	return nil
 }
 
-func (t *translation) describe(job *relay.Job) {
+func (t *translation) describeJob() {
 	in := &t.request.in
-	job.Request, job.Size = t.parsed, len(in.body.Bytes())+t.recalled.Size
-	job.Format, job.Operation = in.format, in.endpoint.operation
-	job.Plan, job.Target, job.Hooks = &t.plan, t.target(), t
+	t.job = relay.Job{
+		Request: t.parsed, Size: len(in.body.Bytes()) + t.recalled.Size,
+		Format: in.format, Operation: in.endpoint.operation,
+		Plan: &t.plan, Target: t.target(), Hooks: t,
+	}
 }
 
 // target returns what is the same for every route.
@@ -254,5 +256,5 @@ func (t *translation) release() {
 	t.whereabouts = history.Whereabouts{}
 	t.relay.Release()
 	t.plan.Reset()
-	t.request, t.model, t.reasoning = nil, nil, store.Reasoning{}
+	t.request, t.model, t.reasoning, t.job = nil, nil, store.Reasoning{}, relay.Job{}
 }

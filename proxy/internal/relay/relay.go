@@ -16,7 +16,7 @@ import (
 // A Relay serves one Job: Run, Finish, Release. It can then serve another.
 type Relay struct {
 	link   *Link
-	job    Job
+	job    *Job
 	out    output
 	healer healer
 
@@ -40,15 +40,14 @@ func (c candidate) release() {
 
 // Run sends the client all of the reply but its last bytes. Those wait for
 // Finish, so that a client that has seen a reply end can rely on what was recorded in between.
-func (r *Relay) Run(link *Link, job *Job) Outcome {
-	r.link, r.job = link, *job
+func (r *Relay) Run(link *Link, job *Job) (o Outcome) {
+	r.link, r.job = link, job
 	r.out = output{link: link, reply: job.Request.NewReply(), stream: job.Request.Stream()}
 	if r.out.stream {
 		link.timer.keepAlive(&r.out)
 	}
 	failure := r.tryRoutes()
 	r.job.Request = nil
-	var o Outcome
 	r.conclude(&o, failure)
 	return o
 }
@@ -96,7 +95,7 @@ func (r *Relay) tryRoutes() *fault.Failure {
 	var failure, refused *fault.Failure
 	queue := r.job.Plan.Routes
 	for i := 0; i < len(queue); i++ {
-		next, later := queue[i], fallback{&r.job, queue[i+1:]}
+		next, later := queue[i], fallback{r.job, queue[i+1:]}
 		if r.dependsOnServer(next) {
 			r.link.Renew(next)
 		}
@@ -148,7 +147,7 @@ func (r *Relay) dependsOnServer(on *route.Route) bool {
 func (r *Relay) begin(to *route.Route, later fallback) (candidate, *fault.Failure) {
 	r.describe(to)
 	credential := r.link.Client.Caller.Scope
-	r.healer = healer{job: &r.job, route: to, credential: credential, lastResort: len(later.routes) == 0}
+	r.healer = healer{job: r.job, route: to, credential: credential, lastResort: len(later.routes) == 0}
 	c, refusal := r.translate(to, r.healer.begin())
 	if refusal != nil && r.healer.negotiation != nil && !later.takesWhole() {
 		return r.translate(to, r.healer.negotiation.Relax())
@@ -271,10 +270,10 @@ func (r *Relay) attempt(c candidate, later fallback) *fault.Failure {
 	if r.out.started {
 		r.out.keepAlive() // none can be sent while a connection is being made
 	}
-	t := transfer{link: r.link, job: &r.job, out: &r.out, candidate: c, later: later}
-	attempt := t.run()
-	r.attempts = append(r.attempts, attempt)
-	return attempt.Failure
+	t := transfer{link: r.link, job: r.job, out: &r.out, candidate: c, later: later}
+	failure := t.run()
+	r.attempts = t.appendAttempt(r.attempts, failure)
+	return failure
 }
 
 // failsOver tells the plan how a route did, and reports whether to try the next.

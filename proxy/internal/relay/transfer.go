@@ -27,10 +27,12 @@ type transfer struct {
 
 	unheard bool // the route has yet to show that it is alive, and there are others to fail over to
 	began   clock.Instant
+
+	abandoned bool // the call was closed while the upstream was still answering
 }
 
 // run leaves the call closed, or its connection pooled.
-func (t *transfer) run() Attempt {
+func (t *transfer) run() *fault.Failure {
 	t.began = clock.Now()
 	t.job.Hooks.Sending()
 	t.awaitAnswer()
@@ -39,18 +41,23 @@ func (t *transfer) run() Attempt {
 	if t.unheard && failure.Is(fault.Client) {
 		t.job.Plan.GaveUp(t.route, clock.Now().Sub(t.began), t.out.stream)
 	}
-	abandoned := t.link.call.Open()
+	t.abandoned = t.link.call.Open()
 	t.link.call.Close()
+	return failure
+}
+
+// appendAttempt appends the record of a transfer that has run.
+func (t *transfer) appendAttempt(attempts []Attempt, failure *fault.Failure) []Attempt {
 	a := Attempt{
 		Route: t.route, Failure: failure,
-		Usage: t.exchange.Usage(), Generated: t.exchange.Generated(), Abandoned: abandoned,
+		Usage: t.exchange.Usage(), Generated: t.exchange.Generated(), Abandoned: t.abandoned,
 		Start: t.began, End: clock.Now(), Format: t.job.Target.Format, Profile: t.job.Target.Profile,
 		Status: t.link.call.Response().Status,
 	}
 	if failure != nil {
 		a.Losses = lossesOf(t.out.reply)
 	}
-	return a
+	return append(attempts, a)
 }
 
 // awaitAnswer starts to time the route's silence. A count of tokens is quick even where the model is stuck.
@@ -73,13 +80,18 @@ func (t *transfer) heard() {
 	}
 }
 
-func (t *transfer) call() *fault.Failure {
+func (t *transfer) send() (*backend.Response, *fault.Failure) {
 	x, format := t.exchange, t.job.Target.Format
-	response, failure := t.link.roundTrip(backend.Request{
+	return t.link.roundTrip(backend.Request{
 		Method: http.MethodPost, Path: x.UpstreamPath(), ContentType: header.JSON, Body: t.body,
 		KeyHeader: t.job.Target.Profile.KeyHeader, FromRoot: protocol.Upstream(format).FromRoot,
 		Native: t.job.Format == format, Verbatim: x.Passthrough(), Betas: x.Betas(),
 	})
+}
+
+func (t *transfer) call() *fault.Failure {
+	x := t.exchange
+	response, failure := t.send()
 	if failure != nil {
 		return failure
 	}
