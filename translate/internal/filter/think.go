@@ -22,6 +22,7 @@ var thinkTags = []tagPair{
 	{"[THINK]", "[/THINK]", false}, // Magistral
 	{"<|begin_of_thought|>", "<|end_of_thought|>", false},
 	{"<|START_THINKING|>", "<|END_THINKING|>", false}, // Command
+	{"<|channel>thought", "<channel|>", false},        // Gemma 4
 	{"<thought>", "</thought>", true},                 // Gemini, EXAONE
 	{"<thinking>", "</thinking>", true},
 	{"<reasoning>", "</reasoning>", true}, // gpt-oss on Bedrock

@@ -76,6 +76,8 @@ var forms = []form{
 	deepSeek(toolName, marker("<｜tool▁sep｜>"), jsonArguments),
 	// V3.2 and V4: deepseek-ai-DeepSeek-V3.2.jinja, deepseek-ai-DeepSeek-V4.jinja.
 	invoke("｜DSML｜", "function_calls", "tool_calls"),
+	// V4 also writes it with each bar doubled: xorbitsai/xagent#806.
+	invoke("｜｜DSML｜｜", "function_calls", "tool_calls"),
 	// V4.1: deepseek-ai-DeepSeek-V4.1-Flash.jinja.
 	invoke("｜DSML｜ ", "calls"),
 

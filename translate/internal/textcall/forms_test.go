@@ -148,6 +148,7 @@ var samples = map[string][]sample{
 			"<｜DSML｜parameter name=\"a\" string=\"true\">1</｜DSML｜parameter>\n"+
 			"<｜DSML｜parameter name=\"b\" string=\"false\">[1]</｜DSML｜parameter>\n</｜DSML｜invoke>\n"+
 			"<｜DSML｜invoke name=\"clock\">\n</｜DSML｜invoke>\n</｜DSML｜function_calls>", `clock{"a":"1","b":[1]}`, clock),
+		gives("V4 with doubled bars", `<｜｜DSML｜｜tool_calls><｜｜DSML｜｜invoke name="clock"></｜｜DSML｜｜invoke></｜｜DSML｜｜tool_calls>`, clock),
 		gives("V4", `<｜DSML｜tool_calls><｜DSML｜invoke name="clock"></｜DSML｜invoke></｜DSML｜tool_calls>`, clock),
 		gives("V4.1", `<｜DSML｜ calls><｜DSML｜ invoke name="read"><｜DSML｜ parameter name="file" string="true">go.mod`+
 			`</｜DSML｜ parameter></｜DSML｜ invoke></｜DSML｜ calls>`, read),
