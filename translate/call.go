@@ -139,7 +139,7 @@ func (c *call) attach() {
 	passes := c.sent.passed && !c.leavesOpen && r.isBlank()
 	if passes {
 		c.passing.Status, c.pipeline.Status.KeepVerbatim = &c.pipeline.Status, true
-		setup.Editor = r.editor
+		c.passing.Report, setup.Editor = &c.report, r.editor
 		r.editor.Start(c.passing)
 	}
 	r.attach(c, passes)

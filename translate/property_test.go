@@ -106,7 +106,7 @@ func TestKeepAlivesFitInAnywhere(t *testing.T) {
 func TestACutStreamNeverEndsWell(t *testing.T) {
 	eachRoute(t, func(t *testing.T, client, upstream translate.Format) {
 		stream := fakeupstream.Say(fakeupstream.Text("some text"), fakeupstream.Call("c", "f", `{"a":"b"}`)).Stream(upstream.String())
-		terminal := bytes.LastIndex(stream, []byte([...]string{chat: `"tool_calls"`, messages: "message_stop", responses: "response.completed"}[upstream]))
+		terminal := bytes.LastIndex(stream, []byte([...]string{chat: `"tool_calls"`, messages: "message_delta", responses: "response.completed"}[upstream]))
 		for at := 0; at < terminal; at += 7 {
 			x := translate.NewExchange(client, upstream, true)
 			reply := feed(x, stream[:at], 4096)

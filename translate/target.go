@@ -196,6 +196,8 @@ func (r *request) prepareReply(c *call) {
 	c.pipeline.Status.Usage.InputEstimate = r.estimateTokens()
 	// Events hold only one choice, and a response that the upstream stores has to stay as it is.
 	c.mendable = c.sent.operation == Generate && r.read.Choices <= 1 && !c.sent.held
+	c.passing.ManyChoices = r.read.Choices > 1
+	c.passing.KeepsStop = r.read.Choice.Mode == model.ChoiceNamed // OpenAI ends such a call with "stop"
 	if c.source.Published {
 		c.passing.Model = c.source.Model
 	}

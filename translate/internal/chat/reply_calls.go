@@ -27,10 +27,22 @@ type trackedCall struct {
 
 // fragment is one element of tool_calls.
 type fragment struct {
-	tool             model.ToolKind
-	id, name         jsonbuf.Escaped
-	index, arguments outline.Value
-	legacy           bool
+	tool                   model.ToolKind
+	id, name               jsonbuf.Escaped
+	index, kind, arguments outline.Value
+	legacy                 bool
+}
+
+// opens reports whether the fragment has all that clients need to begin the call at a place.
+// They go by the index alone, and would join two calls that share one.
+func (f *fragment) opens(place int) bool {
+	return f.name != "" && (f.legacy || f.index.Given() && f.index.Int() == place && !f.kind.Empty())
+}
+
+// continues reports whether clients can add the fragment to the call that they have.
+// Python's SDK would join an id to the first, and the AI SDK refuses an empty type.
+func (f *fragment) continues() bool {
+	return f.legacy || f.index.Given() && f.id == "" && f.kind.Raw() != `""`
 }
 
 func hashOf(word jsonbuf.Escaped) uint64 {
@@ -52,7 +64,7 @@ func (t *callTracker) read(call outline.Value) {
 	}
 	sealThought(t.out, call.Get("extra_content"))
 	t.add(fragment{
-		tool: tool, index: call.Get("index"), id: call.Get("id").Text(),
+		tool: tool, index: call.Get("index"), kind: call.Get("type"), id: call.Get("id").Text(),
 		name: body.Get("name").Text(), arguments: body.Get(textName),
 	})
 }
@@ -63,6 +75,7 @@ func (t *callTracker) readLegacy(call outline.Value) {
 
 func (t *callTracker) add(f fragment) {
 	if f.id == "" && f.name == "" && f.arguments.Empty() {
+		t.status.Mended = t.status.Mended || f.kind.Raw() == `""`
 		return
 	}
 	text := f.arguments.Text()
@@ -71,12 +84,11 @@ func (t *callTracker) add(f fragment) {
 	}
 	call := t.find(f.index)
 	if call == nil || !t.status.Streamed || call.isFollowedBy(f, text) {
-		// A client goes by the index alone, and would join two calls that share one.
-		unplaced := t.status.Streamed && !f.legacy && (!f.index.Given() || f.index.Int() != len(t.calls))
-		t.status.Mended = t.status.Mended || unplaced
+		t.status.Mended = t.status.Mended || t.status.Streamed && !f.opens(len(t.calls))
 		call = t.open(f)
-	} else if f.name != "" {
-		t.status.Mended = t.status.Mended || call.Named() // clients would add it to the name
+	} else {
+		renames := f.name != "" && call.Named() // clients would add it to the name
+		t.status.Mended = t.status.Mended || renames || !f.continues()
 		call.Name(f.name)
 	}
 	call.Arguments(text)

@@ -38,7 +38,13 @@ func (e *editor) Start(o pass.Options) {
 func (e *editor) Waits(string, outline.Value) bool { return false }
 
 func (e *editor) Whole(dst jsonbuf.Buf, root outline.Value) jsonbuf.Buf {
+	choice := root.Get("choices").First()
+	e.editStop(choice, !choice.Get("message").Get("tool_calls").Empty())
 	return dst.Raw(e.edited(root))
+}
+
+func (e *editor) editStop(choice outline.Value, called bool) {
+	e.edits.MatchStop(&e.options, choice.Get("finish_reason"), called, pass.StopWords{End: "stop", Calls: "tool_calls"})
 }
 
 func (e *editor) edited(root outline.Value) jsonbuf.Raw {
@@ -47,7 +53,13 @@ func (e *editor) edited(root outline.Value) jsonbuf.Raw {
 }
 
 func (e *editor) Frame(dst jsonbuf.Buf, _ string, root outline.Value) jsonbuf.Buf {
-	choices, data := root.Get("choices"), e.edited(root)
+	choices := root.Get("choices")
+	finishes := e.follow(choices)
+	if finishes {
+		e.editStop(choices.First(), e.calls > 0)
+	}
+	e.supplyDelta(choices.First())
+	data := e.edited(root)
 	if choices.Empty() && root.Get("type").Text() == "ping" { // a gateway's, which strict clients fail on
 		return dst
 	}
@@ -62,11 +74,24 @@ func (e *editor) Frame(dst jsonbuf.Buf, _ string, root outline.Value) jsonbuf.Bu
 		e.first = e.first.Raw(data)
 	}
 	dst = e.release(dst)
-	if e.follow(choices) {
+	if finishes {
 		e.finish, e.finished = e.finish.Raw(data), true
 		return dst
 	}
 	return sse.AppendFrame(dst, "", jsonbuf.Bytes(data))
+}
+
+// supplyDelta is for the SDKs, which read every choice's delta, and fail at the end if none had a role.
+func (e *editor) supplyDelta(choice outline.Value) {
+	switch delta := choice.Get("delta"); {
+	case e.options.ManyChoices:
+	case len(e.first) > 0:
+		e.edits.Supply(&e.options, choice, "delta", "{}")
+	case delta.Given():
+		e.edits.Supply(&e.options, delta, "role", `"assistant"`)
+	default:
+		e.edits.Supply(&e.options, choice, "delta", `{"role":"assistant"}`)
+	}
 }
 
 // follow counts the calls that the client has seen, and reports whether a choice finishes.

@@ -35,6 +35,7 @@ type Chain struct {
 	think     think
 	textCalls textCalls
 	twins     twins
+	retype    retype
 	jsonText  jsonText
 	summary   summary
 	stops     stops
@@ -105,9 +106,10 @@ func (c *Chain) forMarkup(out event.Sink, n Needs) event.Sink {
 		out, c.holders = &c.jsonText, append(c.holders, &c.jsonText)
 	}
 	if len(n.Plan.Offer.Tools) > 0 {
-		c.twins = twins{Sink: out, status: n.Status}
+		c.retype.Sink, c.retype.status, c.retype.tools = out, n.Status, &c.textCalls.tools
+		c.twins = twins{Sink: &c.retype, status: n.Status}
 		c.textCalls.start(&c.twins, n.Status, &n.Plan.Offer)
-		out, c.holders = &c.textCalls, append(c.holders, &c.textCalls)
+		out, c.holders = &c.textCalls, append(c.holders, &c.textCalls, &c.retype)
 	}
 	keepsTags := n.SameFormat && n.Client.ReadsThinkTags
 	if !keepsTags || len(c.holders) > 0 {
@@ -138,7 +140,7 @@ func (c *Chain) Reset() {
 	// Most replies have none of the rest.
 	if c.textCalls.status != nil {
 		c.textCalls.reset()
-		c.twins = twins{}
+		c.twins, c.retype = twins{}, retype{key: c.retype.key.Emptied(), held: c.retype.held.Emptied()}
 	}
 	if c.jsonText.status != nil || c.stops.out != nil || c.unwrap.Sink != nil || c.memo.Sink != nil {
 		c.jsonText = jsonText{text: c.jsonText.text.Emptied()}

@@ -164,6 +164,22 @@ func Encoded[T string | Raw](text T) Escaped {
 	return Buf(nil).Escape(string(text)).AsEscaped()
 }
 
+// CharAt decodes the character at an offset. It leaves surrogates unpaired.
+func CharAt(text Escaped, at int) (c rune, next int) {
+	switch first := text[at]; {
+	case first >= utf8.RuneSelf:
+		c, size := utf8.DecodeRuneInString(string(text[at:]))
+		return c, at + size
+	case first != '\\' || at+1 == len(text):
+		return rune(first), at + 1
+	case text[at+1] == 'u':
+		if c, ok := Hex4(text[at+2:]); ok {
+			return c, at + len(`\u0000`)
+		}
+	}
+	return rune(Unescaped[text[at+1]]), at + 2
+}
+
 // Blank reports whether escaped text holds nothing but white space.
 func Blank(escaped Escaped) bool {
 	for i := 0; i < len(escaped); i++ {

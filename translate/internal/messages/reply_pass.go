@@ -14,8 +14,10 @@ type editor struct {
 	options pass.Options
 	edits   pass.Edits
 
-	index int // of the block that is open, or else of the next
-	open  bool
+	index   int // of the block that is open, or else of the next
+	open    bool
+	called  bool
+	waiting bool // the last frame is kept back
 }
 
 func (e *editor) Start(o pass.Options) {
@@ -25,38 +27,81 @@ func (e *editor) Start(o pass.Options) {
 
 // Waits keeps back the stop reason, so that a stream that then breaks has not
 // claimed to end well, and the start of text, which may turn out to be something else.
+// A frame that says nothing does not end the wait.
 func (e *editor) Waits(name string, root outline.Value) bool {
 	switch eventName(name, root) {
 	case "message_delta":
-		return true
+		e.waiting = true
+	case "ping":
+	case "content_block_delta":
+		e.waiting = e.waiting && root.Get("delta").Get("text").Raw() == `""`
 	case "content_block_start":
 		block := root.Get("content_block")
-		return block.Get("type").Text() == "text" && block.Get("text").Empty()
+		e.waiting = classOfBlock(block) == textBlock && block.Get("text").Empty()
+	default:
+		e.waiting = false
 	}
-	return false
+	return e.waiting
 }
 
 func (e *editor) Frame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf.Buf {
 	name = eventName(name, root)
 	switch name {
 	case "message_start":
-		e.edits.Rename(root.Get("message"), e.options.Model)
+		e.editMessage(root.Get("message"))
+		e.supplyUsage(root.Get("message"))
+	case "message_delta":
+		e.editStop(root.Get("delta"))
+		e.supplyUsage(root)
 	case "content_block_start":
 		e.index, e.open = root.Get("index").Int(), true
+		e.noteBlock(root.Get("content_block"))
 	case "content_block_stop":
 		e.index, e.open = root.Get("index").Int()+1, false
 	}
 	return sse.AppendFrame(dst, name, jsonbuf.Bytes(e.edits.Result(root)))
 }
 
-func (e *editor) End(dst jsonbuf.Buf, _ *model.Reply) jsonbuf.Buf { return dst }
+// End follows only a stream that lacks its message_stop.
+func (e *editor) End(dst jsonbuf.Buf, _ *model.Reply) jsonbuf.Buf {
+	return openEvent(dst, "message_stop").Add(closeEvent)
+}
 
 func (e *editor) Whole(dst jsonbuf.Buf, root outline.Value) jsonbuf.Buf {
-	e.edits.Rename(root, e.options.Model)
+	e.editMessage(root)
 	return dst.Raw(e.edits.Result(root))
 }
 
-func (e *editor) HandOver(dst jsonbuf.Buf, _ int) (_ jsonbuf.Buf, open bool) {
+func (e *editor) editMessage(message outline.Value) {
+	e.edits.Rename(message, e.options.Model)
+	for block := range message.Get("content").Elements() {
+		e.noteBlock(block)
+	}
+	e.editStop(message)
+}
+
+// supplyUsage is for the SDKs, which add up a stream's usage without looking whether it is there.
+func (e *editor) supplyUsage(v outline.Value) {
+	if !v.Get("usage").Given() {
+		u := e.options.Status.Usage.Total()
+		counts := jsonbuf.Buf(`{"input_tokens":`).Int(u.Input - u.CacheRead - u.CacheWrite)
+		e.edits.Supply(&e.options, v, "usage", counts.Key("output_tokens").Int(u.Output).Add("}").AsRaw())
+	}
+}
+
+func (e *editor) noteBlock(block outline.Value) {
+	e.called = e.called || classOfBlock(block) == callBlock
+}
+
+func (e *editor) editStop(v outline.Value) {
+	e.edits.MatchStop(&e.options, v.Get("stop_reason"), e.called, pass.StopWords{End: "end_turn", Calls: "tool_use"})
+}
+
+func (e *editor) HandOver(dst jsonbuf.Buf, pieces int) (_ jsonbuf.Buf, open bool) {
+	if e.open && pieces == 0 { // a block with nothing in it, which the writer knows nothing of
+		dst = openEvent(dst, "content_block_stop").Key("index").Int(e.index).Add(closeEvent)
+		e.index, e.open = e.index+1, false
+	}
 	e.writer.index = e.index
 	return dst, e.open
 }

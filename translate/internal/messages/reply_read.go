@@ -17,7 +17,9 @@ type reader struct {
 	open    map[int]openBlock
 	queries map[jsonbuf.Escaped]jsonbuf.Escaped // of web searches that await their results, by id
 	kept    int
+	order   order
 	ending  event.Ending
+	stopped bool // a stop reason has come
 	input   inputUsage
 }
 
@@ -45,14 +47,23 @@ func (r *reader) Whole(root outline.Value) {
 	r.out.Finish(r.ending)
 }
 
-func (r *reader) End(bool) {}
+// End does without message_stop, which some gateways leave out.
+func (r *reader) End(bool) {
+	if r.stopped && r.order.open == noBlock {
+		r.out.Finish(r.ending)
+	}
+}
 
 func eventName(frameName string, root outline.Value) string {
 	return cmp.Or(root.Get("type").Name(), frameName)
 }
 
 func (r *reader) Frame(name string, root outline.Value) {
-	switch eventName(name, root) {
+	name = eventName(name, root)
+	if !r.order.admits(name, root) {
+		r.status.Mended = true
+	}
+	switch name {
 	case "content_block_delta":
 		r.readDelta(root)
 	case "content_block_start":
@@ -70,6 +81,7 @@ func (r *reader) Frame(name string, root outline.Value) {
 	case "message_delta":
 		r.status.Usage.Set(r.input.read(root.Get("usage")))
 		r.readStop(root.Get("delta"))
+		r.stopped = r.stopped || root.Get("delta").Get("stop_reason").Text() != ""
 	case "message_stop":
 		r.out.Finish(r.ending)
 	case "error":

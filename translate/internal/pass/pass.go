@@ -11,16 +11,20 @@ import (
 
 	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
 // Options say what is edited in a reply that is passed on.
 type Options struct {
-	Status     *event.Status
-	Model      jsonbuf.Escaped // to show in place of the upstream's, if not empty
-	AskedUsage bool            // the client did not ask for a chunk of usage, but we did
-	Store      bool            // we keep the reply, and not the upstream
+	Status      *event.Status
+	Report      *loss.Report    // of what is mended in place
+	ManyChoices bool            // the reply is not mended, since only its first choice is followed
+	KeepsStop   bool            // the stop reason is not held to the reply's calls
+	Model       jsonbuf.Escaped // to show in place of the upstream's, if not empty
+	AskedUsage  bool            // the client did not ask for a chunk of usage, but we did
+	Store       bool            // we keep the reply, and not the upstream
 }
 
 // Editor is one format's part in passing a reply on. It sees frames only as they are sent.
@@ -85,6 +89,35 @@ func (e *Edits) Rename(object outline.Value, published jsonbuf.Escaped) {
 	}
 	if name := object.Get("model"); name.Kind() == outline.String && name.Text() != published {
 		e.ReplaceText(name, published)
+	}
+}
+
+// Supply gives an object a member that clients fail without, if it is missing or null.
+func (e *Edits) Supply(o *Options, object outline.Value, name string, value jsonbuf.Raw) {
+	switch {
+	case object.Kind() != outline.Object || object.Get(name).Given():
+		return
+	case object.Empty():
+		e.Replace(object, jsonbuf.Buf(`{"`).Escape(name).Add(`":`).Raw(value).Add("}").AsRaw())
+	default:
+		e.Set(object, name, value)
+	}
+	o.Report.Changed.Add(loss.Label("reply", name))
+}
+
+// StopWords are a format's stop reasons for a reply that has ended without calls, and with some.
+type StopWords struct{ End, Calls jsonbuf.Escaped }
+
+// MatchStop makes a stop reason agree with whether the reply has calls. Agents
+// go by it, and would leave a call undone or ask again for ever.
+func (e *Edits) MatchStop(o *Options, reason outline.Value, called bool, words StopWords) {
+	wrong, right := words.Calls, words.End
+	if called {
+		wrong, right = right, wrong
+	}
+	if reason.Text() == wrong && !o.KeepsStop && !o.ManyChoices {
+		e.ReplaceText(reason, right)
+		o.Report.Changed.Add("reply.stop_reason")
 	}
 }
 

@@ -10,15 +10,16 @@ import (
 
 // itemState is one item of a reply that is being read.
 type itemState struct {
-	index    int
-	class    itemClass
-	call     event.Call
-	isCall   bool
-	streamed bool // its text has come in deltas
-	raw      bool // that text is the reasoning itself, not a summary
-	part     int
-	start    int // its place in the reply's text
-	done     bool
+	index     int
+	class     itemClass
+	call      event.Call
+	isCall    bool
+	streamed  bool // its text has come in deltas
+	raw       bool // that text is the reasoning itself, not a summary
+	part      int
+	start     int // its place in the reply's text
+	done      bool
+	announced bool
 }
 
 // itemClass is as much of an item's type as each of its events shows.

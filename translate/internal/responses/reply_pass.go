@@ -45,6 +45,9 @@ func (e *editor) Frame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf
 	}
 	response := root.Get("response")
 	e.edits.Rename(response, e.options.Model)
+	if isLast(name) {
+		e.editLast(response)
+	}
 	dst = sse.AppendFrame(dst, name, jsonbuf.Bytes(e.edits.Result(root)))
 	e.noteID(response)
 
@@ -56,10 +59,40 @@ func (e *editor) Frame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf
 		w.partOpen = true
 	case "response.output_item.done":
 		e.noteItem(root.Get("item"))
-	case "response.completed", "response.incomplete", "response.done":
+	}
+	if isLast(name) {
 		e.record(response)
 	}
 	return dst
+}
+
+func isLast(name string) bool {
+	return name == "response.completed" || name == "response.incomplete" || name == "response.done"
+}
+
+// editLast supplies what clients need of a finished response. Codex asks again if its usage lacks a count.
+func (e *editor) editLast(response outline.Value) {
+	if e.fillOutput(response) {
+		e.options.Report.Changed.Add("reply.output")
+	}
+	usage := response.Get("usage")
+	e.edits.Supply(&e.options, usage.Get("input_tokens_details"), "cached_tokens", "0")
+	e.edits.Supply(&e.options, usage.Get("output_tokens_details"), "reasoning_tokens", "0")
+	if !usage.Empty() && !usage.Get("total_tokens").Given() {
+		total := usage.Get("input_tokens").Count() + usage.Get("output_tokens").Count()
+		e.edits.Supply(&e.options, usage, "total_tokens", jsonbuf.Buf(nil).Int(total).AsRaw())
+	}
+}
+
+// fillOutput gives a finished response the items that were streamed, if it has
+// none. The SDKs take the reply from there.
+func (e *editor) fillOutput(response outline.Value) (filled bool) {
+	passed := &e.writer.object.passed
+	if passed.count == 0 || response.Kind() != outline.Object || response.Empty() || !response.Get("output").Empty() {
+		return false
+	}
+	e.edits.Set(response, "output", "["+passed.items.AsRaw()+"]")
+	return true
 }
 
 // renumber makes room for the keep-alives that have been sent.
@@ -136,9 +169,7 @@ func (e *editor) record(response outline.Value) {
 	if !e.options.Store || response.Kind() != outline.Object || response.Empty() {
 		return
 	}
-	if output.Empty() && o.passed.count > 0 {
-		e.edits.Set(response, "output", "["+o.passed.items.AsRaw()+"]")
-	}
+	e.fillOutput(response)
 	brief := len(o.echo)
 	for _, field := range bulkyEchoes {
 		if v := response.Get(string(field.name)); !v.Empty() && response.Get("id").Given() {

@@ -43,6 +43,29 @@ func (r *reader) item(index int, class itemClass) *itemState {
 	return &r.items[len(r.items)-1]
 }
 
+// announce is item for the event that adds one. The writer can take over only
+// while the client has a single item open, so it does that ahead of a second.
+func (r *reader) announce(index int, class itemClass) *itemState {
+	if n := len(r.items); n > 0 && !r.items[n-1].done {
+		r.noteUnended(r.items[n-1].class)
+	}
+	state := r.item(index, class)
+	state.announced = true
+	return state
+}
+
+// continued is item for a delta. Clients drop one whose item was not announced, or throw.
+func (r *reader) continued(index int, class itemClass) *itemState {
+	state := r.item(index, class)
+	r.status.Mended = r.status.Mended || !state.announced
+	return state
+}
+
+// noteUnended is for an item that had no event of its own to end it. Codex reads only those events.
+func (r *reader) noteUnended(class itemClass) {
+	r.status.Mended = r.status.Mended || r.status.Streamed && (class == messageItem || class == callItem)
+}
+
 func (r *reader) Whole(root outline.Value) {
 	switch status := root.Get("status").Name(); {
 	case model.IsErrorEnvelope(root):
@@ -107,7 +130,7 @@ func (r *reader) Frame(name string, root outline.Value) {
 	case "reasoning_text.delta", "reasoning.delta":
 		r.readProse(model.Reasoning, &f).raw = true
 	case "function_call_arguments.delta", "custom_tool_call_input.delta":
-		if state := r.item(f.index, callItem); state.isCall {
+		if state := r.continued(f.index, callItem); state.isCall {
 			state.call.Arguments(f.delta.Text())
 		}
 	case "function_call_arguments.done":
@@ -117,7 +140,7 @@ func (r *reader) Frame(name string, root outline.Value) {
 	case "output_item.added":
 		var it item
 		it.read(f.item)
-		r.item(f.index, classOf(f.item)).openCall(r.out, &it)
+		r.announce(f.index, classOf(f.item)).openCall(r.out, &it)
 	case "output_item.done":
 		r.item(f.index, classOf(f.item)).end(r.out, r.status, f.item)
 	case "completed", "done":
@@ -139,7 +162,7 @@ func (r *reader) readProse(kind model.Kind, f *frame) *itemState {
 	if kind == model.Reasoning {
 		class = reasoningItem
 	}
-	state := r.item(f.index, class)
+	state := r.continued(f.index, class)
 	if text := f.delta.Text(); text != "" {
 		if state.streamed && f.part != state.part {
 			r.out.Prose(kind, partBreak)
@@ -168,6 +191,7 @@ func (r *reader) readOutput(output outline.Value) {
 		}
 		next[class] = place + 1
 		if place >= len(r.items) {
+			r.noteUnended(class)
 			(&itemState{start: r.out.Length()}).end(r.out, r.status, v)
 		} else if !r.items[place].done {
 			r.items[place].end(r.out, r.status, v)
@@ -177,6 +201,11 @@ func (r *reader) readOutput(output outline.Value) {
 
 func (r *reader) finish(response outline.Value, stop model.Stop) {
 	r.readUsage(response)
+	for i := range r.items {
+		if state := &r.items[i]; !state.done && stop == model.StopEnd {
+			r.noteUnended(state.class)
+		}
+	}
 	r.readOutput(response.Get("output"))
 	switch status := response.Get("status").Text(); {
 	case response.Get("incomplete_details").Get("reason").Text() == "content_filter":

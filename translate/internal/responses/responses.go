@@ -49,8 +49,10 @@ var UpstreamRules = model.UpstreamRules{
 		LimitField: "max_output_tokens", MinLimit: 16, MaxTemperature: 2, JSONMode: true, RichReplies: true,
 	},
 	ReasoningRules: model.ReasoningRules{MaxEffort: profile.EffortMax, SealedReasoning: true},
-	ToolRules:      model.ToolRules{MaxToolName: 64, FreeformTools: true, WebSearch: true, StrictSubset: true, ParsesArguments: true},
-	MediaRules:     model.MediaRules{MediaInResults: true, RemoteFiles: true},
+	ToolRules: model.ToolRules{
+		MaxToolName: 64, FreeformTools: true, WebSearch: true, StrictSubset: true, ParsesArguments: true,
+	},
+	MediaRules: model.MediaRules{MediaInResults: true, RemoteFiles: true},
 }
 
 const (

@@ -34,7 +34,7 @@ func (c *code) settled() bool { return c.midLine && c.run.size == 0 && (c.fenced
 
 func (c *code) readAll(text jsonbuf.Escaped) {
 	for at := 0; at < len(text); {
-		char, next := charAt(text, at)
+		char, next := jsonbuf.CharAt(text, at)
 		c.read(char)
 		at = next
 	}

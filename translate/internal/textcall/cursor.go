@@ -1,8 +1,6 @@
 package textcall
 
 import (
-	"unicode/utf8"
-
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 )
 
@@ -33,22 +31,6 @@ type cursor struct {
 	searched int
 }
 
-// charAt decodes the character at an offset. It leaves surrogates unpaired, since no marker has one.
-func charAt(text jsonbuf.Escaped, at int) (c rune, next int) {
-	switch first := text[at]; {
-	case first >= utf8.RuneSelf:
-		c, size := utf8.DecodeRuneInString(string(text[at:]))
-		return c, at + size
-	case first != '\\' || at+1 == len(text):
-		return rune(first), at + 1
-	case text[at+1] == 'u':
-		if c, ok := jsonbuf.Hex4(text[at+2:]); ok {
-			return c, at + len(`\u0000`)
-		}
-	}
-	return rune(jsonbuf.Unescaped[text[at+1]]), at + 2
-}
-
 func isSpace(c rune) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
 
 func (c *cursor) exhausted() bool { return c.pos == len(c.text) }
@@ -75,7 +57,7 @@ func (c *cursor) compare(at int, marker string) (result verdict, end int) {
 		if at == len(c.text) {
 			return undecided, at
 		}
-		got, next := charAt(c.text, at)
+		got, next := jsonbuf.CharAt(c.text, at)
 		if got != want {
 			return failed, at
 		}
@@ -117,7 +99,7 @@ func (c *cursor) takeCut(markers []string) verdict {
 // skip returns the offset of the first character, from at on, that is not of a class.
 func (c *cursor) skip(at int, class func(rune) bool) int {
 	for at < len(c.text) {
-		char, next := charAt(c.text, at)
+		char, next := jsonbuf.CharAt(c.text, at)
 		if !class(char) {
 			break
 		}

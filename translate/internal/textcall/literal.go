@@ -63,7 +63,7 @@ func (l *literal) token(c *cursor, dst *jsonbuf.Buf, rules escapes) verdict {
 	if c.exhausted() {
 		return c.ranOut()
 	}
-	switch char, next := charAt(c.text, c.pos); {
+	switch char, next := jsonbuf.CharAt(c.text, c.pos); {
 	case isSpace(char):
 		*dst, c.pos = append(*dst, byte(char)), next
 		return matched
@@ -142,12 +142,12 @@ func (l *literal) endString(c *cursor, dst *jsonbuf.Buf, rules escapes) verdict 
 		rules = pythonEscapes
 	}
 	for c.searched = max(c.pos, c.searched); c.searched < len(c.text); {
-		char, next := charAt(c.text, c.searched)
+		char, next := jsonbuf.CharAt(c.text, c.searched)
 		if char == '\\' && !verbatim {
 			if next == len(c.text) {
 				break
 			}
-			_, next = charAt(c.text, next)
+			_, next = jsonbuf.CharAt(c.text, next)
 		} else if char == rune(l.quote[0]) {
 			result, end := c.compare(c.searched, l.quote)
 			if result == undecided {

@@ -49,7 +49,7 @@ func AppendResult(dst jsonbuf.Buf, text jsonbuf.Escaped) jsonbuf.Buf {
 	dst = dst.Add(`<` + resultTag + `>\n`)
 	copied := 0
 	for at := skipPlain(text, 0); at < len(text); {
-		char, next := charAt(text, at)
+		char, next := jsonbuf.CharAt(text, at)
 		if char == '<' && namesResultTag(text[next:]) {
 			dst, copied = dst.Add(text[copied:at], "&lt;"), next
 		}
@@ -66,7 +66,7 @@ func namesResultTag(text jsonbuf.Escaped) bool {
 		if at == len(text) {
 			return false
 		}
-		char, next := charAt(text, at)
+		char, next := jsonbuf.CharAt(text, at)
 		if unicode.ToLower(char) != want {
 			return false
 		}

@@ -105,7 +105,7 @@ func (s *Scanner) scan(text jsonbuf.Escaped, end ending, out Output) (used int) 
 			used = at + size
 		} else {
 			// What a form has read is not searched again: a call inside another's argument is no call.
-			_, second := charAt(text, at)
+			_, second := jsonbuf.CharAt(text, at)
 			size = max(size, second-at)
 			s.code.readAll(text[second : at+size])
 			s.broken = s.broken || s.search.broken
@@ -129,7 +129,7 @@ func (s *Scanner) nextOpener(text jsonbuf.Escaped, at int) int {
 		if at == len(text) {
 			return at
 		}
-		c, next := charAt(text, at)
+		c, next := jsonbuf.CharAt(text, at)
 		s.code.read(c)
 		switch {
 		case isSpace(c):
@@ -196,6 +196,6 @@ func mayOpen(c rune, rest jsonbuf.Escaped) bool {
 	if rest == "" {
 		return true
 	}
-	second, _ := charAt(rest, 0)
+	second, _ := jsonbuf.CharAt(rest, 0)
 	return slices.Contains(secondChars[c], second)
 }

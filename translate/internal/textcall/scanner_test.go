@@ -256,7 +256,7 @@ func feedLong(s *Scanner, tools Tools, text jsonbuf.Escaped, size int) (out coun
 	for len(text) > 0 {
 		end := 0
 		for end < min(size, len(text)) {
-			_, end = charAt(text, end)
+			_, end = jsonbuf.CharAt(text, end)
 		}
 		s.Feed(text[:end], &out)
 		text = text[end:]

@@ -51,7 +51,7 @@ func readTagKey(m *match) verdict {
 // out, the call thus fails, where it would otherwise pass with one parameter inside another.
 func (t *tags) readValue(m *match, followers []string) verdict {
 	for m.searched = max(m.pos, m.searched); m.searched < len(m.text); {
-		char, next := charAt(m.text, m.searched)
+		char, next := jsonbuf.CharAt(m.text, m.searched)
 		if char != '<' {
 			m.searched = next
 			continue
