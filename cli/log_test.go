@@ -39,7 +39,8 @@ func TestJSONLogHasEveryLine(t *testing.T) {
 	log.close()
 	var got int
 	for line := range strings.Lines(out.String()) {
-		if got++; !gjson.Valid(line) || gjson.Get(line, "model").Str != hostileText {
+		got++
+		if !gjson.Valid(line) || gjson.Get(line, "model").Str != hostileText {
 			t.Fatalf("line %d: %s", got, line)
 		}
 	}

@@ -110,7 +110,8 @@ func (p *process) await(text string) string {
 	for timeout := time.After(patience); ; {
 		select {
 		case line, open := <-p.lines:
-			if p.seen = append(p.seen, line); strings.Contains(line, text) {
+			p.seen = append(p.seen, line)
+			if strings.Contains(line, text) {
 				return line
 			} else if open {
 				continue

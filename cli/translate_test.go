@@ -53,7 +53,8 @@ func TestTranslateKeepsLossesOutOfTheResult(t *testing.T) {
 	}
 	contains(t, got.stderr, "dropped: seed")
 
-	if got = toMessages(chatRequest, "--strict"); got.status != exitFailure || got.stdout != "" {
+	got = toMessages(chatRequest, "--strict")
+	if got.status != exitFailure || got.stdout != "" {
 		t.Errorf("under --strict: %+v", got)
 	}
 }

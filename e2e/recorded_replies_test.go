@@ -126,7 +126,8 @@ func withDialects(f wirecheck.Folded, recorded reply) wirecheck.Folded {
 
 func first(object gjson.Result, paths ...string) (value gjson.Result) {
 	for _, path := range paths {
-		if value = object.Get(path); value.Type != gjson.Null {
+		value = object.Get(path)
+		if value.Type != gjson.Null {
 			break
 		}
 	}

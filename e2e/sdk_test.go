@@ -101,8 +101,11 @@ func openAIChat(ctx context.Context, wire *tap, request []byte) (f wirecheck.Fol
 			f.Reasoning += gjson.Get(chunk.RawJSON(), "choices.0.delta.reasoning_content").Str
 		}
 		err = stream.Err()
-	} else if completion, err = service.New(ctx, params); err == nil {
-		f.Reasoning = gjson.Get(completion.RawJSON(), "choices.0.message.reasoning_content").Str
+	} else {
+		completion, err = service.New(ctx, params)
+		if err == nil {
+			f.Reasoning = gjson.Get(completion.RawJSON(), "choices.0.message.reasoning_content").Str
+		}
 	}
 	if err != nil || len(completion.Choices) == 0 {
 		return f, nil, cmp.Or(err, errors.New("no choices"))

@@ -34,7 +34,8 @@ func (r *rig) readUntil(stream *bufio.Reader, text string) (read string) {
 	r.Helper()
 	for line := ""; !strings.Contains(line, text); read += line {
 		var err error
-		if line, err = stream.ReadString('\n'); err != nil {
+		line, err = stream.ReadString('\n')
+		if err != nil {
 			r.Fatalf("%v before %q, after %s", err, text, read)
 		}
 	}

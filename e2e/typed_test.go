@@ -76,7 +76,8 @@ func TestTheCommunitySDKReadsResponses(t *testing.T) {
 			r.check(err)
 			defer stream.Close()
 			for event, err := stream.Recv(); !errors.Is(err, io.EOF); event, err = stream.Recv() {
-				if r.check(err); event.Response != nil {
+				r.check(err)
+				if event.Response != nil {
 					response = *event.Response
 				}
 			}

@@ -38,14 +38,16 @@ func TestRestrictedKeyCannotSteerThroughTheBody(t *testing.T) {
 			`"tools":[{"type":"advisor_20260301","name":"advisor","\u006dodel":"dear"}]`,
 		} {
 			calls := up.calls()
-			if p.ask(messagesPath, plus(question, fields)).want(403, "another model or price"); up.calls() != calls {
+			p.ask(messagesPath, plus(question, fields)).want(403, "another model or price")
+			if up.calls() != calls {
 				t.Errorf("%s reached the upstream", fields)
 			}
 			free.ask(messagesPath, plus(question, fields)).want(200)
 		}
 		p.ask(messagesPath, plus(question, `"speed":"standard","service_tier":"auto","fallbacks":null,"min_p":0.1,`+
 			`"tools":[{"name":"task","input_schema":{"type":"object","properties":{"model":{"type":"string"}}}}]`)).want(200)
-		if p.ask(chatPath, plus(question, `"models":["dear"]`)).want(200); strings.Contains(up.last().body, "dear") {
+		p.ask(chatPath, plus(question, `"models":["dear"]`)).want(200)
+		if strings.Contains(up.last().body, "dear") {
 			t.Errorf("translation kept the field: %s", up.last().body)
 		}
 	}

@@ -160,7 +160,8 @@ func TestResponseDeletedWhileItIsContinued(t *testing.T) {
 		during.Store(new(func() { r.do(http.MethodDelete, responsesPath+"/"+first, "", alice...) }))
 		second := r.post(responsesPath, following(first), alice...).want(200).field("id")
 		r.get(responsesPath+"/"+first, alice...).want(404)
-		if r.post(responsesPath, following(second), alice...).want(200); !strings.Contains(up.last().body, "first") {
+		r.post(responsesPath, following(second), alice...).want(200)
+		if !strings.Contains(up.last().body, "first") {
 			t.Errorf("the upstream got %s", up.last().body)
 		}
 	}

@@ -111,7 +111,8 @@ func (s *Splitter) line() (line []byte, complete bool) {
 		s.chunk = bytes.TrimPrefix(s.chunk, []byte{'\n'})
 	}
 	end := s.lineEnd()
-	if s.size += end; s.Limit > 0 && s.size > s.Limit {
+	s.size += end
+	if s.Limit > 0 && s.size > s.Limit {
 		s.err = ErrFrameTooLarge
 		return nil, false
 	}

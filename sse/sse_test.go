@@ -89,7 +89,8 @@ func TestLimitHoldsForEachFrame(t *testing.T) {
 		if got := split(&s, small+small+large+"\n"+small, size); len(got) != 2 || !errors.Is(s.Err(), sse.ErrFrameTooLarge) {
 			t.Errorf("chunks of %d: %d frames and error %v", size, len(got), s.Err())
 		}
-		if s.Reset(); len(split(&s, small, size)) != 1 {
+		s.Reset()
+		if len(split(&s, small, size)) != 1 {
 			t.Error("Reset did not clear the error")
 		}
 	}
@@ -98,7 +99,8 @@ func TestLimitHoldsForEachFrame(t *testing.T) {
 func TestWholeFramesAreNotCopied(t *testing.T) {
 	chunk := []byte("event: a\ndata: 1\n\n")
 	var s sse.Splitter
-	if s.Feed(chunk); !s.Next() || &s.Frame().Data[0] != &chunk[15] || &s.Frame().Event[0] != &chunk[7] {
+	s.Feed(chunk)
+	if !s.Next() || &s.Frame().Data[0] != &chunk[15] || &s.Frame().Event[0] != &chunk[7] {
 		t.Fatal("the frame does not point into the chunk")
 	}
 }

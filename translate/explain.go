@@ -30,7 +30,8 @@ func ExplainLoss(client, upstream Format, name string) string {
 func featureNamed(client Format, name string) *loss.Feature {
 	for _, format := range slices.Concat([]Format{client}, Formats[:]) {
 		for _, feature := range loss.Features() {
-			if slices.ContainsFunc(feature.Names(wire.Format(format)), func(n *loss.Name) bool { return n.Text == name }) {
+			names := feature.Names(wire.Format(format))
+			if slices.ContainsFunc(names, func(n *loss.Name) bool { return n.Text == name }) {
 				return feature
 			}
 		}

@@ -29,7 +29,8 @@ func FuzzRequest(f *testing.F) {
 		for _, target := range targets {
 			sent, _, refusal := attempt(t, format(client), body, target)
 			if refusal != nil {
-				if sent = string(refusal.AppendBody(nil, format(client))); refusal.Status != 400 && refusal.Status != 404 && refusal.Status != 422 {
+				sent = string(refusal.AppendBody(nil, format(client)))
+				if refusal.Status != 400 && refusal.Status != 404 && refusal.Status != 422 {
 					t.Fatalf("status %d: %v", refusal.Status, refusal)
 				}
 			}

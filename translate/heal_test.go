@@ -56,7 +56,8 @@ func TestHealing(t *testing.T) {
 			if (healed == nil) != (c.want == "no retry") {
 				t.Fatalf("healed: %+v", healed)
 			}
-			if target.Profile = healed; healed == nil {
+			target.Profile = healed
+			if healed == nil {
 				return
 			}
 			retry, again := translated(t, responses, body, target)
@@ -123,7 +124,8 @@ func TestHealingOfOtherRoutes(t *testing.T) {
 		t.Run(c.refusal, func(t *testing.T) {
 			_, x := translated(t, c.client, c.body, c.target)
 			healed, lasting := x.Heal(refusalOf(x, c.status, c.refusal))
-			if c.target.Profile = healed; healed == nil {
+			c.target.Profile = healed
+			if healed == nil {
 				t.Fatal("no retry")
 			}
 			retry, _ := translated(t, c.client, c.body, c.target)

@@ -69,7 +69,8 @@ func TestOddStreamsReadAsTheyWereMeant(t *testing.T) {
 
 func TestAFailedGenerationIsNoSuccess(t *testing.T) {
 	_, x := translated(t, messages, greeting(messages, ""), to(chat))
-	if feed(x, streamOf(chatFinish("function_call_filter: MALFORMED_FUNCTION_CALL")), 64); x.Err() == nil || x.Failure().Status != 502 {
+	feed(x, streamOf(chatFinish("function_call_filter: MALFORMED_FUNCTION_CALL")), 64)
+	if x.Err() == nil || x.Failure().Status != 502 {
 		t.Errorf("the error is %v", x.Err())
 	}
 }
@@ -79,7 +80,8 @@ func TestAnErrorOutsideTheDataFieldIsNotMissed(t *testing.T) {
 	for _, frame := range []string{"error: " + failure, "event: error\ndata: " + failure} {
 		for _, size := range []int{1, 4096} {
 			_, x := translated(t, messages, greeting(messages, ""), to(chat))
-			if feed(x, []byte("data: "+chatDelta(`"content":"x"`)+"\n\n"+frame+"\n\ndata: [DONE]\n\n"), size); x.Err() == nil || !x.Failure().Overflow() {
+			feed(x, []byte("data: "+chatDelta(`"content":"x"`)+"\n\n"+frame+"\n\ndata: [DONE]\n\n"), size)
+			if x.Err() == nil || !x.Failure().Overflow() {
 				t.Errorf("%s gave the error %v", frame, x.Err())
 			}
 		}
@@ -137,7 +139,8 @@ func TestACompactionThatComesAsAStream(t *testing.T) {
 
 func TestASummaryThatHitTheLimitIsReported(t *testing.T) {
 	_, x := translated(t, responses, `{"input":[{"role":"user","content":"hi"},{"type":"compaction_trigger"}]}`, to(chat))
-	if feed(x, streamOf(chatDelta(`"content":"So far"`), chatFinish("length")), 64); x.Err() != nil || x.Dropped() != "reply.end_of_summary" {
+	feed(x, streamOf(chatDelta(`"content":"So far"`), chatFinish("length")), 64)
+	if x.Err() != nil || x.Dropped() != "reply.end_of_summary" {
 		t.Errorf("dropped %q, with the error %v", x.Dropped(), x.Err())
 	}
 }

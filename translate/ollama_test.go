@@ -162,7 +162,8 @@ func TestAnOllamaReplyThatDoesNotEndWellIsAnError(t *testing.T) {
 	}
 	for _, body := range []string{begun, `{"choices":[]}`} {
 		_, x := translated(t, chat, greeting(chat, ""), toOllama())
-		if x.FeedWhole(nil, []byte(body)); x.Err() == nil {
+		x.FeedWhole(nil, []byte(body))
+		if x.Err() == nil {
 			t.Errorf("%s passed for a whole reply", body)
 		}
 	}

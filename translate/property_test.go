@@ -78,7 +78,8 @@ func TestSplittingAStreamAnywhereChangesNothing(t *testing.T) {
 		for at := range len(stream) {
 			x := translate.NewExchange(client, upstream, true)
 			got := x.End(x.Feed(x.Feed(nil, stream[:at]), stream[at:]))
-			if x.Release(); !bytes.Equal(steady(got), want) {
+			x.Release()
+			if !bytes.Equal(steady(got), want) {
 				t.Fatalf("split at %d:\n%s", at, got)
 			}
 		}

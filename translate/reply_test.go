@@ -193,7 +193,8 @@ func TestASecondReleaseHarmsNobody(t *testing.T) {
 func TestAFormatIsItsNameInJSON(t *testing.T) {
 	text, err := json.Marshal(map[translate.Format]translate.Format{chat: responses})
 	var back map[translate.Format]translate.Format
-	if err = errors.Join(err, json.Unmarshal(text, &back)); err != nil || string(text) != `{"chat":"responses"}` || back[chat] != responses {
+	err = errors.Join(err, json.Unmarshal(text, &back))
+	if err != nil || string(text) != `{"chat":"responses"}` || back[chat] != responses {
 		t.Errorf("%s, %v, %v", text, back, err)
 	}
 }

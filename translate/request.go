@@ -64,7 +64,8 @@ const byteOrderMark = "\ufeff"
 // unchanged until Release.
 func ParseRequest(client Format, body []byte, o ParseOptions) (*Request, error) {
 	if !client.HasClient() {
-		return nil, &Error{Status: http.StatusBadRequest, Message: "requests cannot be read in the " + client.String() + " format"}
+		message := "requests cannot be read in the " + client.String() + " format"
+		return nil, &Error{Status: http.StatusBadRequest, Message: message}
 	}
 	r := requests.Get().(*request)
 	r.doc.MaxDepth, r.size = o.MaxDepth, len(body)

@@ -18,7 +18,8 @@ import (
 func openText(t testing.TB, client, upstream translate.Format) (*translate.Exchange, []byte) {
 	_, x := translated(t, client, greeting(client, withTools(client)+`,"stream":true`), translate.Target{Format: upstream, PublishedModel: "published"})
 	for _, frame := range fakeupstream.Say(fakeupstream.Text("\"é\"\n and more")).Frames(upstream.String()) {
-		if x.Feed(nil, []byte(frame)); x.Generated() {
+		x.Feed(nil, []byte(frame))
+		if x.Generated() {
 			return x, []byte(frame)
 		}
 	}
@@ -79,7 +80,8 @@ func benchmarkExchange(b *testing.B, client, upstream translate.Format, body, re
 			b.Fatal(err)
 		}
 		request.Release()
-		if out = x.FeedWhole(sent[:0], reply); x.Err() != nil {
+		out = x.FeedWhole(sent[:0], reply)
+		if x.Err() != nil {
 			b.Fatal(x.Err())
 		}
 		x.Release()
@@ -105,7 +107,8 @@ func BenchmarkTextDelta(b *testing.B) {
 		x, frame := openText(b, client, upstream)
 		var out []byte
 		for i := 1; b.Loop(); i++ {
-			if out = x.Feed(out[:0], frame); i%100_000 == 0 {
+			out = x.Feed(out[:0], frame)
+			if i%100_000 == 0 {
 				x, _ = openText(b, client, upstream)
 			}
 		}

@@ -100,7 +100,8 @@ func (r *Request) TranslateFor(reply *Reply, dst []byte, t *Target) ([]byte, *Ex
 func (r *request) translate(dst jsonbuf.Buf, t *Target, to *reply) (jsonbuf.Buf, *call, *model.Error) {
 	if !t.Format.HasUpstream() {
 		return nil, nil, &model.Error{
-			Status: http.StatusInternalServerError, Message: "no upstream can be called in the " + t.Format.String() + " format",
+			Status:  http.StatusInternalServerError,
+			Message: "no upstream can be called in the " + t.Format.String() + " format",
 		}
 	}
 	c, sentModel := newCall(to, t), cmp.Or(jsonbuf.Encoded(t.Model), r.read.Model)

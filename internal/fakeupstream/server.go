@@ -172,7 +172,8 @@ func (r *Request) route() (Responder, error) {
 }
 
 func (r *Request) check(body []byte) (err error) {
-	if r.Conversation, err = wirecheck.Read(r.Format, body); err != nil {
+	r.Conversation, err = wirecheck.Read(r.Format, body)
+	if err != nil {
 		r.Model, r.Stream = r.Get("model").Str, r.Get("stream").Bool()
 		return err
 	}

@@ -194,7 +194,8 @@ func (r *messagesReader) ending(body node, thinking string) {
 	for _, turn := range messages.list() {
 		switch role := turn.get("role").Str; {
 		case role == "user":
-			if looping = turn.Get("content.0.type").Str == "tool_result"; !looping {
+			looping = turn.Get("content.0.type").Str == "tool_result"
+			if !looping {
 				opening = node{}
 			}
 		case role == "assistant" && !opening.set():

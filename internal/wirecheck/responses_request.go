@@ -188,7 +188,8 @@ func responsesContent(content node, role string, c *Conversation) {
 			p.Text = part.only("type refusal").get("refusal").str()
 		case "input_image":
 			part.only("type image_url file_id detail prompt_cache_breakpoint").get("detail").optionalOneOf("auto low high original")
-			if p.Kind, p.Text = ImagePart, part.get("file_id").Str; p.Text == "" {
+			p.Kind, p.Text = ImagePart, part.get("file_id").Str
+			if p.Text == "" {
 				p.Text = part.get("image_url").mediaURL()
 			}
 		case "input_file":

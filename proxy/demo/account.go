@@ -31,7 +31,8 @@ func IssueSampleKey(ledger *store.Ledger, models []*config.Model) (string, error
 
 func sampleRows(models []*config.Model, now time.Time) (rows []store.Row) {
 	random := rand.New(rand.NewPCG(1, 1)) // every demo looks the same
-	for at := now.AddDate(0, 0, -sampleDays); at.Before(now); at = at.Add(time.Duration(random.Int64N(int64(12 * time.Hour)))) {
+	pause := func() time.Duration { return time.Duration(random.Int64N(int64(12 * time.Hour))) }
+	for at := now.AddDate(0, 0, -sampleDays); at.Before(now); at = at.Add(pause()) {
 		model := models[random.IntN(len(models))]
 		usage := translate.Usage{Input: 1000 * (2 + random.IntN(60)), Output: 100 * (2 + random.IntN(40))}
 		outcome := store.Completed

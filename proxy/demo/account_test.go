@@ -29,7 +29,8 @@ func TestSampleKeyHasAPastThatAddsUp(t *testing.T) {
 	}
 	left := sampleBalance
 	for _, row := range rows {
-		if left -= row.Cost; !strings.HasPrefix(row.RequestID, "sample-") {
+		left -= row.Cost
+		if !strings.HasPrefix(row.RequestID, "sample-") {
 			t.Errorf("%q does not say that it is a sample", row.RequestID)
 		}
 	}

@@ -25,7 +25,8 @@ type sampler struct {
 }
 
 func (s *sampler) sample(schema gjson.Result) string {
-	if s.sampled++; s.sampled > maxSampled {
+	s.sampled++
+	if s.sampled > maxSampled {
 		return "null"
 	}
 	if given := cmp.Or(schema.Get("const").Raw, schema.Get("enum.0").Raw, schema.Get("examples.0").Raw); given != "" {

@@ -62,7 +62,8 @@ func (l *Launch) Close() {
 // write makes a temporary file that only the user can read, as anyone can a command line, and returns its path.
 func (l *Launch) write(name, text string) (path string, err error) {
 	if l.folder == "" {
-		if l.folder, err = os.MkdirTemp("", temporaryFolder); err != nil {
+		l.folder, err = os.MkdirTemp("", temporaryFolder)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -41,7 +41,8 @@ type collector struct {
 
 // setting returns one of the exporter's variables. The one for traces beats the general one.
 func setting(name string) string {
-	return strings.TrimSpace(cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name)))
+	const prefix = "OTEL_EXPORTER_OTLP_"
+	return strings.TrimSpace(cmp.Or(os.Getenv(prefix+"TRACES_"+name), os.Getenv(prefix+name)))
 }
 
 func newCollector(log *zap.Logger) (*collector, error) {

@@ -73,8 +73,10 @@ func serveRaw(t *testing.T, script func(net.Conn)) *Pool {
 }
 
 func post(t *testing.T, p *Pool, body string) (c *Conn, status int, err error) {
-	if c = p.Idle(); c == nil {
-		if c, err = p.Dial(t.Context()); err != nil {
+	c = p.Idle()
+	if c == nil {
+		c, err = p.Dial(t.Context())
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -228,7 +230,8 @@ func TestEarlyRefusalOfAnUploadThatIsNotRead(t *testing.T) {
 	if status != http.StatusRequestEntityTooLarge || err != nil {
 		t.Fatalf("status %d, error %v", status, err)
 	}
-	if p.Put(c); p.idleCount() != 0 {
+	p.Put(c)
+	if p.idleCount() != 0 {
 		t.Error("a connection with half a request on it was kept")
 	}
 }
@@ -237,7 +240,8 @@ func TestEarlyRefusalOfAnUploadThatIsNotRead(t *testing.T) {
 type ticker struct{ waits, most int }
 
 func (w *ticker) Wait() (clock.Instant, error) {
-	if w.waits++; w.waits > w.most {
+	w.waits++
+	if w.waits > w.most {
 		return 0, os.ErrDeadlineExceeded
 	}
 	return clock.Now().Add(time.Millisecond), nil
@@ -257,7 +261,8 @@ func TestStreamSurvivesTicksAndIsDrained(t *testing.T) {
 				w.(http.Flusher).Flush()
 				for frame := range frames {
 					time.Sleep(5 * time.Millisecond)
-					if fmt.Fprint(out, frame); compressed {
+					fmt.Fprint(out, frame)
+					if compressed {
 						zipper.Flush()
 					}
 					w.(http.Flusher).Flush()

@@ -289,7 +289,7 @@ func readPart(r *model.Request, role model.Role, part outline.Value) {
 	case "input_audio":
 		b.Kind, b.Text, b.Extra = model.Audio, body.Get("data").Text(), body.Get("format").Text()
 	case "thinking": // Mistral
-		b = model.Block{Kind: model.Reasoning, Role: model.Assistant, Text: r.Arena.Keep(appendThinking(r.Arena.Buf, body))}
+		b.Kind, b.Role, b.Text = model.Reasoning, model.Assistant, r.Arena.Keep(appendThinking(r.Arena.Buf, body))
 	case "refusal":
 		readRefusal(r, body)
 		return

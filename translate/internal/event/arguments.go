@@ -70,7 +70,8 @@ func (a *arguments) setObject(object jsonbuf.Raw) {
 
 // restatedBy reports whether a fragment adds nothing to arguments that have ended.
 func (a *arguments) restatedBy(fragment jsonbuf.Escaped) bool {
-	return a.shape.ended && a.restart == 0 && (fragment == "{}" || sameButForSpaces(string(fragment), jsonbuf.View(a.text)))
+	return a.shape.ended && a.restart == 0 &&
+		(fragment == "{}" || sameButForSpaces(string(fragment), jsonbuf.View(a.text)))
 }
 
 // sameButForSpaces allows for a server that has encoded the arguments afresh.

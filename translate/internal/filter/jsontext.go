@@ -81,7 +81,8 @@ func (f *jsonText) Finish(ending event.Ending) {
 	if f.checks && !f.answered && !ending.Stop.CutShort() && !isJSON(jsonbuf.Decoded(text)) {
 		f.status.Lose("json_output")
 		if f.strict {
-			f.status.Fail(model.BadGateway("strict mode refuses this reply, because it is not the JSON that was asked for"))
+			const why = "strict mode refuses this reply, because it is not the JSON that was asked for"
+			f.status.Fail(model.BadGateway(why))
 		}
 	}
 	f.release(text)

@@ -68,7 +68,8 @@ func (w *Writer) Open(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.B
 	case model.Search:
 		number := w.index
 		dst = openSearch(w.openBlockEvent(dst), r, number).Add("{}}", closeEvent)
-		dst = w.openDelta(dst).Add(deltaHeads[model.Call], `{\"query\":\"`).Escape(string(p.Name)).Add(`\"}"}`, closeEvent)
+		dst = w.openDelta(dst).Add(deltaHeads[model.Call], `{\"query\":\"`)
+		dst = dst.Escape(string(p.Name)).Add(`\"}"}`, closeEvent)
 		return appendSearchResult(w.openBlockEvent(w.closeBlock(dst)), r, p, number).Add(closeEvent)
 	}
 	return dst

@@ -97,7 +97,8 @@ func readBlock(r *model.Request, role model.Role, v outline.Value) (isText bool)
 	switch kind {
 	case "text":
 		r.AddText(role, r.String(b.text))
-		if isText = true; role == model.Assistant && jsonbuf.Blank(b.text.Text()) {
+		isText = true
+		if role == model.Assistant && jsonbuf.Blank(b.text.Text()) {
 			r.Blank = append(r.Blank, v)
 		}
 	case "tool_use":

@@ -152,7 +152,9 @@ func readOutput(r *model.Request, v outline.Value) {
 	}
 }
 
-var choiceWords = [...]jsonbuf.Escaped{model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "any", model.ChoiceNamed: "tool"}
+var choiceWords = [...]jsonbuf.Escaped{
+	model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "any", model.ChoiceNamed: "tool",
+}
 
 func readChoice(r *model.Request, v outline.Value) {
 	if v.Empty() {
@@ -168,7 +170,9 @@ func readChoice(r *model.Request, v outline.Value) {
 		r.Reject(v, "must have the type auto, any, tool or none")
 		return
 	}
-	r.Choice = model.Choice{Mode: model.ChoiceMode(mode), Name: v.Get("name").Text(), Serial: v.Get("disable_parallel_tool_use").True()}
+	r.Choice = model.Choice{
+		Mode: model.ChoiceMode(mode), Name: v.Get("name").Text(), Serial: v.Get("disable_parallel_tool_use").True(),
+	}
 }
 
 func readMessage(r *model.Request, v outline.Value) (role model.Role, expires bool) {
@@ -186,7 +190,8 @@ func readMessage(r *model.Request, v outline.Value) (role model.Role, expires bo
 		case "output_config":
 			readConfig(r, member)
 		case "clear_at":
-			if expires = member.Name() == "next_user_message"; expires {
+			expires = member.Name() == "next_user_message"
+			if expires {
 				r.Note("messages", name)
 			}
 		default:

@@ -15,19 +15,23 @@ var clientTools = map[string]model.Tool{
 		RawSchema:   `{"type":"object","properties":{"command":{"type":"string"},"restart":{"type":"boolean"}}}`,
 	},
 	"text_editor": {
-		Description: "View a file or a directory, create a file, replace the one occurrence of old_str in a file, or insert text after a line.",
-		RawSchema: `{"type":"object","properties":{"command":{"type":"string","enum":["view","create","str_replace","insert"]},` +
+		Description: "View a file or a directory, create a file, " +
+			"replace the one occurrence of old_str in a file, or insert text after a line.",
+		RawSchema: `{"type":"object","properties":{"command":{"type":"string",` +
+			`"enum":["view","create","str_replace","insert"]},` +
 			fileProperties + `},"required":["command","path"]}`,
 	},
 	"memory": {
 		Description: "Keep notes between conversations, as files under /memories. Look there before you start a task.",
-		RawSchema: `{"type":"object","properties":{"command":{"type":"string","enum":["view","create","str_replace","insert","delete","rename"]},` +
+		RawSchema: `{"type":"object","properties":{"command":{"type":"string",` +
+			`"enum":["view","create","str_replace","insert","delete","rename"]},` +
 			fileProperties + `,"old_path":{"type":"string"},"new_path":{"type":"string"}},"required":["command"]}`,
 	},
 }
 
-const fileProperties = `"path":{"type":"string"},"view_range":{"type":"array","items":{"type":"integer"}},"file_text":{"type":"string"},` +
-	`"old_str":{"type":"string"},"new_str":{"type":"string"},"insert_line":{"type":"integer"},"insert_text":{"type":"string"}`
+const fileProperties = `"path":{"type":"string"},"view_range":{"type":"array","items":{"type":"integer"}},` +
+	`"file_text":{"type":"string"},"old_str":{"type":"string"},"new_str":{"type":"string"},` +
+	`"insert_line":{"type":"integer"},"insert_text":{"type":"string"}`
 
 // undated turns "web_search_20250305" into "web_search".
 func undated(kind string) string {
@@ -74,7 +78,8 @@ func readToolField(r *model.Request, tool *model.Tool, name string, v outline.Va
 	case "user_location":
 		tool.Location = v
 	default:
-		if r.ReadToolField(tool, name, v); tool.Strict == model.Strict {
+		r.ReadToolField(tool, name, v)
+		if tool.Strict == model.Strict {
 			tool.Strict = model.StrictIfAble
 		}
 	}

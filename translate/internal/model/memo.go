@@ -36,7 +36,8 @@ func MemoBlocks(memo []byte) iter.Seq[Block] {
 			var envelope, text string
 			envelope, rest, _ = strings.Cut(rest, "\n")
 			text, rest, _ = strings.Cut(rest, "\n")
-			if b, ok := ReasoningBlock(jsonbuf.Escaped(text), jsonbuf.Escaped(envelope), Unsealed, ""); ok && !yield(b) {
+			b, ok := ReasoningBlock(jsonbuf.Escaped(text), jsonbuf.Escaped(envelope), Unsealed, "")
+			if ok && !yield(b) {
 				return
 			}
 		}

@@ -81,5 +81,7 @@ func ReasoningBlock(text, state jsonbuf.Escaped, kind SealKind, itemID jsonbuf.E
 			e.Kind = Unsealed
 		}
 	}
-	return Block{Kind: Reasoning, Role: Assistant, Text: text, Seal: e.Kind, Name: e.Origin, ID: e.ItemID, Extra: e.State}, wrapped
+	return Block{
+		Kind: Reasoning, Role: Assistant, Text: text, Seal: e.Kind, Name: e.Origin, ID: e.ItemID, Extra: e.State,
+	}, wrapped
 }

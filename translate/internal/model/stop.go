@@ -27,10 +27,12 @@ var endings = []struct {
 	failed bool
 }{
 	{failed: true, words: []string{
-		"error", "fail", "abort", "cancel", "malformed", "unexpected", "insufficient", "too_many", "function_call_filter",
+		"error", "fail", "abort", "cancel", "malformed", "unexpected", "insufficient",
+		"too_many", "function_call_filter",
 	}},
 	{stop: StopFiltered, words: []string{
-		"filter", "safety", "sensitive", "prohibited", "recitation", "block", "spii", "guardrail", "refusal", "moderation",
+		"filter", "safety", "sensitive", "prohibited", "recitation", "block", "spii",
+		"guardrail", "refusal", "moderation",
 	}},
 	{stop: StopLength, words: []string{"length", "max_token", "max_output", "token_limit", "context_window"}},
 }

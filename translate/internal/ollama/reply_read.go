@@ -72,7 +72,9 @@ func (r *reader) readMessage(message, logprobs outline.Value) {
 }
 
 func (r *reader) finish(last outline.Value) {
-	r.status.Usage.Set(model.Usage{Input: last.Get("prompt_eval_count").Count(), Output: last.Get("eval_count").Count()})
+	r.status.Usage.Set(model.Usage{
+		Input: last.Get("prompt_eval_count").Count(), Output: last.Get("eval_count").Count(),
+	})
 	var ending event.Ending
 	if last.Get("done_reason").Text() == "length" { // the output limit, or the end of the window
 		ending.Stop = model.StopLength

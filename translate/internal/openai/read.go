@@ -61,7 +61,8 @@ func ReadChoice(r *model.Request, v outline.Value) {
 	switch kind := v.Get("type").Name(); {
 	case v.Empty():
 	case v.Kind() == outline.String:
-		if c.Mode = choiceModes[v.Name()]; c.Mode == model.ChoiceUnsaid {
+		c.Mode = choiceModes[v.Name()]
+		if c.Mode == model.ChoiceUnsaid {
 			r.Reject(v, "must be auto, none, required or an object")
 		}
 	case kind == "allowed_tools":
@@ -207,7 +208,8 @@ func ReadUsage(v outline.Value, inputName, outputName string) (u model.Usage, to
 	for name, count := range v.Members() {
 		switch side, details := strings.CutSuffix(name, "_details"); {
 		case side == inputName && details:
-			u.CacheRead, u.CacheWrite = max(u.CacheRead, count.Get("cached_tokens").Count()), count.Get("cache_write_tokens").Count()
+			u.CacheRead = max(u.CacheRead, count.Get("cached_tokens").Count())
+			u.CacheWrite = count.Get("cache_write_tokens").Count()
 		case side == outputName && details:
 			u.Reasoning = count.Get("reasoning_tokens").Count()
 		case name == inputName:
@@ -216,7 +218,8 @@ func ReadUsage(v outline.Value, inputName, outputName string) (u model.Usage, to
 			u.Output = count.Count()
 		case name == "total_tokens":
 			total = count.Count()
-		case name == "prompt_cache_hit_tokens", name == "num_cached_tokens", name == "cached_tokens": // DeepSeek, Mistral, Kimi
+		case name == "prompt_cache_hit_tokens", name == "num_cached_tokens", name == "cached_tokens":
+			// DeepSeek, Mistral, Kimi
 			u.CacheRead = max(u.CacheRead, count.Count())
 		}
 	}

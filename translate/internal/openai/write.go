@@ -69,15 +69,18 @@ func AppendFile(dst jsonbuf.Buf, b *model.Block) jsonbuf.Buf {
 // AppendUsage appends token counts, given the format's words for the two sides.
 // Codex discards a finished turn if one of them is missing.
 func AppendUsage(dst jsonbuf.Buf, u model.Usage, inputName, outputName jsonbuf.Escaped) jsonbuf.Buf {
-	dst = dst.Add(`{"`, inputName, `":`).Int(u.Input).Add(`,"`, inputName, `_details":{"cached_tokens":`).Int(u.CacheRead)
+	dst = dst.Add(`{"`, inputName, `":`).Int(u.Input)
+	dst = dst.Add(`,"`, inputName, `_details":{"cached_tokens":`).Int(u.CacheRead)
 	dst = dst.Add(`,"cache_write_tokens":`).Int(u.CacheWrite)
-	dst = dst.Add(`},"`, outputName, `":`).Int(u.Output).Add(`,"`, outputName, `_details":{"reasoning_tokens":`).Int(u.Reasoning)
+	dst = dst.Add(`},"`, outputName, `":`).Int(u.Output)
+	dst = dst.Add(`,"`, outputName, `_details":{"reasoning_tokens":`).Int(u.Reasoning)
 	return dst.Add(`},"total_tokens":`).Int(u.Input + u.Output).Add("}")
 }
 
 // AppendCitation appends the members of a url_citation, moved on by offset.
 func AppendCitation(dst jsonbuf.Buf, c model.Citation, offset int) jsonbuf.Buf {
-	return dst.Add(`"url":"`, c.URL, `","title":"`, c.Title, `","start_index":`).Int(offset + c.Start).Key("end_index").Int(offset + c.End)
+	dst = dst.Add(`"url":"`, c.URL, `","title":"`, c.Title, `","start_index":`).Int(offset + c.Start)
+	return dst.Key("end_index").Int(offset + c.End)
 }
 
 // AppendError appends an error body.
@@ -91,7 +94,8 @@ func AppendError(dst jsonbuf.Buf, e *model.Error) jsonbuf.Buf {
 // AppendErrorObject appends what an error body has under "error".
 func AppendErrorObject(dst jsonbuf.Buf, e *model.Error, code string) jsonbuf.Buf {
 	dst = dst.Add(`{"message":"`).Escape(e.Message).Add(`","type":"`).Escape(errorType(e))
-	return dst.Add(`","param":`).StringOrNull(jsonbuf.Encoded(e.Param)).Key("code").StringOrNull(jsonbuf.Encoded(code)).Add("}")
+	dst = dst.Add(`","param":`).StringOrNull(jsonbuf.Encoded(e.Param))
+	return dst.Key("code").StringOrNull(jsonbuf.Encoded(code)).Add("}")
 }
 
 // ErrorCode is the code that OpenAI's clients react to.

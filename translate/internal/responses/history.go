@@ -62,7 +62,8 @@ func outputOf(turn Stored) jsonbuf.Raw {
 func AppendInput(dst jsonbuf.Buf, input outline.Value, referenced map[string]jsonbuf.Raw) (jsonbuf.Buf, *model.Error) {
 	switch {
 	case input.Kind() == outline.String:
-		return dst.Add(`[{"type":"message","role":"user","content":[{"type":"input_text","text":"`, input.Text(), `"}]}]`), nil
+		dst = dst.Add(`[{"type":"message","role":"user","content":`)
+		return dst.Add(`[{"type":"input_text","text":"`, input.Text(), `"}]}]`), nil
 	case input.Given() && referenced == nil:
 		return dst.Raw(input.Raw()), nil
 	}
@@ -70,8 +71,10 @@ func AppendInput(dst jsonbuf.Buf, input outline.Value, referenced map[string]jso
 	for v := range input.Elements() {
 		var it item
 		raw := v.Raw()
-		if it.read(v); it.isReference() {
-			if raw = referenced[it.id.Name()]; raw == "" {
+		it.read(v)
+		if it.isReference() {
+			raw = referenced[it.id.Name()]
+			if raw == "" {
 				return nil, ItemNotFound(it.id.Name())
 			}
 		}
@@ -84,7 +87,8 @@ func AppendInput(dst jsonbuf.Buf, input outline.Value, referenced map[string]jso
 func ItemNotFound(id string) *model.Error {
 	return &model.Error{
 		Status: http.StatusNotFound, Code: "item_not_found", Param: "input",
-		Message: "The item_reference '" + Quotable(id) + "' was not found. Items are kept only for responses made with store on, and only for a time.",
+		Message: "The item_reference '" + Quotable(id) + "' was not found. " +
+			"Items are kept only for responses made with store on, and only for a time.",
 	}
 }
 
@@ -114,7 +118,9 @@ func (h *History) ByID(turns []Stored, ids []string) map[string]jsonbuf.Raw {
 }
 
 // AppendResumed appends a request whose input is all of a chain's items and then its own.
-func (h *History) AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []Stored, ownInput jsonbuf.Raw) jsonbuf.Buf {
+func (h *History) AppendResumed(
+	dst jsonbuf.Buf, request outline.Value, chain []Stored, ownInput jsonbuf.Raw,
+) jsonbuf.Buf {
 	size := len(request.Raw()) + len(ownInput)
 	for _, turn := range chain {
 		size += len(turn.Input) + len(turn.Response)
@@ -194,7 +200,9 @@ func preceding(items iter.Seq[listed], after jsonbuf.Escaped, count int) (page [
 }
 
 // AppendInputItems appends one page of all that the last turn of a chain was given.
-func (h *History) AppendInputItems(dst jsonbuf.Buf, chain []Stored, after string, limit int, ascending bool) jsonbuf.Buf {
+func (h *History) AppendInputItems(
+	dst jsonbuf.Buf, chain []Stored, after string, limit int, ascending bool,
+) jsonbuf.Buf {
 	pick := preceding
 	if ascending {
 		pick = following
@@ -207,7 +215,8 @@ func (h *History) AppendInputItems(dst jsonbuf.Buf, chain []Stored, after string
 		v, _ := h.input.Parse(string(it.raw))
 		dst, firstID, lastID = appendListed(dst.Comma(), v, it.id), page[0].id, it.id
 	}
-	return dst.Add(`],"first_id":`).StringOrNull(firstID).Key("last_id").StringOrNull(lastID).Key("has_more").Bool(len(page) < len(all)).Add("}")
+	dst = dst.Add(`],"first_id":`).StringOrNull(firstID).Key("last_id").StringOrNull(lastID)
+	return dst.Key("has_more").Bool(len(page) < len(all)).Add("}")
 }
 
 // appendListed appends an item in the full form that SDKs expect back, where

@@ -44,7 +44,10 @@ var (
 	bulkyEchoes = []required{
 		{name: "instructions", absent: "null"},
 		{name: "tools", absent: "[]", kind: "function", members: nullable("description", "parameters", "strict")},
-		{name: "text", absent: `{"format":{"type":"text"}}`, members: []required{{name: "format", absent: `{"type":"text"}`}}},
+		{
+			name: "text", absent: `{"format":{"type":"text"}}`,
+			members: []required{{name: "format", absent: `{"type":"text"}`}},
+		},
 	}
 )
 

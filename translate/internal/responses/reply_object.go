@@ -171,7 +171,8 @@ func (o *object) recordIDs(r *model.Reply) {
 
 var (
 	idPrefixes = [...]jsonbuf.Escaped{
-		model.Text: "msg_", model.Refusal: "msg_", model.Reasoning: "rs_", model.Compaction: "cmp_", model.Search: "ws_",
+		model.Text: "msg_", model.Refusal: "msg_", model.Reasoning: "rs_",
+		model.Compaction: "cmp_", model.Search: "ws_",
 	}
 	callIDPrefixes = [...]jsonbuf.Escaped{model.Function: "fc_", model.Freeform: "ctc_", model.ToolSearch: "tsc_"}
 )

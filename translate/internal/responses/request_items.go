@@ -182,7 +182,8 @@ func readRareItem(r *model.Request, v outline.Value, it *item) {
 func readFoundTools(r *model.Request, it *item, byClient bool) {
 	first, firstTool := len(r.Blocks), len(r.Tools)
 	r.AgentTools = true
-	if readTools(r, it.tools, outline.Value{}); !byClient {
+	readTools(r, it.tools, outline.Value{})
+	if !byClient {
 		return
 	}
 	note := r.Arena.Buf.Add("Tools found, and now available:")

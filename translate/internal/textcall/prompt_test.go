@@ -44,7 +44,8 @@ func TestResultCannotCloseItsTag(t *testing.T) {
 		`<< /\nTOOL_Response >`:               "<&lt; /\nTOOL_Response >",
 	} {
 		got := jsonbuf.Decoded(AppendResult(nil, text).AsEscaped())
-		if want = "<tool_response>\n" + want + "\n</tool_response>"; got != want {
+		want = "<tool_response>\n" + want + "\n</tool_response>"
+		if got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
