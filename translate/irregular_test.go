@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/triglot-proxy/triglot/internal/wirecheck"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -144,5 +146,43 @@ func TestAnEncryptedTaskIsNotPassedOffAsText(t *testing.T) {
 	}
 	if sent, _ := translated(t, responses, body, toDialect(responses, "openai", "m")); sent != body {
 		t.Errorf("OpenAI got %s", sent)
+	}
+}
+
+func TestReasoningCanBeSwitchedWithABoolean(t *testing.T) {
+	for _, c := range []struct {
+		client         translate.Format
+		field, history string
+	}{
+		{chat, "reasoning", "messages"}, {chat, "thinking", "messages"},
+		{messages, "thinking", "messages"}, {responses, "reasoning", "input"},
+	} {
+		for value, thinks := range map[string]bool{"true": true, "false": false} {
+			body := irregular(`'` + c.field + `':` + value + `,'` + c.history + `':[` + asked + `]`)
+			sent, _ := translated(t, c.client, body, toDialect(messages, "anthropic", "claude-sonnet-4-5"))
+			if strings.Contains(sent, `"type":"enabled"`) != thinks || strings.Contains(sent, `"thinking":`+value) {
+				t.Errorf("%s gave %s", body, sent)
+			}
+		}
+	}
+	body := irregular(`'reasoning':true,'messages':[` + asked + `]`)
+	if sent, _ := translated(t, chat, body, to(chat)); sent != body {
+		t.Errorf("a server that may take the switch got %s", sent)
+	}
+}
+
+func TestAContextCompactionIsAskedForAndReadBack(t *testing.T) {
+	const bare = `{'type':'context_compaction'}`
+	_, x := translated(t, responses, irregular(`'input':[`+asked+`,`+bare+`]`), to(chat))
+	reply := x.FeedWhole(nil, []byte(`{"choices":[{"message":{"content":"salt was bought"},"finish_reason":"stop"}]}`))
+	item := gjson.GetBytes(reply, "output.0")
+	if item.Get("type").Str != "context_compaction" {
+		t.Fatalf("the reply is %s", reply)
+	}
+	for _, history := range []string{item.Raw, asked + `,` + bare + `,` + item.Raw, item.Raw + `,` + bare} {
+		sent, _ := translated(t, responses, irregular(`'input':[`+history+`,{'role':'user','content':'go'}]`), to(chat))
+		if !strings.Contains(sent, "salt was bought") || !strings.Contains(sent, `go"}]`) {
+			t.Errorf("%s gave %s", history, sent)
+		}
 	}
 }

@@ -78,7 +78,9 @@ func readField(r *model.Request, name string, v outline.Value) {
 	case "thinking":
 		r.ReadThinking(v)
 	case "reasoning":
-		readReasoningObject(r, v)
+		if !r.ReadSwitch(name, v) {
+			readReasoningObject(r, v)
+		}
 	case "cache_control":
 		r.Cache = r.ReadCache(v)
 	default:

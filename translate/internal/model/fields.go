@@ -104,8 +104,25 @@ func (r *Request) ReadEffort(v outline.Value) {
 	}
 }
 
+// ReadSwitch reads a control of reasoning if it is given as true or false, and reports whether it is.
+func (r *Request) ReadSwitch(name string, v outline.Value) bool {
+	switch v.Raw() {
+	case "true":
+		r.Thought.Wanted = true
+	case "false":
+		r.Thought = Thought{Effort: profile.EffortNone}
+	default:
+		return false
+	}
+	r.NoteMalformed("", name)
+	return true
+}
+
 // ReadThinking reads Anthropic's thinking object, which some chat servers take too.
 func (r *Request) ReadThinking(v outline.Value) {
+	if r.ReadSwitch("thinking", v) {
+		return
+	}
 	switch v.Get("type").Name() {
 	case "disabled":
 		r.Thought = Thought{Effort: profile.EffortNone}

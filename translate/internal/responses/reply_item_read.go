@@ -81,7 +81,7 @@ func (s *itemState) end(out *event.Emitter, status *event.Status, v outline.Valu
 		s.endReasoning(out, &it)
 	case kind == "web_search_call":
 		out.Whole(readSearch(v.Get("action")))
-	case kind == "compaction":
+	case kind == compactionType, kind == contextCompactionType:
 		out.Whole(event.Block{Kind: model.Compaction, State: it.state.Text()})
 	default:
 		status.Lose(kind)

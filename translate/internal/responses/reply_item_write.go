@@ -6,11 +6,10 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
-	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
 // appendItemBody appends an item from the value of its type on, and leaves it open.
-func appendItemBody(dst jsonbuf.Buf, p *model.Piece, whole bool, scratch *outline.Doc) jsonbuf.Buf {
+func (o *object) appendItemBody(dst jsonbuf.Buf, p *model.Piece, whole bool) jsonbuf.Buf {
 	var status, text jsonbuf.Escaped = "in_progress", ""
 	if whole {
 		status, text = statusOf(p.CutShort), p.Text.AsEscaped()
@@ -20,14 +19,14 @@ func appendItemBody(dst jsonbuf.Buf, p *model.Piece, whole bool, scratch *outlin
 		dst = dst.Add(callTypes[p.Tool], `","status":"`, status, `","call_id":"`, p.ID, `"`)
 		if p.Tool == model.ToolSearch {
 			start := len(dst)
-			dst = model.AppendObject(dst.Add(`,"execution":"client","arguments":`), text, scratch)
+			dst = model.AppendObject(dst.Add(`,"execution":"client","arguments":`), text, &o.scratch)
 			return dst[:start].Compact(dst[start:].AsRaw())
 		}
 		return dst.Member("namespace", p.Namespace).Add(`,"name":"`, p.Name, `","`, callTexts[p.Tool], `":"`, text, `"`)
 	case model.Reasoning:
 		return appendReasoningBody(dst, p, text, whole)
 	case model.Compaction:
-		return dst.Add(`compaction","encrypted_content":"`, p.Seal.State, `"`)
+		return dst.Add(o.compactionType, `","encrypted_content":"`, p.Seal.State, `"`)
 	case model.Search:
 		dst = dst.Add(`web_search_call","status":"`, status, `","action":{"type":"search","query":"`, p.Name)
 		dst = dst.Add(`","sources":[`)

@@ -18,6 +18,8 @@ type object struct {
 	echo        jsonbuf.Buf    // what it repeats of the request
 	bulk        jsonbuf.Shared // what it repeats only at the end
 
+	compactionType jsonbuf.Escaped
+
 	stores  bool
 	record  Record
 	passed  passedPart
@@ -43,6 +45,7 @@ type passedPart struct {
 
 func (o *object) start(request *model.Request) {
 	o.stores, o.compactOnly = request.Store, request.Operation == wire.Compact
+	o.compactionType = compactionTypeFor(request)
 	if o.compactOnly {
 		o.echo = appendKeptMessages(o.echo, request.Root.Get("input"))
 		return
@@ -190,5 +193,5 @@ func (o *object) appendItemID(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, n
 // appendItem appends a piece as an item: whole, or empty as it is announced.
 func (o *object) appendItem(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, number int, whole bool) jsonbuf.Buf {
 	dst = o.appendItemID(dst.Add(`{"id":"`), r, p, number).Add(`","type":"`)
-	return appendItemBody(dst, p, whole, &o.scratch).Add("}")
+	return o.appendItemBody(dst, p, whole).Add("}")
 }

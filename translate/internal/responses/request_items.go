@@ -156,7 +156,9 @@ func readRareItem(r *model.Request, v outline.Value, it *item) {
 		r.AddCall(call, it.name, it.arguments)
 	case kind == "tool_search_output":
 		readFoundTools(r, it, byClient)
-	case kind == "compaction", kind == "compaction_summary": // the ChatGPT backend's name for it
+	case kind == contextCompactionType && !it.state.Given(): // see readInput
+	case kind == compactionType, kind == contextCompactionType,
+		kind == "compaction_summary": // the ChatGPT backend's name for it
 		readCompaction(r, it)
 	case kind == "agent_message":
 		r.AgentTools = true

@@ -3,6 +3,7 @@ package responses
 import (
 	"strings"
 
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -42,27 +43,52 @@ func ReadRequest(r *model.Request) *model.Error {
 	return nil
 }
 
-const triggerType = "compaction_trigger"
+const (
+	triggerType    = "compaction_trigger"
+	compactionType = "compaction"
+	// Some versions of Codex have this one type for both. With no content, at the input's end, it is the trigger.
+	contextCompactionType = "context_compaction"
+)
+
+// compactionTypeFor returns the type under which a request's client looks for a compaction in the reply.
+func compactionTypeFor(r *model.Request) jsonbuf.Escaped {
+	if !r.Compact {
+		return compactionType
+	}
+	var last outline.Value
+	for v := range r.Root.Get("input").Elements() {
+		last = v
+	}
+	if last.Get("type").Name() == contextCompactionType {
+		return contextCompactionType
+	}
+	return compactionType
+}
 
 // readInput allows for a stored history, in which a trigger has been answered
 // by the compaction that follows it.
 func readInput(r *model.Request, input outline.Value) {
-	triggered, answered := false, false
+	triggered, answered, previous := false, false, ""
 	for v := range input.Elements() {
 		if !r.IsPart(model.User, v) {
 			continue
 		}
-		switch readItem(r, v) {
+		kind := readItem(r, v)
+		if kind == contextCompactionType && v.Get("encrypted_content").Given() {
+			kind = compactionType
+		}
+		switch kind {
 		case triggerType:
 			triggered = true
-		case "compaction":
-			triggered, answered = false, triggered
+		case compactionType:
+			triggered, answered = false, triggered || previous == contextCompactionType
 		}
+		previous = kind
 	}
 	if answered {
 		r.ForgetCompacted()
 	}
-	if triggered {
+	if triggered || previous == contextCompactionType {
 		r.Compact = true
 		r.Note("input", triggerType)
 	}
@@ -83,6 +109,9 @@ func readField(r *model.Request, name string, v outline.Value) {
 	case "text":
 		readTextConfig(r, v)
 	case "reasoning":
+		if r.ReadSwitch(name, v) {
+			return
+		}
 		r.ReadEffort(v.Get("effort"))
 		summary := v.Get("summary").Or(v.Get("generate_summary")).Name()
 		r.Thought.Shown, r.Thought.Hidden = summary != "" && summary != "none", summary == "none"
