@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"net/http"
 	"sync"
 
 	"github.com/valyala/fasthttp"
@@ -76,11 +75,12 @@ func (r *request) fail(f *fault.Failure) {
 
 // end is deferred, and runs on every way out.
 func (r *request) end() {
+	log := r.server.observer.Log
+	defer fault.Recover(func(f *fault.Failure) { log.Error("panic", zap.String("stack", f.Cause)) }) // in what follows
 	defer r.release()
 	if cause := recover(); cause != nil {
-		r.server.observer.Log.Error("panic", zap.String("id", r.in.id), zap.Any("cause", cause), zap.Stack("stack"))
-		f := fault.Refuse(http.StatusInternalServerError, "the proxy failed on this request; its log has the cause")
-		f.Fault = fault.Internal
+		log.Error("panic", zap.String("id", r.in.id), zap.Any("cause", cause), zap.Stack("stack"))
+		f := fault.Bug()
 		r.translation = translation{} // not fit to use or to pool
 		r.outcome = relay.Outcome{Failure: f, Backend: r.outcome.Backend, Route: r.outcome.Route}
 		_ = r.meter.Settle(&r.outcome) // the client is about to hear of a failure already

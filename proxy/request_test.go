@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -44,4 +47,20 @@ func TestPanicFailsOnlyItsOwnRequest(t *testing.T) {
 	}
 	p.logs.TakeAll() // or the rig would report them
 	p.ask(chatPath, question).want(200, "first")
+}
+
+func TestPanicInAReportSparesTheProcess(t *testing.T) {
+	cfg := parse(t, "upstreams: {up: {url: %q}}", newMock(t, answering(200, chatAnswer)).URL)
+	r := start(t, cfg, func(s *Server) {
+		s.observer.Log = s.observer.Log.WithOptions(zap.Hooks(func(entry zapcore.Entry) error {
+			if entry.Message == "request" {
+				panic("a bug")
+			}
+			return nil
+		}))
+	})
+	r.post(chatPath, question).want(200)
+	r.post(chatPath, question).want(200)
+	eventually(t, "both panics are logged", func() bool { return r.logs.FilterMessage("panic").Len() == 2 })
+	r.logs.TakeAll() // or the rig would report them
 }

@@ -100,7 +100,11 @@ func (q *Inquiry) Renew(deadline clock.Instant, ask func() (Facts, *fault.Failur
 }
 
 func (q *Inquiry) run(ask func() (Facts, *fault.Failure)) {
-	facts, failure := ask()
+	defer fault.Recover(func(bug *fault.Failure) { q.answered(Facts{}, bug) }) // no answer is no error
+	q.answered(ask())
+}
+
+func (q *Inquiry) answered(facts Facts, failure *fault.Failure) {
 	next, now := scheduleAfter(facts.Dialect, failure), clock.Now()
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -121,6 +122,22 @@ func Unavailable(kind Kind, why string) *Failure {
 	f.RetryAfter = time.Second
 	f.Headers = f.Headers.AddInt("Retry-After", header.Seconds(f.RetryAfter))
 	return f
+}
+
+// Bug is the failure of a request on which the proxy panicked.
+func Bug() *Failure {
+	f := Refuse(http.StatusInternalServerError, "the proxy failed on this request; its log has the cause")
+	f.Fault = Internal
+	return f
+}
+
+// Recover is deferred. It stops a panic, and hands it over as a failure whose Cause has the stack.
+func Recover(handle func(*Failure)) {
+	if cause := recover(); cause != nil {
+		f := Bug()
+		f.Cause = fmt.Sprintf("panic: %v\n%s", cause, debug.Stack())
+		handle(f)
+	}
 }
 
 // NoRoom sheds a request that does not fit limits.buffered.

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/triglot-proxy/triglot/internal/recording"
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 )
 
 const (
@@ -111,7 +112,8 @@ func (r *Recorder) dequeue() *Capture {
 	return c
 }
 
-func (r *Recorder) write(c *Capture) error {
+func (r *Recorder) write(c *Capture) (err error) {
+	defer fault.Recover(func(bug *fault.Failure) { err = errors.New(bug.Cause) })
 	made, err := c.recording()
 	if err != nil {
 		return err
