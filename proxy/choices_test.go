@@ -176,3 +176,31 @@ func TestChoicesFailOverToAnUpstreamThatGivesOne(t *testing.T) {
 		t.Errorf("%d and %d calls gave %s", first.calls(), second.calls(), a.body)
 	}
 }
+
+func TestChoicesAreFittedLikeAnyOtherRequest(t *testing.T) {
+	const image = `{"model":"m","messages":[{"role":"user","content":` +
+		`[{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}}]}]}`
+	lacking, able := newMock(t, answering(200, chatAnswer)), newMock(t, answering(200, chatAnswer))
+	r := start(t, parse(t, `
+upstreams: {a: {url: %q}, b: {url: %q}}
+models: {m: {targets: [{upstream: a, profile: {images: false, tools: false}}, {upstream: b}]}}`, lacking.URL, able.URL))
+
+	r.post(chatPath, choicesOf(2, image)).want(200)
+	if lacking.calls() != 0 {
+		t.Errorf("a model that reads no images got %s", lacking.last().body)
+	}
+	withTool := plus(question, `"tools":[{"type":"function","function":{"name":"look"}}]`)
+	r.post(chatPath, choicesOf(2, withTool)).want(200)
+	if lacking.calls() != 2 || strings.Contains(lacking.last().body, `"tools":`) {
+		t.Errorf("a model that calls no tools had %d calls, or was sent the tools", lacking.calls())
+	}
+}
+
+func TestRefusedChoicesAreSimplifiedOnlyOnce(t *testing.T) {
+	up := newMock(t, answering(400, `{"error":{"message":"Param Incorrect"}}`))
+	request := plus(question, `"temperature":0.5,"top_p":0.9,"reasoning_effort":"low","user":"x"`)
+	before(t, up, "").post(chatPath, choicesOf(3, request)).want(400, "Param Incorrect")
+	if up.calls() < 3 || up.calls() > 1+8 {
+		t.Errorf("%d calls, want one for all the choices, and then one choice's forms", up.calls())
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
@@ -72,6 +73,7 @@ func newCompletion(t *translation) *completion {
 	default:
 		limit = math.MaxInt32
 	}
+	limit = max(limit, overriddenLimit(t.plan.Routes))
 	choices := t.parsed.Choices()
 	output := min(limit, math.MaxInt/choices) * choices
 	w := &forwarding{
@@ -81,7 +83,32 @@ func newCompletion(t *translation) *completion {
 	if r.in.model == "" {
 		w.named = t.parsed.Model()
 	}
-	return &completion{t, w.forwarder(&t.plan, header.JSON, t.Committed), body}
+	c := &completion{translation: t, body: body}
+	if t.parsed.Stream() {
+		w.beyond = c.takenAfter
+	}
+	c.forwarder = w.forwarder(&t.plan, header.JSON, t.Committed)
+	return c
+}
+
+// overriddenLimit is the highest output limit that a route's overrides set, or zero.
+func overriddenLimit(routes []*route.Route) (limit int) {
+	for _, to := range routes {
+		for _, override := range to.Target.Overrides {
+			if override.Path == "max_tokens" {
+				limit = max(limit, int(gjson.ParseBytes(override.JSON).Int()))
+			}
+		}
+	}
+	return limit
+}
+
+// takenAfter reports whether a later route than the one tried would take the request, in either form.
+func (c *completion) takenAfter(tried *route.Route) bool {
+	routes := c.translation.plan.Routes
+	return slices.ContainsFunc(routes[slices.Index(routes, tried)+1:], func(to *route.Route) bool {
+		return c.mayServe(to) || c.translates(to)
+	})
 }
 
 func (c *completion) serve() *fault.Failure {
@@ -89,6 +116,7 @@ func (c *completion) serve() *fault.Failure {
 	failedOver := false
 	for i, to := range t.plan.Routes {
 		var refusal *fault.Failure
+		r.link.RenewFor(to, t.parsed)
 		if c.mayServe(to) {
 			f := c.forward(to)
 			switch {
@@ -115,6 +143,9 @@ func (c *completion) serve() *fault.Failure {
 
 func (c *completion) mayServe(to *route.Route) bool {
 	r := c.translation.request
+	if to.Format() == translate.Ollama && c.translates(to) {
+		return false // its compatible endpoint cuts a long prompt in silence, and reloads the model
+	}
 	ownPaths := to.Backend.Adapter != nil // as a cloud has
 	return !ownPaths && to.Forwards(r.in.path) &&
 		!r.setup.findings.Has(to, r.client.Caller.Scope, route.LacksCompletions)
@@ -122,7 +153,7 @@ func (c *completion) mayServe(to *route.Route) bool {
 
 func (c *completion) forward(to *route.Route) *fault.Failure {
 	t := c.translation
-	if f := t.request.client.Caller.CheckSteering(t.parsed, c.body, nil); f != nil {
+	if f := t.request.client.Caller.CheckSteering(t.parsed, c.body, to.Target.Overrides); f != nil {
 		return f
 	}
 	return c.forwarder.Try(to)

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/triglot-proxy/triglot/internal/testdb"
 	"github.com/triglot-proxy/triglot/proxy/store"
 )
@@ -185,4 +187,28 @@ func TestTheFirstVersionOfCompleteStreamsAllOfTheTextEachTime(t *testing.T) {
 		}
 	}
 	r.post("/v1/complete", body).want(200, `"completion":" two"`, "event: completion")
+}
+
+func TestAForwardedCompletionHasItsTargetsOverrides(t *testing.T) {
+	up := newMock(t, byPath(answering(200, textAnswer)))
+	start(t, parse(t, `
+upstreams: {a: {url: %q}}
+models: {m: {targets: [{upstream: a, model: one, body: {provider: {zdr: true}, user: null}}]}}`, up.URL)).
+		post(completionsPath, plus(prompt, `"user":"ann"`)).want(200, " upon")
+	if got := gjson.Get(up.last().body, "[model,provider.zdr,user]").Raw; got != `["one",true]` {
+		t.Errorf("the upstream got %s", up.last().body)
+	}
+}
+
+func TestACompletionReachesOllamaThroughItsOwnAPI(t *testing.T) {
+	up := newOpenMock(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == completionsPath {
+			answering(200, textAnswer)(w, r)
+		} else {
+			ollamaServer(w, r)
+		}
+	})
+	r := before(t, up, "")
+	r.post(completionsPath, strings.Replace(prompt, "Once", strings.Repeat("Once ", 500), 1)).want(200, "native")
+	r.post(completionsPath, plus(prompt, `"suffix":"end"`)).want(200, " upon")
 }

@@ -83,3 +83,16 @@ models:
 		})
 	}
 }
+
+func TestEmbeddingsAreSentAgainWithARenewedToken(t *testing.T) {
+	var up *mock
+	up = newMock(t, func(w http.ResponseWriter, r *http.Request) {
+		if up.calls() == 1 {
+			answering(401, `{"error":{"message":"expired"}}`)(w, r)
+		} else {
+			answering(200, `{"data":[{"embedding":[1]}]}`)(w, r)
+		}
+	})
+	r := start(t, parse(t, "upstreams: {up: {url: %q, api_key_command: [sh, -c, 'echo token-$$$$']}}", up.URL))
+	r.post("/v1/embeddings", `{"model":"e","input":"x"}`).want(200, "embedding")
+}

@@ -56,6 +56,23 @@ func TestAStreamWithNoFirstEventGoesToTheNextTarget(t *testing.T) {
 	}
 }
 
+func TestFirstEventCoversChoicesAndCompletions(t *testing.T) {
+	for path, body := range map[string]string{
+		chatPath: choicesOf(2, streamQuestion), completionsPath: plus(prompt, `"stream":true`),
+	} {
+		silent := newMock(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+		r := pair(t, silent, newMock(t, answering(200, messagesAnswer)), "timeouts: {first_event: 200ms}")
+		r.post(path, body).want(200, "hello", "[DONE]")
+	}
+	slow, second := newMock(t, late(300*time.Millisecond)), newMock(t, answering(200, messagesAnswer))
+	r := pair(t, slow, second, "timeouts: {first_event: 100ms}")
+	r.post(completionsPath, plus(prompt, `"stream":true,"suffix":"end"`)).want(200, "at last")
+	r.post(chatPath, choicesOf(2, plus(streamQuestion, `"logit_bias":{"1":5}`))).want(200, "[DONE]")
+	if second.calls() != 0 {
+		t.Error("a request went to a target that could not take it")
+	}
+}
+
 func TestFirstEventSparesWhatHasNoBetterWay(t *testing.T) {
 	const limit, delay = "timeouts: {first_event: 100ms}", 300 * time.Millisecond
 	second := newMock(t, answering(200, messagesAnswer))

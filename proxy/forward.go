@@ -80,16 +80,17 @@ type forwarding struct {
 	request  *request
 	model    *config.Model // nil unless the request names a published one
 	form     form
-	named    string            // the model in the form
-	estimate *forward.Estimate // nil if what it uses is not counted in tokens
-	counted  bool              // against the key's rate
+	named    string                  // the model in the form
+	estimate *forward.Estimate       // nil if what it uses is not counted in tokens
+	beyond   func(*route.Route) bool // as in forward.Job
+	counted  bool                    // against the key's rate
 }
 
 func (w *forwarding) forwarder(plan *route.Plan, contentType string, committed func()) *forward.Forwarder {
 	r := w.request
 	return forward.New(&r.link, forward.Job{
 		Path: r.in.path, ContentType: contentType, Plan: plan, Estimate: w.estimate,
-		Prepare: w.prepare, Committed: committed,
+		Beyond: w.beyond, Prepare: w.prepare, Committed: committed,
 		Retrying: func(failed *relay.Attempt, next *route.Route) {
 			r.server.observer.Retrying(&r.record, failed, next)
 		},
@@ -100,14 +101,35 @@ func (w *forwarding) prepare(to *route.Route) (*buffer.Message, *fault.Failure) 
 	if f := w.admit(to); f != nil {
 		return nil, f
 	}
-	if to.Model == w.named {
-		return buffer.MessageOf(w.form.body), nil
+	sent, f := w.overridden(to)
+	if f != nil {
+		return nil, f
 	}
-	body, err := w.form.withModel(to.Model)
+	if to.Model == w.named {
+		return buffer.MessageOf(sent.body), nil
+	}
+	body, err := sent.withModel(to.Model)
 	if err != nil {
 		return nil, malformedBody()
 	}
 	return body, nil
+}
+
+// overridden gives a completion its target's overrides, which can limit where a prompt goes. They are
+// settings for generating text, and the other endpoints would refuse most of them.
+func (w *forwarding) overridden(to *route.Route) (form, *fault.Failure) {
+	sent := w.form
+	if !w.request.in.endpoint.translated {
+		return sent, nil
+	}
+	for _, override := range to.Target.Overrides {
+		var err error
+		sent.body, err = override.Apply(sent.body)
+		if err != nil {
+			return form{}, malformedBody()
+		}
+	}
+	return sent, nil
 }
 
 func malformedBody() *fault.Failure {

@@ -43,7 +43,7 @@ func (r *Request) Negotiate(t *Target, lesson *Lesson) *Negotiation {
 	n.state = heal.Negotiation{Lesson: &lesson.known, Terms: heal.Terms{
 		Request: &r.state.read, Format: wire.Format(t.Format), Rules: codecs[t.Format].Upstream.Rules,
 		Base: cmp.Or(t.Profile, unknownServer()), Betas: fit.SplitBetas(t.Betas),
-		Strict: t.Strict, Metered: t.RequireLimit, Render: n.render,
+		Strict: t.Strict, Metered: t.RequireLimit, Splits: t.SplitsChoices && r.Choices() > 1, Render: n.render,
 	}}
 	return n
 }

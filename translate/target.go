@@ -49,7 +49,11 @@ type Target struct {
 	Betas string
 
 	Overrides []Override
-	Secrets   []string // blanked in the upstream's error text
+
+	// SplitsChoices says that the caller can send each of a request's choices apart, with [Request.AppendChoice].
+	// A request for several that needs rebuilding is then refused for its `n`, and not passed on as it is.
+	SplitsChoices bool
+	Secrets       []string // blanked in the upstream's error text
 
 	// MaxFrame bounds one frame of a stream, and what is kept of one reply. Zero is 64 MiB.
 	MaxFrame int
@@ -66,6 +70,14 @@ func (t *Target) framing() Framing {
 type Override struct {
 	Path string // as sjson takes it
 	JSON []byte // nil deletes
+}
+
+// Apply makes the edit, and leaves body as it is.
+func (o Override) Apply(body []byte) ([]byte, error) {
+	if o.JSON == nil {
+		return sjson.DeleteBytes(body, o.Path)
+	}
+	return sjson.SetRawBytes(body, o.Path, o.JSON)
 }
 
 const defaultMaxFrame = 64 << 20
@@ -147,7 +159,8 @@ func (r *request) write(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escape
 	job := fit.Job{
 		Request: &r.read, Client: c.reply.rules, Upstream: upstream.Rules, Format: wire.Format(t.Format),
 		Profile: sent.profile, Model: name, Origin: c.source.Origin, RequireLimit: t.RequireLimit,
-		MaxDefaultLimit: t.MaxDefaultLimit, Betas: t.Betas, Plan: &c.plan, Report: &c.report,
+		MaxDefaultLimit: t.MaxDefaultLimit, Betas: t.Betas, SplitsChoices: t.SplitsChoices,
+		Plan: &c.plan, Report: &c.report,
 	}
 	if t.Reasoning != nil {
 		job.Memos = &c.memos
@@ -225,10 +238,8 @@ func applyOverrides(
 			room.Write(len(o.JSON) * len(gjson.GetBytes(body, o.Path).Indexes))
 		}
 		var err error
-		if o.JSON == nil {
-			body, err = sjson.DeleteBytes(body, o.Path)
-		} else if op == Generate || gjson.GetBytes(body, o.Path).Exists() {
-			body, err = sjson.SetRawBytes(body, o.Path, o.JSON)
+		if o.JSON == nil || op == Generate || gjson.GetBytes(body, o.Path).Exists() {
+			body, err = o.Apply(body)
 		}
 		if err != nil {
 			message := fmt.Sprintf("the override %q cannot be applied: %v", o.Path, err)

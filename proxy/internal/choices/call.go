@@ -1,9 +1,6 @@
 package choices
 
 import (
-	"fmt"
-	"net/http"
-	"runtime/debug"
 	"slices"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
@@ -23,6 +20,9 @@ type call struct {
 	share buffer.Share
 	part  part
 
+	splits bool        // if it is refused, a call for each choice can follow
+	beyond func() bool // as in relay.Job
+
 	outcome relay.Outcome
 }
 
@@ -35,14 +35,8 @@ func (g *Group) newCall(routes []*route.Route, p part) *call {
 
 // runChoice has a goroutine of its own, where a panic would end the process.
 func (c *call) runChoice(body []byte) (f *fault.Failure) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			f = fault.Refuse(http.StatusInternalServerError, "the proxy failed on this request; its log has the cause")
-			f.Fault, f.Cause = fault.Internal, fmt.Sprintf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	g := c.group
-	request, err := translate.ParseRequest(g.job.Format, body, translate.ParseOptions{MaxDepth: g.ends.Limits.Depth})
+	defer fault.Recover(func(bug *fault.Failure) { f = bug })
+	request, err := c.group.parseChoice(body)
 	if err != nil {
 		return fault.Refusal(err)
 	}
@@ -60,6 +54,7 @@ func (c *call) run(request *translate.Request) {
 		ends.Tap = nil // it follows one call at a time
 	}
 	job.Request, job.Plan, job.Hooks = request, &c.plan, c
+	job.Target.SplitsChoices, job.Beyond = c.splits, c.beyond
 
 	var link relay.Link
 	link.Open(ends, g.job.Start)

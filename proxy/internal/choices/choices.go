@@ -15,6 +15,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
 	"github.com/triglot-proxy/triglot/proxy/internal/route"
+	"github.com/triglot-proxy/triglot/translate"
 )
 
 // A Job is a relay's, for a request in a format whose replies have a list of choices.
@@ -51,7 +52,7 @@ func (g *Group) Run(ends relay.Ends, job Job) relay.Outcome {
 	g.ctx, g.cancel = context.WithCancelCause(ends.Client.Conn.Context())
 	defer g.cancel(nil)
 
-	given, routes := g.askForAll()
+	given, routes := g.askForAll(job.Plan.Routes)
 	if g.failure == nil {
 		g.askForEach(given, job.Request.Choices(), routes)
 	}
@@ -68,16 +69,23 @@ func (g *Group) Finish(o *relay.Outcome) {
 
 // askForAll sends the request as it is to the routes at the front of the plan that may take it.
 // It returns how many choices the client has by then, and the routes to ask for the others.
-func (g *Group) askForAll() (given int, routes []*route.Route) {
-	routes = g.job.Plan.Routes
-	takers := 0
+func (g *Group) askForAll(routes []*route.Route) (given int, _ []*route.Route) {
+	takers, splits := 0, g.checkLimits() == nil
 	for takers < len(routes) && g.mayGiveAll(routes[takers]) {
 		takers++
+	}
+	if splits { // so that a route is not passed over for what a call for each choice would mend
+		takers = min(takers, 1)
 	}
 	if takers == 0 {
 		return 0, routes
 	}
 	c := g.newCall(routes[:takers], part{all: true})
+	c.splits = splits
+	goesOn := splits && takers < len(routes)
+	if goesOn {
+		c.beyond = func() bool { return g.takesOne(routes[takers:]) }
+	}
 	c.run(g.job.Request)
 	tried, f := c.outcome.Route, c.outcome.Failure
 	from := routes[max(0, slices.Index(routes, tried)):]
@@ -90,19 +98,37 @@ func (g *Group) askForAll() (given int, routes []*route.Route) {
 	case c.outcome.Delivered:
 	case f.Is(fault.Request) && f.Param == "n": // the request had to be rebuilt
 		return 0, routes
-	case mayRefuseChoices(f) && g.checkLimits() == nil: // one call finds out, or a bad request would be multiplied
+	case goesOn && tried == nil && (f.Status == http.StatusBadRequest || f.Is(fault.Upstream)): // it is to be skipped
+		return 0, routes
+	case mayRefuseChoices(f) && splits: // one call finds out, or a bad request would be multiplied
 		g.askForEach(0, 1, from)
-		if g.failure == nil && g.calls[1].outcome.Route == tried {
+		single := &g.calls[len(g.calls)-1].outcome
+		if g.failure == nil && single.Route == tried && len(single.Attempts) == 1 { // else it may have refused more
 			g.noteLack(tried)
 		}
 		return 1, from
-	case takers < len(routes) && tried != nil && g.checkLimits() == nil &&
-		g.job.Plan.Failed(tried, f, g.ends.Client.PassesKey(tried.Backend)):
+	case goesOn && tried != nil && g.job.Plan.Failed(tried, f, g.ends.Client.PassesKey(tried.Backend)):
 		g.job.Hooks.Retrying(&c.outcome.Attempts[len(c.outcome.Attempts)-1], routes[takers])
-		return 0, routes[takers:]
+		return g.askForAll(routes[takers:])
 	}
 	g.failure = f
 	return 0, nil
+}
+
+// takesOne reports whether any of the routes could be asked for one of the choices.
+func (g *Group) takesOne(routes []*route.Route) bool {
+	request, err := g.parseChoice(g.job.Request.AppendChoice(nil, 0))
+	if err != nil {
+		return false
+	}
+	defer request.Release()
+	one := g.job.Job
+	one.Request = request
+	return one.TakenByAny(routes)
+}
+
+func (g *Group) parseChoice(body []byte) (*translate.Request, error) {
+	return translate.ParseRequest(g.job.Format, body, translate.ParseOptions{MaxDepth: g.ends.Limits.Depth})
 }
 
 func (g *Group) mayGiveAll(to *route.Route) bool {

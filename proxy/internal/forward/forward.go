@@ -20,6 +20,9 @@ type Job struct {
 	// Estimate is nil unless the reply says how many tokens it took.
 	Estimate *Estimate
 
+	// Beyond is nil unless the reply is a stream. It reports whether a route after this one would take the request.
+	Beyond func(*route.Route) bool
+
 	// Prepare admits an attempt, and returns the body for its route.
 	Prepare func(*route.Route) (*buffer.Message, *fault.Failure)
 	// Retrying and Committed are as in relay.Hooks.
@@ -56,6 +59,14 @@ func (f *Forwarder) Run() {
 
 // Try calls one route, and sends the client all of its answer but the last bytes.
 func (f *Forwarder) Try(to *route.Route) *fault.Failure {
+	failure := f.attempt(to)
+	if failure.Is(fault.Upstream) && f.link.Renewed() {
+		return f.attempt(to)
+	}
+	return failure
+}
+
+func (f *Forwarder) attempt(to *route.Route) *fault.Failure {
 	body, refusal := f.job.Prepare(to)
 	if refusal != nil {
 		if len(f.attempts) == 0 { // a fallback's refusal says less than why it was needed
@@ -68,6 +79,10 @@ func (f *Forwarder) Try(to *route.Route) *fault.Failure {
 	}
 	f.tap = &tap{client: f.link.Sink, committed: f.job.Committed, gauge: newGauge(f.job.Estimate)}
 	start := clock.Now()
+	if f.job.Beyond != nil && f.job.Plan.FailsOver() {
+		f.link.AwaitFirstEvent(to.Backend.FirstEvent, func() bool { return f.job.Beyond(to) })
+		defer f.link.AwaitFirstEvent(0, nil)
+	}
 	f.failure = f.call(to.Backend, body)
 	if f.failure != nil {
 		f.tap.discard()

@@ -15,6 +15,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/route"
+	"github.com/triglot-proxy/triglot/translate"
 )
 
 const (
@@ -76,6 +77,14 @@ func (l *Link) Renew(r *route.Route) {
 		return r.Ask(asker.Fetch(ctx, r.Backend))
 	})
 	l.waited += clock.Now().Sub(began)
+}
+
+// RenewFor is Renew, but spares a stranger the question where no answer could matter to the request.
+func (l *Link) RenewFor(r *route.Route, request *translate.Request) {
+	mayNeedMending := request.Stream() && r.Format() == translate.Responses // llama.cpp's events lack members
+	if !r.IsStranger() || !request.IsBrief() || mayNeedMending {
+		l.Renew(r)
+	}
 }
 
 // doubt has the server asked again after a failure that a restart, or another model, would explain.

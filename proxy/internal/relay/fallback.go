@@ -13,10 +13,17 @@ type fallback struct {
 }
 
 // takesRequest reports whether any of the routes could be sent the request. A slow answer is better than none.
-func (f fallback) takesRequest() bool { return f.takes(false) }
+func (f fallback) takesRequest() bool {
+	return f.takes(false) || f.job.Beyond != nil && f.job.Beyond()
+}
+
+func (f fallback) isEmpty() bool { return len(f.routes) == 0 && f.job.Beyond == nil }
 
 // takesWhole reports whether any of them could be sent it with all its media.
 func (f fallback) takesWhole() bool { return f.takes(true) }
+
+// TakenByAny reports whether any of the routes could be sent the job's request.
+func (j *Job) TakenByAny(routes []*route.Route) bool { return fallback{j, routes}.takes(false) }
 
 func (f fallback) takes(withMedia bool) bool {
 	return slices.ContainsFunc(f.routes, func(r *route.Route) bool {

@@ -23,6 +23,9 @@ type Job struct {
 	Plan      *route.Plan
 	Target    translate.Target // the fields that are the same on every route
 	Hooks     Hooks
+
+	// Beyond is nil unless the owner has other routes to go on to. It reports whether one would take the request.
+	Beyond func() bool
 }
 
 // Hooks are where a Job's owner has a say, in the order in which they are called.

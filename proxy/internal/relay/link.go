@@ -74,6 +74,15 @@ func (l *Link) Send(b *backend.Backend, r backend.Request) *fault.Failure {
 	return failure
 }
 
+// AwaitFirstEvent gives the next call a time in which to begin its body, unless the limit is zero.
+// Once that has passed the call fails, if beyond says that another route would take the request.
+func (l *Link) AwaitFirstEvent(limit time.Duration, beyond func() bool) {
+	l.timer.first = firstEvent{limit, clock.Now().Add(limit), fallback{job: &Job{Beyond: beyond}}}
+}
+
+// Renewed reports whether the latest call's credential was refused, and has been replaced.
+func (l *Link) Renewed() bool { return l.call.Response().Renewed }
+
 // Pipe hands the reply to the Sink as it arrives. An error's status is a failure.
 func (l *Link) Pipe() *fault.Failure {
 	response := l.call.Response()
@@ -95,6 +104,7 @@ func (l *Link) Pipe() *fault.Failure {
 		case err != nil:
 			return l.call.Broken("lost the reply of", err)
 		case len(data) > 0:
+			l.timer.first = firstEvent{}
 			l.Sink.Send(buffer.MessageOf(data), false)
 		}
 	}

@@ -96,9 +96,7 @@ func (r *Relay) tryRoutes() *fault.Failure {
 	queue := r.job.Plan.Routes
 	for i := 0; i < len(queue); i++ {
 		next, later := queue[i], fallback{r.job, queue[i+1:]}
-		if r.dependsOnServer(next) {
-			r.link.Renew(next)
-		}
+		r.link.RenewFor(next, r.job.Request)
 		if r.estimates(next) {
 			r.estimate(next)
 			return nil
@@ -137,17 +135,11 @@ func (r *Relay) tryRoutes() *fault.Failure {
 	return failure
 }
 
-// dependsOnServer reports whether what a route's server says of itself could change how it is called or read.
-func (r *Relay) dependsOnServer(on *route.Route) bool {
-	mayNeedMending := r.out.stream && on.Format() == translate.Responses // llama.cpp's events lack members
-	return !on.IsStranger() || !r.job.Request.IsBrief() || mayNeedMending
-}
-
 // begin turns to a route, and translates the request as that route's lessons advise.
 func (r *Relay) begin(to *route.Route, later fallback) (candidate, *fault.Failure) {
 	r.describe(to)
 	credential := r.link.Client.Caller.Scope
-	r.healer = healer{job: r.job, route: to, credential: credential, lastResort: len(later.routes) == 0}
+	r.healer = healer{job: r.job, route: to, credential: credential, lastResort: later.isEmpty()}
 	c, refusal := r.translate(to, r.healer.begin())
 	if refusal != nil && r.healer.negotiation != nil && !later.takesWhole() {
 		return r.translate(to, r.healer.negotiation.Relax())
@@ -245,7 +237,7 @@ func (r *Relay) admit(c candidate) (candidate, *fault.Failure) {
 // attemptRenewing attempts c, and the same request once more if its credential was refused and has been replaced.
 func (r *Relay) attemptRenewing(c *candidate, later fallback) *fault.Failure {
 	failure := r.attempt(*c, later)
-	if !r.link.call.Response().Renewed {
+	if !r.link.Renewed() {
 		return failure
 	}
 	again, refusal := r.translate(c.route, r.job.Target.Profile)

@@ -23,7 +23,8 @@ func refuseInvalid(d *draft) { d.refusal = d.Request.Invalid }
 func canRebuild(d *draft) bool {
 	notes := &d.Request.Notes
 	return d.Request.Invalid == nil && notes.Refused == "" && !slices.ContainsFunc(notes.Used, func(use loss.Use) bool {
-		return d.verdict(use.Name.Feature) == loss.Refuse && !use.Neutral()
+		split := d.SplitsChoices && use.Name.Feature == loss.Choices
+		return d.verdict(use.Name.Feature) == loss.Refuse && !use.Neutral() && !split
 	})
 }
 

@@ -24,6 +24,7 @@ type Job struct {
 	Model           jsonbuf.Escaped
 	Origin          jsonbuf.Escaped
 	RequireLimit    bool
+	SplitsChoices   bool   // a refusal of several choices leads to a call for each
 	MaxDefaultLimit int    // zero is none
 	Betas           string // the client's beta flags, with commas between
 

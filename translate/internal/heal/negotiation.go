@@ -161,7 +161,7 @@ func (n *Negotiation) respond(e *model.Error) outcome {
 		return noRefusal
 	}
 	n.refusing, n.Unfit = true, n.asksTooMuch(cures) || diagnose.Incurable(e)
-	if left > 0 && !n.Unfit && n.stepUp(left) {
+	if left > 0 && !n.Unfit && !n.Splits && n.stepUp(left) {
 		return changed
 	}
 	return exhausted

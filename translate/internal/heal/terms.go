@@ -26,6 +26,7 @@ type Terms struct {
 
 	Strict  bool // only the spelling may change
 	Metered bool // a balance rests on the output limit and the usage
+	Splits  bool // it asks for several choices, and one of them can climb the ladder by itself
 
 	// Render translates the request under a profile, or reports that it cannot be.
 	Render func(*profile.Profile) (Form, bool)

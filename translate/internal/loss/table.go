@@ -149,6 +149,7 @@ var (
 	Prefill       = feature("prefill")
 	Thread        = feature("thread")
 	WebSearch     = feature("web_search")
+	Choices       = feature("choices")
 	Compaction    = feature("compaction")
 	Include       = feature("include")
 	Functions     = feature("legacy_functions")
