@@ -34,9 +34,9 @@ func mountConsole(all map[string]*endpoint) {
 	}
 	mount("", static, readMethods, serveConsolePage)
 	mount("/*", static, readMethods, serveConsoleFile)
-	mount("/api/session", keyed, readMethods, consoleAPI(console.Request.Session).serve)
-	mount("/api/usage", keyed, readMethods, consoleAPI(console.Request.Usage).serve)
-	mount("/api/requests", keyed, readMethods, consoleAPI(console.Request.Requests).serve)
+	mount("/api/session", keyed, readMethods, consoleAPI(console.Request.Session).serve).polled = true
+	mount("/api/usage", keyed, readMethods, consoleAPI(console.Request.Usage).serve).polled = true
+	mount("/api/requests", keyed, readMethods, consoleAPI(console.Request.Requests).serve).polled = true
 	mount("/api/recent", keyed, readMethods, consoleAPI(console.Request.RecentRequests).serve).polled = true
 	mount("/api/recent/request", keyed, readMethods, consoleAPI(console.Request.RecentRequest).serve)
 	mount("/api/recent/bodies", keyed, readMethods, consoleAPI(console.Request.RecentBodies).serve)
@@ -76,9 +76,17 @@ func (answer consoleAPI) serve(r *request) *fault.Failure {
 	if err != nil {
 		return fault.Refuse(http.StatusBadRequest, "the query is not valid: %s", fault.Clip(err.Error()))
 	}
+	var sent []byte
+	if r.in.method() == http.MethodPost {
+		if f := r.in.readBody(); f != nil {
+			return f
+		}
+		sent = r.in.body.Bytes()
+	}
 	caller := &r.client.Caller
 	body, err := answer(console.Request{
 		Config: r.setup.Config, Ledger: r.server.ledger, Key: caller.Issued, Query: query,
+		Body: sent, Unchecked: caller.Key != "" && !caller.Checked,
 		CanUse: func(m *config.Model) bool { return caller.CheckModel(m, m.ID) == nil },
 		Recent: console.Recent{
 			List: &r.server.recent, Viewer: recent.ViewerOf(caller, r.setup.Config), Open: !r.setup.keys.Required(),
@@ -112,6 +120,9 @@ func servePreview(r *request) *fault.Failure {
 	}
 	defer x.Release()
 	r.reply.addHeader("X-Triglot-Upstream-Format", target.Format.String())
+	if len(target.Overrides) > 0 {
+		r.reply.addHeader("X-Triglot-Overridden", console.Overridden(target.Overrides))
+	}
 	r.reply.respondJSON(relay.Head{Losses: relay.Losses{Dropped: x.Dropped(), Changed: x.Changed()}}, body)
 	return nil
 }

@@ -2,9 +2,8 @@ package console
 
 import (
 	"encoding/json"
-	"math"
+	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/query"
@@ -15,11 +14,11 @@ import (
 const (
 	defaultDays = 30
 	maxDays     = 366
-	pageSize    = 20
 )
 
 func noAccount() error {
-	return &translate.Error{Status: http.StatusForbidden, Message: "this needs a key that was issued by `triglot keys add`"}
+	const message = "this needs a key that was issued by `triglot keys add`"
+	return &translate.Error{Status: http.StatusForbidden, Message: message}
 }
 
 // number reads a query parameter that counts from 1.
@@ -28,22 +27,39 @@ func (r Request) number(name string, absent, most int64) (int64, error) {
 }
 
 type usage struct {
-	Balance  string   `json:"balance,omitempty"` // absent if the key spends without limit
-	Reserved string   `json:"reserved"`
-	Rate     int      `json:"rate,omitempty"`
-	Models   []string `json:"models,omitempty"`
-	Spent    string   `json:"spent"`    // over Days
-	Requests int64    `json:"requests"` // likewise
-	Days     []day    `json:"days"`
+	Balance  *store.Money `json:"balance,omitempty"` // absent if the key has none
+	Reserved store.Money  `json:"reserved"`
+	Monthly  *allowance   `json:"monthly,omitempty"`
+	Rate     int          `json:"rate,omitempty"`
+	Models   []string     `json:"models,omitempty"`
+	Expires  time.Time    `json:"expires,omitzero"`
+	Spent    store.Money  `json:"spent"`    // over Days
+	Requests int64        `json:"requests"` // likewise
+	LastSeq  int64        `json:"last_seq"` // of the last row that these figures include
+	Days     []day        `json:"days"`
+	TopUps   []topUp      `json:"top_ups"`
+	Refusals []refusal    `json:"refusals"`
+}
+
+type allowance struct {
+	Allowance store.Money `json:"allowance"`
+	Left      store.Money `json:"left"`
+	Renews    string      `json:"renews"`
+}
+
+type topUp struct {
+	Time   time.Time   `json:"time"`
+	Amount store.Money `json:"amount"`
 }
 
 type day struct {
-	Date     string `json:"date"`
-	Requests int64  `json:"requests"`
-	Cost     string `json:"cost"`
+	Date     string      `json:"date"`
+	Requests int64       `json:"requests"`
+	Cost     store.Money `json:"cost"`
 }
 
-// Usage gives the key's balance and limits, and its spending on each of the last `days`.
+// Usage gives the key's balance, limits and top-ups, what it was refused lately, and its
+// spending on each of the last `days`.
 func (r Request) Usage() ([]byte, error) {
 	if r.Key == nil {
 		return nil, noAccount()
@@ -56,73 +72,41 @@ func (r Request) Usage() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := usage{Reserved: account.Reserved.String(), Rate: account.Rate, Models: account.Models}
+	u := usage{
+		Reserved: account.Reserved, Rate: account.Rate, Models: account.Models, Expires: account.Expires,
+		LastSeq: account.Requests, TopUps: []topUp{}, Refusals: r.refusals(""),
+	}
 	if account.Limited {
-		u.Balance = account.Balance.String()
+		u.Balance = &account.Balance
 	}
-	var spent store.Money
+	if monthly := account.Monthly; monthly != nil {
+		renews := store.MonthOf(time.Now()).AddDate(0, 1, 0)
+		u.Monthly = &allowance{*monthly, max(*monthly-account.MonthSpent, 0), renews.Format(time.DateOnly)}
+	}
 	for _, d := range account.Days {
-		spent += d.Cost
+		u.Spent += d.Cost
 		u.Requests += d.Requests
-		u.Days = append(u.Days, day{d.Start.Format(time.DateOnly), d.Requests, d.Cost.String()})
+		u.Days = append(u.Days, day{d.Start.Format(time.DateOnly), d.Requests, d.Cost})
 	}
-	u.Spent = spent.String()
+	for _, t := range account.TopUps {
+		u.TopUps = append(u.TopUps, topUp(t))
+	}
 	return json.Marshal(u)
 }
 
-type page struct {
-	Rows []row `json:"rows"`
-	Next int64 `json:"next,omitempty"` // `before` for the page of older rows, if there are any
-}
-
-type row struct {
-	RequestID  string        `json:"request_id"`
-	Time       time.Time     `json:"time"`
-	Model      string        `json:"model"`
-	Outcome    store.Outcome `json:"outcome"`
-	Input      int           `json:"input"`
-	CacheRead  int           `json:"cache_read"`
-	CacheWrite int           `json:"cache_write"`
-	Output     int           `json:"output"`
-	Reasoning  int           `json:"reasoning"`
-	Estimated  bool          `json:"estimated"`
-	Cost       string        `json:"cost"`
-}
-
-// Requests gives a page of the key's rows, newest first: those `before` a cursor, with the request `id`.
-func (r Request) Requests() ([]byte, error) {
-	if r.Key == nil {
-		return nil, noAccount()
-	}
-	before, err := r.number("before", 0, math.MaxInt64)
-	if err != nil {
-		return nil, err
-	}
-	// One row more than a page tells whether there is another.
-	found, err := r.Ledger.Rows(r.Key, store.RowQuery{RequestID: strings.TrimSpace(r.Query.Get("id")), Before: before, Limit: pageSize + 1})
-	if err != nil {
-		return nil, err
-	}
-	p := page{Rows: []row{}}
-	if len(found) > pageSize {
-		found, p.Next = found[:pageSize], found[pageSize-1].Seq
-	}
-	for _, f := range found {
-		u := f.Usage
-		p.Rows = append(p.Rows, row{
-			RequestID: f.RequestID, Time: f.Time, Model: f.Model, Outcome: f.Outcome, Cost: f.Cost.String(), Estimated: u.Estimated,
-			Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output, Reasoning: u.Reasoning,
-		})
-	}
-	return json.Marshal(p)
-}
-
-// Rotate replaces the key's secret, and gives the new one.
+// Rotate replaces the key's secret, with the body's `secret` if it has one, and gives the new one.
 func (r Request) Rotate() ([]byte, error) {
 	if r.Key == nil {
 		return nil, noAccount()
 	}
-	secret, err := r.Ledger.RotateOwn(r.Key, "")
+	var chosen struct{ Secret string }
+	if len(r.Body) > 0 && json.Unmarshal(r.Body, &chosen) != nil {
+		return nil, &translate.Error{Status: http.StatusBadRequest, Message: `the body is {} or {"secret": "..."}`}
+	}
+	secret, err := r.Ledger.RotateOwn(r.Key, chosen.Secret)
+	if errors.Is(err, store.ErrBadSecret) {
+		return nil, &translate.Error{Status: http.StatusBadRequest, Message: err.Error()}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func TestPageAndItsFilesNeedNoKey(t *testing.T) {
 			t.Errorf("a loose policy: %q", policy)
 		}
 		links := regexp.MustCompile(`(?:src|href)="([^#"][^"]*)"`).FindAllStringSubmatch(page.body, -1)
-		equal(t, "links", len(links), 4)
+		equal(t, "links", len(links), 5)
 		for _, link := range links {
 			target, err := page.Request.URL.Parse(link[1])
 			check(t, err)
@@ -102,7 +102,8 @@ func TestSessionListsWhatTheKeyCanUse(t *testing.T) {
 	s.do("/console/api/session", "", "").want(http.StatusOK,
 		"models.#.id", `["smart","cheap","local"]`, "models.2.price", "", "models.1.price.output", `"0.00"`,
 		"models.0", `{"id":"smart","aliases":["gpt-4o","claude-*"],"context_window":200000,`+
-			`"price":{"input":"5.00","cached_input":"0.075","cache_write":"6.25","output":"25.00"}}`)
+			`"price":{"input":"5.00","cached_input":"0.075","cache_write":"6.25","cache_write_1h":"10.00",`+
+			`"output":"25.00"}}`)
 	s.do("/console/api/session", s.issue("paying", 0), "").want(http.StatusOK, "key_name", `"paying"`, "models.#.id", `["smart","cheap"]`)
 	s.do("/console/api/session", s.issue("nothing", 0, "retired"), "").want(http.StatusOK, "models", "[]")
 
@@ -161,6 +162,9 @@ func TestUsageIsTheKeysOwn(t *testing.T) {
 		"rows.#.request_id", `["ada-5","ada-4","ada-3","ada-2","ada-1"]`, "next", "")
 	s.do("/console/api/requests", bob, "").want(http.StatusOK, "rows.#", "20", "next", "")
 
+	s.do("/console/api/requests?after=2", ada, "").want(http.StatusOK, "rows.0.seq", "22", "before", "23")
+	s.do("/console/api/requests?after=2&head=23", ada, "").want(http.StatusOK, "rows.0.seq", "22", "before", "")
+
 	search := func(id string) answer { return s.do("/console/api/requests?id="+url.QueryEscape(id), ada, "") }
 	for _, id := range []string{"ada-7", " ada-7\r\n"} {
 		search(id).want(http.StatusOK, "rows.#.request_id", `["ada-7"]`)
@@ -181,6 +185,9 @@ func TestRotateReplacesTheSecretAndKeepsTheAccount(t *testing.T) {
 	s := start(t, "chat", accounts)
 	old := s.issue("ada", 2)
 	s.do("/console/api/rotate", old, "").want(http.StatusMethodNotAllowed)
+	for _, body := range []string{`{"secret":"mine"}`, `{"secret":1}`, `{`} {
+		s.do("/console/api/rotate", old, body).want(http.StatusBadRequest)
+	}
 	rotated := s.do("/console/api/rotate", old, "{}").want(http.StatusOK)
 	equal(t, "Cache-Control", rotated.Header.Get("Cache-Control"), "no-store")
 	s.do("/console/api/rotate", old, "{}").want(http.StatusUnauthorized)

@@ -72,7 +72,10 @@ func (b *tab) watchConsole(closeTab func()) {
 				return
 			}
 			b.mu.Lock()
-			if m.Type != "debug" && !slices.ContainsFunc(b.expected, func(text string) bool { return strings.Contains(m.Text, text) }) {
+			said := func(text string) bool { return strings.Contains(m.Text, text) }
+			// The playground may look a request up just before the proxy has listed it.
+			early := said("status of 404") && strings.Contains(m.URL, "/api/recent/request?")
+			if m.Type != "debug" && !early && !slices.ContainsFunc(b.expected, said) {
 				b.t.Errorf("in the browser's console: %v", m)
 			}
 			b.mu.Unlock()
@@ -86,10 +89,12 @@ func (b *tab) watchConsole(closeTab func()) {
 }
 
 // expectStatus lets the browser log responses with an error status that the test is about to cause.
-func (b *tab) expectStatus(status int) {
+func (b *tab) expectStatus(status int) { b.expect(fmt.Sprint("status of ", status)) }
+
+func (b *tab) expect(message string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.expected = append(b.expected, fmt.Sprint("status of ", status))
+	b.expected = append(b.expected, message)
 }
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -162,6 +167,13 @@ func (b *tab) put(selector, value string) {
 func (b *tab) press(keys string, options ...chromedp.KeyOption) {
 	b.t.Helper()
 	b.do(chromedp.KeyEvent(keys, options...))
+}
+
+func (b *tab) visit(page string) {
+	b.t.Helper()
+	b.click("nav a[href='#" + page + "']")
+	b.await(`document.querySelector('nav [aria-current]').hash === %s && document.querySelector('main').ariaBusy === 'false'`,
+		"#"+page)
 }
 
 func (b *tab) signIn(key string) {

@@ -3,8 +3,12 @@ package console_test
 import (
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -49,9 +53,15 @@ func start(t *testing.T, format, settings string) *site {
 	t.Helper()
 	upstream := fakeupstream.Start(t, format)
 	upstream.Lenient()
+	return serve(t, upstream, format, settings)
+}
+
+// serve starts a proxy in front of the upstream, which it calls "up". Settings may begin with more upstreams.
+func serve(t *testing.T, upstream *fakeupstream.Server, format, settings string, edits ...func(*config.Config)) *site {
+	t.Helper()
 	cfg, err := config.Parse(fmt.Appendf(nil, `
 upstreams:
-  hidden-name:
+  up:
     url: %s/v1?token=hidden-query
     format: %s
     api_key: hidden-key
@@ -59,16 +69,19 @@ upstreams:
     body: {tenant: hidden-override, priority: 3}
 %s`, upstream.URL, format, settings))
 	check(t, err)
+	for _, edit := range edits {
+		edit(cfg)
+	}
 	server, err := proxy.New(cfg, zap.NewNop())
 	check(t, err)
 	t.Cleanup(func() { _ = server.Shutdown(t.Context()) }) // which has ended, so nothing is waited for
 	return &site{t, listen(t, server.Serve), server, upstream, server.Ledger()}
 }
 
-func listen(t *testing.T, serve func(net.Listener) error) (url string) {
+func listen(t *testing.T, accept func(net.Listener) error) string {
 	l, err := proxy.Listen("127.0.0.1:0")
 	check(t, err)
-	go func() { _ = serve(l) }()
+	go func() { _ = accept(l) }()
 	return "http://" + l.Addr().String()
 }
 
@@ -77,17 +90,40 @@ func (s *site) issue(name string, n int, models ...string) (secret string) {
 	s.t.Helper()
 	secret, err := s.ledger.AddKey(store.KeySpec{Name: name, Balance: new(10 * store.Unit), Models: models})
 	check(s.t, err)
+	s.charge(secret, 1, n)
+	return secret
+}
+
+// charge adds the requests of yesterday with the numbers first to last.
+func (s *site) charge(secret string, first, last int) {
+	s.t.Helper()
 	key, err := s.ledger.Identify([]byte(secret))
 	check(s.t, err)
 	var rows []store.Row
-	for i := range n {
+	for i := first; i <= last; i++ {
 		rows = append(rows, store.Row{Time: time.Now().Add(-24 * time.Hour), Charge: store.Charge{
-			RequestID: fmt.Sprint(name, "-", i+1), Model: "smart", Outcome: store.Completed,
+			RequestID: fmt.Sprint(key.Name, "-", i), Model: "smart", Outcome: store.Completed,
 			Usage: translate.Usage{Input: 1200, CacheRead: 200, Output: 30}, Cost: store.Unit / 100,
 		}})
 	}
 	check(s.t, s.ledger.Backfill(key, rows))
-	return secret
+}
+
+// front puts a server before the proxy that ends TLS, strips a prefix and rewrites Host, as nginx does by default.
+// It returns the proxy's address through it. Intercept, if there is one, sees each request first.
+func (s *site) front(intercept func(w http.ResponseWriter, r *http.Request, next http.Handler)) string {
+	target, err := url.Parse(s.url)
+	check(s.t, err)
+	next := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, ErrorLog: log.New(io.Discard, "", 0),
+	}
+	var handler http.Handler = next
+	if intercept != nil {
+		handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { intercept(w, r, next) })
+	}
+	server := httptest.NewTLSServer(http.StripPrefix("/llm", handler))
+	s.t.Cleanup(server.Close)
+	return server.URL + "/llm"
 }
 
 type answer struct {

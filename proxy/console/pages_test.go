@@ -2,9 +2,6 @@ package console_test
 
 import (
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -20,7 +17,14 @@ func TestInBrowser(t *testing.T) {
 	open := browse(t)
 	for name, test := range map[string]func(*testing.T, opener){
 		"replies": testReplies, "examples": testExamples, "editing": testEditing, "failures": testFailures,
-		"snippets": testSnippets, "models": testModels, "usage": testUsage, "behind TLS": testBehindTLS, "theme": testTheme,
+		"snippets": testSnippets, "models": testModels, "behind TLS": testBehindTLS, "theme": testTheme,
+
+		"partial counts": testPartialCounts, "leaving": testLeaving, "what happened": testWhatHappened,
+		"error details": testErrorDetails, "tool loop": testToolLoop, "pasting": testPasting, "undo": testUndo,
+		"hung call": testHungCall, "phone": testPhone,
+
+		"usage": testUsage, "current figures": testCurrentFigures, "refusals": testRefusals, "lost key": testLostKey,
+		"rotation": testRotation, "mistyped key": testMistypedKey,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open) })
 	}
@@ -76,7 +80,7 @@ func testExamples(t *testing.T, open opener) {
 				b.see("#status", "Done")
 			}
 			if client != upstream {
-				b.see("#dropped", lost[client])
+				b.see("#happened", lost[client])
 			}
 		}
 	}
@@ -90,8 +94,8 @@ func testEditing(t *testing.T, open opener) {
 		strings.ReplaceAll(markup, `"`, "'") + `"}]}`
 	b.put("#editor", request)
 	b.see("#upstream", "as Messages", `"model": "inner"`, "<script>alert(2)</script>", "(set by the proxy's config)")
-	b.see("#dropped", "seed")
-	b.see("#changed", "messages.name")
+	b.see("#preview .dropped", "seed")
+	b.see("#preview .changed", "messages.name")
 	b.checkPage()
 
 	b.put("#model", "cheap")
@@ -118,26 +122,19 @@ func testEditing(t *testing.T, open opener) {
 func testFailures(t *testing.T, open opener) {
 	s := start(t, "chat", published)
 	b := open(t, s.url+"/console")
-	opening := strings.Join(fakeupstream.Say(fakeupstream.Text("one two six")).Frames("chat")[:2], "")
 	for _, client := range formats {
 		b.choose("format", client)
 
-		b.expectStatus(http.StatusInternalServerError)
-		s.upstream.Queue(fakeupstream.Failure("chat", http.StatusInternalServerError, "broken "+markup))
+		b.expectStatus(http.StatusBadGateway)
+		s.upstream.Queue(fakeupstream.Failure("chat", http.StatusBadGateway, "broken "+markup))
 		b.click("#send")
-		b.see("#reply .failure", "Status 500", "broken "+markup)
+		b.see("#reply .failure", "Status 502", "broken "+markup)
 
 		s.upstream.Queue(fakeupstream.Events(append([]string{opening}, fakeupstream.FailureFrames("chat", "midway")...)...))
 		b.click("#send")
 		b.see("#reply", "Failed", "one", "midway")
 
-		hungUp := make(chan struct{})
-		s.upstream.Queue(fakeupstream.Func(func(w http.ResponseWriter, r *fakeupstream.Request) {
-			w.Header().Set("Content-Type", "text/event-stream")
-			fakeupstream.Send(w, opening)
-			<-r.Context.Done()
-			close(hungUp)
-		}))
+		hungUp := s.stall(opening)
 		b.click("#send")
 		b.see("#reply", "Receiving", "one")
 		b.click("#send")
@@ -149,7 +146,7 @@ func testFailures(t *testing.T, open opener) {
 
 func testModels(t *testing.T, open opener) {
 	b := open(t, start(t, "chat", published).url+"/console#models")
-	b.see("tbody tr", "smart", "gpt-4o", "claude-*", "200,000", "5.000", "0.075", "25.000")
+	b.see("tbody tr", "smart", "gpt-4o", "claude-*", "200,000", "5.000", "0.075", "10.000", "25.000")
 	b.see("tbody tr:last-child", "local", "not priced")
 	b.checkPage()
 	b.click("nav a[href='#usage']")
@@ -166,73 +163,15 @@ func testModels(t *testing.T, open opener) {
 	b.checkPage()
 }
 
-func testUsage(t *testing.T, open opener) {
-	const name = "<b id=injected>ada"
-	s := start(t, "chat", accounts)
-	key := s.issue(name, 25)
-	s.issue("bob", 1)
-	s.do("/v1/chat/completions", key, question, "X-Request-Id", markup).want(http.StatusOK)
-
-	b := open(t, s.url+"/console#usage")
-	b.expectStatus(http.StatusUnauthorized)
-	b.signIn("wrong")
-	b.see(".problem", "Invalid API key")
-	b.checkPage()
-	b.signIn(" " + key + " ")
-	b.see("#key", name)
-	b.see("#balance", "9.74977")
-	b.see("#spent", "0.25023", "26 requests")
-	b.see("tbody tr", markup, "smart", "completed", "0.00023")
-	b.checkPage()
-
-	b.choose("days", "7")
-	b.see("#spent", "7 days")
-	equal(t, "bars", b.count(".bars div"), 7)
-	b.do(chromedp.Focus(chromedp.CSS(".bars")))
-	b.press(kb.Home)
-	b.see(".readout", "0.00 for 0 requests")
-
-	b.click("#older")
-	b.see("tbody tr", name+"-6")
-	equal(t, "rows of the last page", b.count("tbody tr"), 6)
-	for id, want := range map[string]string{name + "-17": "1,200", "bob-1": "No such request"} {
-		b.put("#request-id", id)
-		b.press("\r")
-		b.see("#requests > div", id, want)
-	}
-
-	b.click("#rotate")
-	b.click("#confirm-rotate")
-	b.see("#new-key", "sk-triglot-")
-	s.do("/v1/models", key, "").want(http.StatusUnauthorized)
-	s.do("/v1/models", b.text("#new-key"), "").want(http.StatusOK)
-	b.do(chromedp.Reload())
-	b.see("#balance", "9.74977")
-
-	check(t, s.ledger.Revoke(name))
-	b.click("nav a[href='#models']")
-	b.see("main", "rotated or revoked")
-	b.signIn(s.issue("new", 0))
-	b.see("tbody", "smart")
-	b.click("nav a[href='#usage']")
-	b.see("main", "Nothing spent", "No requests yet")
-}
-
-// The server in front ends TLS, strips a prefix and rewrites Host, as nginx does by default.
 func testBehindTLS(t *testing.T, open opener) {
-	s := start(t, "chat", published+"keys: [fixed-key]")
-	target, err := url.Parse(s.url)
-	check(t, err)
-	front := httptest.NewTLSServer(http.StripPrefix("/llm", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}))
-	t.Cleanup(front.Close)
-
-	b := open(t, front.URL+"/llm/console")
+	front := start(t, "chat", published+"keys: [fixed-key]").front(nil)
+	b := open(t, front+"/console")
 	b.signIn("fixed-key")
 	b.click("#send")
 	b.see("#reply", "Done", "ok")
-	b.see("#upstream", `"model": "inner"`)
+	b.see("#upstream", `"model": "inner"`, "Attempts")
 	b.click("#code")
-	b.see("#snippet", front.URL+"/llm/v1/messages")
+	b.see("#snippet", front+"/v1/messages")
 }
 
 func testTheme(t *testing.T, open opener) {

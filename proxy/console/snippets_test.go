@@ -35,11 +35,18 @@ func testSnippets(t *testing.T, open opener) {
 			if _, err := exec.LookPath(needed); err != nil {
 				t.Skipf("the snippet is not run: there is no %s on PATH", needed)
 			}
-			run := exec.CommandContext(t.Context(), command[0], command[1:]...)
-			run.Dir, run.Env = t.TempDir(), append(os.Environ(), "TRIGLOT_API_KEY="+key, "no_proxy=127.0.0.1")
-			check(t, os.WriteFile(filepath.Join(run.Dir, command[len(command)-1]), []byte(code), 0o600))
+			folder := t.TempDir()
+			check(t, os.WriteFile(filepath.Join(folder, command[len(command)-1]), []byte(code), 0o600))
+			runWith := func(key string) ([]byte, error) {
+				run := exec.CommandContext(t.Context(), command[0], command[1:]...)
+				run.Dir, run.Env = folder, append(os.Environ(), "TRIGLOT_API_KEY="+key, "no_proxy=127.0.0.1")
+				return run.CombinedOutput()
+			}
+			if output, err := runWith("wrong"); err == nil || !strings.Contains(string(output), "Invalid API key") {
+				t.Errorf("with a wrong key it ended with %v, and said: %s", err, output)
+			}
 			before := len(s.upstream.Requests())
-			output, err := run.CombinedOutput()
+			output, err := runWith(key)
 			if err != nil || !strings.Contains(string(output), `"content":"ok"`) {
 				t.Fatalf("%v: %s\nfrom:\n%s", err, output, code)
 			}

@@ -41,8 +41,39 @@ export const empty = (title, ...text) => h('div', { class: 'state' }, h('h3', {}
 
 export const loading = () => h('div', { class: 'state', role: 'status' }, h('span', { class: 'spinner' }), h('p', {}, 'Loading…'));
 
-export const failure = (title, error, retry) =>
-  h('div', { class: 'failure', role: 'alert' }, h('h3', {}, title), h('p', {}, error.message), retry && button('Try again', retry));
+function advice({ wait, final }) {
+  if (wait) return `Wait ${wait} s before you try again.`;
+  return final && 'Sending it again as it is will not help.';
+}
+
+/** Shows an error, with all that its reply said if it had one. */
+export const failure = (title, error, retry) => h('div', { class: 'failure', role: 'alert' },
+  h('h3', {}, title),
+  h('p', {}, error.message),
+  advice(error) && h('p', { class: 'strong' }, advice(error)),
+  error.requestID && h('p', { class: 'note' }, 'Request id ', h('code', {}, error.requestID)),
+  error.body && h('details', { open: error.status === 429 || error.status >= 500 },
+    h('summary', { class: 'note' }, 'The reply’s body'), h('pre', { class: 'code' }, error.body)),
+  retry && button('Try again', retry));
+
+/** Returns a function that fills the element with what draw makes of its arguments, unless they are as before. */
+export function painter(element, draw) {
+  let shown;
+  return (...data) => {
+    const text = JSON.stringify(data);
+    if (text !== shown) fill(element, draw(...data)); // which would lose the focus and the selection
+    shown = text;
+  };
+}
+
+/** Runs a task after each interval while the tab can be seen, until the signal aborts. */
+export async function poll(task, interval, signal) {
+  for (;;) {
+    await new Promise((resolve) => { setTimeout(resolve, interval); });
+    if (signal?.aborted) return;
+    if (!document.hidden) await task();
+  }
+}
 
 /**
  * Returns a function that fills the element with what view resolves to, or with its error.

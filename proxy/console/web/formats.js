@@ -1,7 +1,9 @@
 // The three formats: where each is sent, and how its replies are read.
 //
-// A reader tells a reply what it finds: add(place, kind, text, name) appends to the block at a
+// A reader tells a reply what it finds: add(place, kind, text, {name, id}) appends to the block at a
 // place, and set({stop, input, output}) notes how it ended. event returns true for a stream's last one.
+
+import { brokeOff } from './api.js';
 
 const tokens = (input, output) => ({ input, output });
 
@@ -10,9 +12,10 @@ function readChat(body, reply) {
     reply.add(`${index}.reasoning`, 'reasoning', delta?.reasoning_content ?? delta?.reasoning);
     reply.add(`${index}.text`, 'text', delta?.content || delta?.refusal);
     for (const [i, call] of (delta?.tool_calls ?? []).entries()) {
-      reply.add(`${index}.call.${call.index ?? i}`, 'call', call.function?.arguments ?? call.custom?.input, (call.function ?? call.custom)?.name);
+      const tool = call.function ?? call.custom ?? {};
+      reply.add(`${index}.call.${call.index ?? i}`, 'call', tool.arguments ?? tool.input, { name: tool.name, id: call.id });
     }
-    reply.add(`${index}.call`, 'call', delta?.function_call?.arguments, delta?.function_call?.name);
+    reply.add(`${index}.call`, 'call', delta?.function_call?.arguments, { name: delta?.function_call?.name });
     reply.set({ stop });
   }
   if (body.usage) reply.set(tokens(body.usage.prompt_tokens, body.usage.completion_tokens));
@@ -23,7 +26,7 @@ function readBlock(index, block, reply) {
   reply.add(index, 'reasoning', block.type === 'redacted_thinking' ? '(redacted)' : block.thinking);
   // A stream opens a call with an empty input, and sends the real one in pieces.
   const input = Object.keys(block.input ?? {}).length > 0 ? JSON.stringify(block.input) : block.partial_json;
-  reply.add(index, 'call', input, block.name);
+  reply.add(index, 'call', input, block);
 }
 
 function readMessage({ content = [], stop_reason: stop, usage = {} }, reply) {
@@ -40,10 +43,15 @@ function readMessagesEvent(event, reply) {
 }
 
 function readItem(index, item, reply) {
-  const text = [...item.summary ?? [], ...item.content ?? []].map((part) => part.text ?? part.refusal).join('\n\n');
+  // Reasoning may be given twice, as its content and as its summary.
+  const parts = item.content?.length > 0 ? item.content : item.summary ?? [];
+  const text = parts.map((part) => part.text ?? part.refusal).join('\n\n');
   if (item.type === 'message') reply.add(index, 'text', text);
   else if (item.type === 'reasoning') reply.add(index, 'reasoning', text);
-  else reply.add(index, 'call', item.arguments ?? item.input ?? JSON.stringify(item.action), item.name ?? item.type);
+  else {
+    const input = item.arguments ?? item.input ?? JSON.stringify(item.action);
+    reply.add(index, 'call', input, { name: item.name ?? item.type, id: item.call_id });
+  }
 }
 
 function readResponse(response, reply) {
@@ -66,7 +74,7 @@ const responsesDeltas = new Map([
 function readResponsesEvent({ type, output_index: index, item, delta, response }, reply) {
   if (responsesDeltas.has(type)) reply.add(index, responsesDeltas.get(type), delta);
   else if (type === 'response.reasoning_summary_part.added' && reply.has(index)) reply.add(index, 'reasoning', '\n\n');
-  else if (type === 'response.output_item.added') reply.add(index, 'call', '', item.name);
+  else if (type === 'response.output_item.added') reply.add(index, 'call', '', { name: item.name, id: item.call_id });
   else if (type === 'response.output_item.done' && !reply.has(index)) readItem(index, item, reply);
   const last = ['response.completed', 'response.incomplete', 'response.failed'].includes(type);
   if (last) readResponse({ ...response, output: reply.empty ? response.output : [] }, reply);
@@ -86,7 +94,9 @@ async function* events(response, onText) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let partial = '';
   let data = [];
-  for (let chunk; !(chunk = await reader.read()).done;) {
+  for (;;) {
+    const chunk = await reader.read().catch(brokeOff);
+    if (chunk.done) return;
     onText(chunk.value);
     const lines = chunk.value.split('\n');
     lines[0] = partial + lines[0];
@@ -104,14 +114,14 @@ async function* events(response, onText) {
 /** Reads a response, whole or streamed, into a reply. It throws if the reply failed or was cut short. */
 export async function readReply(format, response, reply) {
   if (!response.headers.get('Content-Type')?.includes('text/event-stream')) {
-    const text = await response.text();
+    const text = await response.text().catch(brokeOff);
     reply.addRaw(text);
-    format.whole(JSON.parse(text), reply);
+    format.whole(reply.parse(text), reply);
     return;
   }
   let ended = false;
   for await (const data of events(response, (text) => reply.addRaw(text))) {
-    const event = data === '[DONE]' ? undefined : JSON.parse(data);
+    const event = data === '[DONE]' ? undefined : reply.parse(data);
     if (event?.error || event?.type === 'error') throw new Error((event.error ?? event).message);
     if (!event || format.event(event, reply)) ended = true;
   }

@@ -13,10 +13,14 @@ const closes = (text) => text === '}' || text === ']';
 
 /** Throws an error that says why, unless the text is a JSON object. */
 export function parseObject(text) {
-  const value = JSON.parse(text);
+  const value = JSON.parse(text.trim());
   if (value === null || typeof value !== 'object' || Array.isArray(value)) throw new Error('A request is a JSON object.');
   return value;
 }
+
+/** Parses JSON so that JSON.stringify gives its numbers back digit for digit, where the browser can. */
+export const parseExactly = (text) => JSON.parse(text, (_, value, { source } = {}) =>
+  (typeof value === 'number' && source && source !== String(value) ? JSON.rawJSON(source) : value));
 
 /** Lays valid JSON out with an indent of two, and short inner values on one line. */
 export function indent(text) {

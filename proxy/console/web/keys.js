@@ -1,7 +1,12 @@
-// Entering, forgetting and rotating a key.
+// Entering and forgetting a key.
 
-import { ask, key } from './api.js';
-import { button, copyButton, failure, field, fill, h, openDialog } from './dom.js';
+import { ask, key, nextKey } from './api.js';
+import { button, field, h, openDialog } from './dom.js';
+
+function useKey(secret) {
+  key.set(secret);
+  nextKey.set('');
+}
 
 function keyForm(id, done, ...actions) {
   const problem = h('p', { class: 'problem', id: `${id}-problem`, role: 'alert' });
@@ -13,8 +18,9 @@ function keyForm(id, done, ...actions) {
     const secret = input.value.trim();
     try {
       if (!/^[ -~]+$/.test(secret)) throw new Error('A key has only plain letters, digits and signs. Copy it again.');
-      await ask('session', { secret });
-      key.set(secret);
+      const session = await ask('session', { secret });
+      if (session.key_unknown) throw new Error('This proxy did not issue that key. Copy it again.');
+      useKey(secret);
       done();
     } catch (error) {
       problem.textContent = error.message;
@@ -39,44 +45,11 @@ export function openKeyDialog(done) {
     done();
   };
   const forget = () => {
-    key.set('');
+    useKey('');
     finish();
   };
   const dialog = openDialog(key.get() ? 'Change key' : 'Use a key', h('div', { class: 'stack' },
     h('p', {}, 'Enter the key that you give to your SDK. A proxy with no keys of its own may pass it on to the upstream.'),
     keyForm('dialog-key', finish, key.get() && button('Forget the current key', forget))));
   dialog.querySelector('input').focus();
-}
-
-export function openRotateDialog() {
-  const problem = h('div');
-  const confirm = button('Rotate now', rotate, { id: 'confirm-rotate', class: 'danger' });
-  const body = h('div', { class: 'stack' },
-    h('p', {}, 'The current secret stops working, for every program that uses it. The balance and the history stay.'),
-    problem,
-    h('div', { class: 'actions' }, confirm));
-  const dialog = openDialog('Rotate this key', body);
-
-  async function rotate() {
-    confirm.disabled = true;
-    try {
-      const { secret } = await ask('rotate', { body: '{}' });
-      key.set(secret);
-      dialog.close();
-      showSecret(secret); // in a dialog of its own, in case this one was closed meanwhile
-    } catch (error) {
-      fill(problem, failure('The key could not be rotated', error));
-      confirm.disabled = false;
-    }
-  }
-}
-
-function showSecret(secret) {
-  const text = h('code', { id: 'new-key', class: 'secret' }, secret);
-  const copy = copyButton(text);
-  openDialog('Your new key', h('div', { class: 'stack' },
-    h('p', {}, 'Copy it now: it cannot be shown again. This tab already uses it.'),
-    text,
-    h('div', { class: 'actions' }, copy)));
-  copy.focus();
 }

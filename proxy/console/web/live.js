@@ -100,7 +100,7 @@ const footnote = ({ others, recording }) => [
   !recording && ['To see the bodies too, start triglot with ', h('code', {}, '--record DIR'), '.'],
 ].flat();
 
-export async function livePage({ signal, refresh }) {
+export async function livePage({ signal }) {
   const list = requestList();
   const note = h('p', { class: 'note', id: 'live-note' });
   const problem = h('p', { class: 'problem', id: 'live-problem', role: 'alert' });
@@ -118,8 +118,7 @@ export async function livePage({ signal, refresh }) {
       if (!paused && !document.hidden) await fetchNew();
       fill(problem);
     } catch (error) {
-      if (error.status === 401) refresh();
-      else if (problem.textContent !== error.message) fill(problem, error.message);
+      if (problem.textContent !== error.message) fill(problem, error.message);
     }
     if (!signal.aborted) setTimeout(poll, pollInterval);
   }

@@ -1,11 +1,13 @@
 // The frame around the pages: which one is shown, for whose key, and in which theme.
 
-import { ask, key } from './api.js';
+import { key } from './api.js';
 import { loader } from './dom.js';
 import { keyGate, openKeyDialog } from './keys.js';
 import { livePage } from './live.js';
 import { modelsPage } from './models.js';
-import { playgroundPage } from './playground.js';
+import { forgetReply, playgroundPage } from './playground.js';
+import { resumeRotation } from './rotation.js';
+import { readSession, watchSession, whyRefused } from './session.js';
 import { usagePage } from './usage.js';
 
 const pages = new Map([
@@ -20,15 +22,10 @@ const main = document.querySelector('main');
 const keyButton = document.querySelector('#key');
 const keyInput = () => main.querySelector('#gate-key');
 
-/** Resolves to undefined if the proxy wants a key that we do not have. */
-async function readSession(signal) {
-  if (root.dataset.keyRequired === 'true' && !key.get()) return undefined;
-  try {
-    return await ask('session', { signal });
-  } catch (error) {
-    if (error.status === 401) return undefined;
-    throw error;
-  }
+/** Takes away what the last key was shown outside the page itself. */
+function signOut() {
+  forgetReply();
+  for (const dialog of document.querySelectorAll('dialog')) dialog.close();
 }
 
 /** `triglot run` prints an address with its one-off key after the #, which is sent to no server. */
@@ -49,9 +46,8 @@ const show = loader(main, 'The console could not load', async (signal) => {
   const session = await readSession(signal);
   keyButton.hidden = !session;
   if (!session) {
-    const why = key.get() ? 'The key in use has been rotated or revoked.' : 'This proxy needs a key.';
-    key.set('');
-    return keyGate(`${why} Enter the one that you give to your SDK.`, refresh);
+    signOut();
+    return keyGate(`${whyRefused()} Enter the one that you give to your SDK.`, refresh);
   }
   keyButton.firstChild.textContent = key.get() ? `Key: ${session.key_name || 'set'}` : 'Use a key';
   return page.render({ session, signal, refresh });
@@ -83,4 +79,7 @@ function setUpTheme() {
 setUpTheme();
 keyButton.addEventListener('click', () => openKeyDialog(refresh));
 addEventListener('hashchange', refresh);
-show().then(() => keyInput()?.focus());
+watchSession(() => keyButton.hidden || refresh());
+await show();
+keyInput()?.focus();
+await resumeRotation().catch(() => false); // it is tried again if the key is refused

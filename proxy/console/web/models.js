@@ -4,7 +4,10 @@ import { listModels } from './api.js';
 import { badge, empty, h, heading, loader, table } from './dom.js';
 import { aligner, count } from './numbers.js';
 
-const prices = { input: 'Input', cached_input: 'Cached input', cache_write: 'Cache write', output: 'Output' };
+const prices = {
+  input: 'Input', cached_input: 'Cached input', cache_write: 'Cache write', cache_write_1h: 'Cache write, 1 h',
+  output: 'Output',
+};
 
 const none = (text) => h('span', { class: 'note' }, text);
 const tokens = (n) => (n ? count(n) : none('unknown'));

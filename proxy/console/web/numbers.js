@@ -18,3 +18,11 @@ export function aligner(amounts) {
   const most = Math.max(0, ...amounts.map(decimals));
   return (text) => text + '0'.repeat(most - decimals(text));
 }
+
+export function localTime(text) {
+  const time = new Date(text);
+  const year = time.getFullYear() === new Date().getFullYear() ? undefined : 'numeric';
+  return h('time', { datetime: text }, time.toLocaleString('en', {
+    year, month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23',
+  }));
+}

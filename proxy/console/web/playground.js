@@ -1,142 +1,172 @@
-// The page "Playground".
+// The page "Playground". There is one for the life of the tab, so a visit to another page disturbs nothing.
 
-import { address, call, key, listModels } from './api.js';
+import { openAnswerDialog } from './answer.js';
+import { address, key, listModels } from './api.js';
 import { button, choice, field, fill, h, panel } from './dom.js';
-import { examples, exampleText } from './examples.js';
-import { formats, readReply } from './formats.js';
-import { highlight, parseObject, setMember } from './json.js';
+import { Drafts } from './drafts.js';
+import { createEditor, createModelPicker } from './editor.js';
+import { examples } from './examples.js';
+import { formats } from './formats.js';
 import { previewPanel } from './preview.js';
-import { replyPanel } from './reply.js';
+import { likelyFormats } from './recognize.js';
+import { findRecent } from './recent.js';
+import { Reply } from './reply.js';
+import { replyPanel } from './replypanel.js';
 import { openSnippets } from './snippets.js';
 
 const previewDelay = 250;
 
-// These outlast a visit to another page. There is a draft for each example in each format.
-const chosen = { format: 'messages', example: 'text', model: '' };
-const drafts = new Map();
-const draftName = () => `${chosen.format} ${chosen.example}`;
-
 const titles = (options) => Object.fromEntries(Object.entries(options).map(([name, { title }]) => [name, title]));
 
-/** A text area with see-through text, over a coloured copy. */
-function createEditor(oninput) {
-  const problem = h('p', { class: 'problem', id: 'editor-problem', role: 'status' });
-  const colours = h('pre', { class: 'code', 'aria-hidden': 'true' });
-  const input = h('textarea', {
-    id: 'editor', class: 'code', spellcheck: 'false', autocapitalize: 'off', autocorrect: 'off',
-    'aria-label': 'Request body, as JSON', 'aria-describedby': problem.id, oninput,
-  });
-  /** Redraws, and returns the request if the text is one. */
-  function check() {
-    fill(colours, highlight(input.value), '\n');
-    try {
-      const request = parseObject(input.value.trim());
-      fill(problem);
-      return request;
-    } catch (error) {
-      fill(problem, error.message);
-      return undefined;
-    } finally {
-      input.ariaInvalid = String(problem.hasChildNodes());
-    }
-  }
-  return { input, check, parts: [h('div', { class: 'scroll' }, h('div', { class: 'editor' }, colours, input)), problem] };
-}
-
-/** A list of the models, with any other name that the request has; with no list, a text box. */
-function createModelPicker(ids, onpick) {
-  const element = ids.length > 0
-    ? h('select', { id: 'model', onchange: () => onpick(element.value) })
-    : h('input', { id: 'model', placeholder: 'Type its name', spellcheck: 'false', oninput: () => onpick(element.value) });
-  function show(name) {
-    if (ids.length > 0) fill(element, [...new Set([...ids, name])].map((id) => h('option', { value: id }, id)));
-    if (element.value !== name) element.value = name;
-  }
-  return { element, show };
-}
-
 class Playground {
-  #editor = createEditor(() => this.#edited(previewDelay));
+  #drafts = new Drafts();
+  #editor = createEditor((text) => this.#typed(text));
+  #notice = h('div', { id: 'notice', class: 'notice', role: 'status' });
   #preview = previewPanel(() => this.#request);
-  #reply = replyPanel();
-  #send = button('Send', () => this.#sendOrStop(), { id: 'send', class: 'primary', title: 'Ctrl+Enter', 'aria-keyshortcuts': 'Control+Enter' });
+  #replyPanel = replyPanel((reply) => this.#answer(reply));
+  #format = choice('format', 'Format', titles(formats), undefined, (format) => this.#switchTo(format));
+  #example = h('select', { id: 'example', onchange: () => this.#choose({ example: this.#example.value }) },
+    Object.entries(titles(examples)).map(([value, title]) => h('option', { value }, title)));
+  // The second click of a double click would undo the first.
+  #send = button('Send', (event) => event.detail < 2 && this.#sendOrStop(), {
+    id: 'send', class: 'primary', title: 'Ctrl+Enter', 'aria-keyshortcuts': 'Control+Enter',
+  });
   #code = button('Copy as code', () => this.#showCode(), { id: 'code' });
   #models;
-  #request; // undefined while the editor's text is not one
-  #sending;
+  #request; // {format, body}, or undefined while the editor's text is not a request
+  #reply; // the latest
+  #likely; // the formats of the latest text that was a request
   #timer;
 
-  constructor(ids, leaving) {
-    if (!ids.includes(chosen.model)) chosen.model = ids[0] ?? chosen.model;
-    this.#models = createModelPicker(ids, (model) => this.#choose({ model }));
-    leaving.addEventListener('abort', () => this.#sending?.abort());
-    this.#choose({});
-  }
-
-  render() {
-    const example = h('select', { id: 'example', onchange: () => this.#choose({ example: example.value }) },
-      Object.entries(titles(examples)).map(([value, title]) => h('option', { value, selected: value === chosen.example }, title)));
-    const format = choice('format', 'Format', titles(formats), chosen.format, (value) => this.#choose({ format: value }));
-    const reset = button('Reset', () => {
-      drafts.delete(draftName());
-      this.#choose({});
-    }, { class: 'quiet', title: 'Go back to the example' });
+  render(modelIDs) {
+    if (!this.#drafts.model && modelIDs.length > 0) this.#drafts.choose({ model: modelIDs[0] });
+    this.#models = createModelPicker(modelIDs, (model) => this.#choose({ model }));
+    this.#show();
+    const reset = button('Reset', () => this.#reset(), { id: 'reset', class: 'quiet', title: 'Go back to the example' });
     const onkeydown = (event) => {
       if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
-      if (!this.#sending) this.#send.click();
+      if (!this.#reply?.running) this.#send.click();
     };
     return h('div', { class: 'playground', onkeydown },
       h('h1', { class: 'unseen' }, 'Playground'),
       h('div', { class: 'toolbar' },
-        h('div', { class: 'field' }, h('span', { 'aria-hidden': 'true' }, 'Format'), format),
+        h('div', { class: 'field' }, h('span', { 'aria-hidden': 'true' }, 'Format'), this.#format),
         field('Model', this.#models.element),
-        field('Example', example)),
-      panel('request', 'Request', reset, this.#editor.parts, h('footer', {}, this.#code, this.#send)),
-      this.#reply.element,
+        field('Example', this.#example)),
+      panel('request', 'Request', reset, this.#notice, this.#editor.parts, h('footer', {}, this.#code, this.#send)),
+      this.#replyPanel.element,
       this.#preview.element);
   }
 
-  #choose(change) {
-    const { format, example, model } = Object.assign(chosen, change);
-    this.#editor.input.value = setMember(drafts.get(draftName()) ?? exampleText(example, format, model), 'model', model);
-    this.#edited(0);
+  forgetReply() {
+    this.#reply?.stop();
+    this.#reply = undefined;
+    this.#replyPanel.clear();
+    this.#preview.clear();
   }
 
-  #edited(delay) {
-    const body = this.#editor.input.value;
-    const parsed = this.#editor.check();
-    drafts.set(draftName(), body);
-    if (typeof parsed?.model === 'string') chosen.model = parsed.model;
-    this.#models.show(chosen.model);
-    this.#request = parsed && { format: chosen.format, body: body.trim() };
+  #choose(change) {
+    fill(this.#notice);
+    this.#drafts.choose(change);
+    this.#show();
+  }
+
+  /** Makes a change that replaces some of the user's text, says so, and offers to undo it. */
+  #change(message, change) {
+    const restore = this.#drafts.checkpoint();
+    const undo = () => {
+      restore();
+      fill(this.#notice);
+      this.#show();
+      this.#send.focus({ preventScroll: true });
+    };
+    change();
+    fill(this.#notice, h('p', {}, message), button('Undo', undo, { id: 'undo' }));
+    this.#show();
+  }
+
+  #reset() {
+    if (this.#drafts.edited) this.#change('The example is back.', () => this.#drafts.reset());
+  }
+
+  #typed(text) {
+    const drafts = this.#drafts;
+    const before = drafts.text;
+    drafts.write(text);
+    fill(this.#notice);
+    const likely = likelyFormats(drafts.parsed);
+    // Only a text that has just come to look foreign is moved, so that Undo holds while it is edited.
+    if (likely.includes(drafts.format) || String(likely) === String(this.#likely)) {
+      this.#show(previewDelay);
+      return;
+    }
+    const [format] = likely;
+    this.#change(`This is a ${formats[format].title} request, so that is now the format.`,
+      () => drafts.moveTo(format, before));
+  }
+
+  #switchTo(format) {
+    const drafts = this.#drafts;
+    const { edited, parsed, format: left } = drafts;
+    if (edited && likelyFormats(parsed).includes(format)) {
+      this.#change(`Your text is now sent as ${formats[format].title}.`, () => drafts.moveTo(format));
+      return;
+    }
+    this.#choose({ format });
+    if (edited) fill(this.#notice, h('p', {}, `Your request is kept under ${formats[left].title}.`));
+  }
+
+  #answer({ request, texts }) {
+    openAnswerDialog(request, texts, (body) => {
+      this.#change('The reply and your answer have been added.', () => {
+        this.#drafts.choose({ format: request.format });
+        this.#drafts.write(body);
+      });
+      this.#send.focus();
+    });
+  }
+
+  /** Brings every control into line with the drafts. */
+  #show(delay = 0) {
+    const { format, example, model, text, parsed } = this.#drafts;
+    this.#format.querySelector(`[value=${format}]`).checked = true;
+    this.#example.value = example;
+    this.#models.show(model);
+    this.#editor.show(text);
+    this.#request = parsed && { format, body: text.trim() };
+    if (parsed) this.#likely = likelyFormats(parsed);
     this.#updateButtons();
     clearTimeout(this.#timer);
     this.#timer = setTimeout(this.#preview.update, delay);
   }
 
   #updateButtons() {
-    this.#send.textContent = this.#sending ? 'Stop' : 'Send';
-    this.#send.disabled = !this.#request && !this.#sending;
+    const running = this.#reply?.running;
+    this.#send.textContent = running ? 'Stop' : 'Send';
+    this.#send.disabled = !this.#request && !running;
     this.#code.disabled = !this.#request;
   }
 
   async #sendOrStop() {
-    if (this.#sending) {
-      this.#sending.abort();
+    if (this.#reply?.running) {
+      this.#reply.stop();
       return;
     }
-    const { body } = this.#request;
-    const format = formats[this.#request.format];
-    const { signal } = (this.#sending = new AbortController());
+    const reply = new Reply(this.#request);
+    this.#reply = reply;
+    this.#replyPanel.show(reply);
+    this.#preview.showSent(reply);
     this.#updateButtons();
-    await this.#reply.show(signal, async (reply) => {
-      const response = await call(format.path, { body, headers: format.headers, signal });
-      reply.set({ id: response.headers.get('x-request-id') });
-      await readReply(format, response, reply);
-    });
-    this.#sending = undefined;
+    await reply.receive();
+    if (reply !== this.#reply) return;
+    this.#replyPanel.update();
     this.#updateButtons();
+
+    reply.record = await findRecent(reply.id).catch(() => undefined) ?? null;
+    if (reply !== this.#reply) return;
+    this.#replyPanel.update();
+    this.#preview.showSent(reply);
   }
 
   #showCode() {
@@ -145,9 +175,15 @@ class Playground {
   }
 }
 
+const playground = new Playground();
+
+/** Stops and removes the reply, which belongs to a key that has gone. The request stays. */
+export const forgetReply = () => playground.forgetReply();
+
 export async function playgroundPage({ session, signal }) {
   // An upstream that is slow to list its models, or cannot, may still answer for a typed name.
   const patience = AbortSignal.any([signal, AbortSignal.timeout(3000)]);
   const models = await listModels(session, patience).catch(() => []);
-  return new Playground(models.map((model) => model.id), signal).render();
+  signal.throwIfAborted(); // rendering would take the controls from a newer visit
+  return playground.render(models.map((model) => model.id));
 }

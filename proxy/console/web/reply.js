@@ -1,100 +1,103 @@
-// The playground's reply, drawn as it arrives.
+// One request from the playground, and its reply as it arrives. The readers in formats.js fill it in.
 
-import { badge, choice, empty, failure, fill, h, panel } from './dom.js';
-import { count } from './numbers.js';
+import { call, randomText } from './api.js';
+import { h } from './dom.js';
+import { formats, readReply } from './formats.js';
 
 const titles = { reasoning: 'Reasoning', text: 'Text', call: 'Tool call' };
 
-const seconds = (milliseconds) => `${(milliseconds / 1000).toFixed(2)} s`;
-
-/** One reply. The readers in formats.js fill it in. */
-class Reply {
+export class Reply {
+  // Chosen here, so that a request with no answer can still be looked up.
+  id = `console-${randomText(16).toLowerCase()}`;
+  /** One of waiting, receiving, done, stopped and failed. */
+  state = 'waiting';
+  error;
+  headers;
+  /** The proxy's account of the request: undefined until it has been asked for, and null if it has none. */
+  record;
+  /** What the reply says of itself: stop, input and output. */
+  facts = {};
+  /** The JSON of each event, or of the whole body. */
+  texts = [];
+  firstOutput;
   blocks = h('div', { class: 'blocks', id: 'blocks' });
   raw = h('pre', { class: 'code', id: 'raw' });
   #bodies = new Map();
-  #facts = {};
+  #stopper = new AbortController();
   #start = performance.now();
-  #firstOutput;
+  #end;
+
+  /** Takes {format, body}. */
+  constructor(request) {
+    this.request = request;
+  }
+
+  get running() {
+    return this.#end === undefined;
+  }
+
+  get elapsed() {
+    return (this.#end ?? performance.now()) - this.#start;
+  }
 
   get empty() {
     return this.#bodies.size === 0;
+  }
+
+  /** Sends the request, and resolves when its reply has ended in any way. */
+  async receive() {
+    const format = formats[this.request.format];
+    const { signal } = this.#stopper;
+    try {
+      const headers = { ...format.headers, 'X-Request-Id': this.id };
+      const response = await call(format.path, { body: this.request.body, headers, signal });
+      this.state = 'receiving';
+      this.headers = response.headers;
+      await readReply(format, response, this);
+      this.state = 'done';
+    } catch (error) {
+      this.state = signal.aborted ? 'stopped' : 'failed';
+      this.error = error;
+      this.headers ??= error.headers;
+      this.addRaw(error.body ?? '');
+    }
+    this.id = this.headers?.get('x-request-id') ?? this.id; // a server in front may have replaced ours
+    this.#end = performance.now();
+  }
+
+  stop() {
+    this.#stopper.abort();
   }
 
   has(place) {
     return Boolean(this.#bodies.get(place)?.hasChildNodes());
   }
 
-  add(place, kind, text, name) {
-    if (typeof text !== 'string') text = '';
-    if (!text && !name) return;
-    this.#firstOutput ??= performance.now() - this.#start;
+  add(place, kind, text, { name, id } = {}) {
+    const piece = typeof text === 'string' ? text : '';
+    if (!piece && !name) return;
+    this.firstOutput ??= this.elapsed;
     if (!this.#bodies.has(place)) {
       const body = h('p');
       this.#bodies.set(place, body);
-      this.blocks.append(h('div', { class: `block ${kind}` }, h('h3', {}, titles[kind], name && h('code', {}, name)), body));
+      const title = h('h3', {}, titles[kind], name && h('code', {}, name), id && h('span', { class: 'mono' }, id));
+      this.blocks.append(h('div', { class: `block ${kind}` }, title, body));
     }
-    if (text) this.#bodies.get(place).append(text);
+    if (piece) this.#bodies.get(place).append(piece);
   }
 
   addRaw(text) {
     this.raw.append(text);
   }
 
+  /** Keeps an event's JSON, and returns it parsed. */
+  parse(text) {
+    this.texts.push(text);
+    return JSON.parse(text);
+  }
+
   /** Notes the facts that are given, and keeps the others. */
   set(facts) {
-    for (const [name, value] of Object.entries(facts)) this.#facts[name] = value ?? this.#facts[name];
+    for (const [name, value] of Object.entries(facts)) this.facts[name] = value ?? this.facts[name];
   }
-
-  summary() {
-    const { id, stop, input, output } = this.#facts;
-    return Object.entries({
-      'Ended by': stop,
-      Tokens: output !== undefined && `${count(input ?? 0)} in, ${count(output)} out`,
-      'First output': this.#firstOutput && seconds(this.#firstOutput),
-      Total: seconds(performance.now() - this.#start),
-      'Request id': id,
-    }).map(([name, value]) => value && h('div', {}, h('dt', {}, name), h('dd', {}, value)));
-  }
-}
-
-/** Keeps the end of an element's content in view as it grows, until the reader scrolls away. */
-function follow(scroller) {
-  let following = true;
-  let frame;
-  scroller.addEventListener('scroll', () => {
-    following = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 48;
-  });
-  new MutationObserver(() => {
-    cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => following && scroller.scrollTo(0, scroller.scrollHeight));
-  }).observe(scroller, { childList: true, subtree: true });
-}
-
-export function replyPanel() {
-  const status = h('span', { id: 'status', role: 'status' });
-  const facts = h('dl', { class: 'facts', id: 'facts' });
-  const body = h('div', { class: 'scroll', tabindex: 0, role: 'region', 'aria-label': 'Reply text', 'data-view': 'read' },
-    empty('No reply yet', 'Send the request to see its text, reasoning and tool calls arrive.'));
-  const view = choice('view', 'View', { read: 'Read', raw: 'Raw' }, 'read', (value) => { body.dataset.view = value; });
-  const element = panel('reply', 'Reply', [status, view], body, facts);
-  follow(body);
-
-  /** Shows what receive puts in a new reply, and then how it ended. */
-  async function show(signal, receive) {
-    const reply = new Reply();
-    fill(body, reply.blocks, reply.raw);
-    fill(facts);
-    fill(status, h('span', { class: 'spinner' }), h('span', { class: 'note' }, 'Receiving'));
-    element.scrollIntoView({ block: 'nearest' });
-    try {
-      await receive(reply);
-      fill(status, badge('Done', 'good'));
-      if (reply.empty) reply.blocks.append(empty('An empty reply', 'The model ended without any output.'));
-    } catch (error) {
-      fill(status, signal.aborted ? badge('Stopped') : badge('Failed', 'bad'));
-      if (!signal.aborted) body.append(failure(error.status ? `Status ${error.status}` : 'The request failed', error));
-    }
-    fill(facts, reply.summary());
-  }
-  return { element, show };
 }

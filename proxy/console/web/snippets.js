@@ -21,7 +21,7 @@ const headersIn = ({ headers, keyed }, bearer) => [
 ];
 
 const curl = ({ url, headers, keyed, body }) => [
-  `curl --no-buffer --globoff '${url.replaceAll("'", "'\\''")}'`,
+  `curl --fail-with-body --no-buffer --globoff '${url.replaceAll("'", "'\\''")}'`,
   ...Object.entries(headers).map(([name, value]) => `-H '${name}: ${value}'`),
   ...(keyed ? [`-H "Authorization: Bearer $${variable}"`] : []),
   `--data-binary @- <<'JSON'\n${body}\nJSON\n`,
@@ -59,6 +59,7 @@ ${lines(headersIn(request, `"Bearer " + process.env.${variable}`), (name, value)
   body,
 });
 for await (const chunk of response.body) process.stdout.write(chunk);
+if (!response.ok) process.exitCode = 1;
 `;
 
 const go = (request) => `package main
@@ -87,6 +88,9 @@ ${lines(headersIn(request, `"Bearer "+os.Getenv("${variable}")`), (name, value) 
 	if _, err := io.Copy(os.Stdout, response.Body); err != nil {
 		log.Fatal(err)
 	}
+	if response.StatusCode != http.StatusOK {
+		log.Fatal(response.Status)
+	}
 }
 `;
 
@@ -100,7 +104,10 @@ export function openSnippets({ url, headers, keyed, body }) {
     url, keyed, headers: { 'Content-Type': 'application/json', ...headers }, body: escape(indent(body), unprintable),
   };
   const code = h('pre', { id: 'snippet', class: 'code snippet', tabindex: 0, role: 'region', 'aria-label': 'Code' });
-  const write = (chosen) => fill(code, writers[language = chosen](request));
+  function write(chosen) {
+    language = chosen;
+    fill(code, writers[language](request));
+  }
   write(language);
   openDialog('Copy as code', h('div', { class: 'stack' },
     choice('language', 'Language', languages, language, write),
