@@ -32,7 +32,7 @@ function columns(rows) {
 export const refusalsTable = (refusals) => table('Refused requests', [
   { title: 'Request id', cell: (refusal) => h('code', {}, refusal.request_id) },
   { title: 'Time', cell: (refusal) => localTime(refusal.time) },
-  { title: 'Status', cell: (refusal) => badge(`refused ${refusal.status}`, 'bad') },
+  { title: 'Status', cell: (refusal) => badge(`refused ${refusal.status}`, 'bad numeric') },
   { title: 'Why', cell: (refusal) => h('span', { class: 'prose' }, refusal.message) },
 ], refusals);
 
