@@ -15,7 +15,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, CHANGELOG.md, config.yaml, docs/*]
+    files: [LICENSE, README.md, CHANGELOG.md, config.yaml, deploy/*, docs/*]
 
 checksum:
   name_template: checksums.txt
