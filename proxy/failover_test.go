@@ -98,12 +98,12 @@ models: {m: {targets: [{upstream: a}, {upstream: b}]}}
 	}
 }
 
-// giveUp sends a stream's request with a key, and hangs up once the upstream has had it for a while.
-func giveUp(r *rig, up *mock, key string, after time.Duration) {
+// giveUp sends a request with a key, and hangs up once the upstream has had it for a while.
+func giveUp(r *rig, up *mock, path, body, key string, after time.Duration) {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	calls := up.calls()
 	go func() {
-		_, _ = r.begin(ctx, http.MethodPost, chatPath, strings.NewReader(streamQuestion), "X-Api-Key", key)
+		_, _ = r.begin(ctx, http.MethodPost, path, strings.NewReader(body), "X-Api-Key", key)
 	}()
 	eventually(r.t, "the upstream is called", func() bool { return up.calls() > calls })
 	time.Sleep(after)
@@ -135,7 +135,7 @@ func TestATargetOnWhichClientsKeepGivingUpCoolsDown(t *testing.T) {
 			}
 			delay.Store(int64(time.Hour))
 			for _, key := range test.quitters {
-				giveUp(r, first, key, test.patience)
+				giveUp(r, first, chatPath, streamQuestion, key, test.patience)
 			}
 			delay.Store(0)
 			for key, words := range test.next {
@@ -143,6 +143,22 @@ func TestATargetOnWhichClientsKeepGivingUpCoolsDown(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestGivingUpOnEmbeddingsCoolsATargetDown(t *testing.T) {
+	const path, body = "/v1/embeddings", `{"model":"m","input":"x"}`
+	var delay atomic.Int64
+	delay.Store(int64(time.Hour))
+	first := newMock(t, func(w http.ResponseWriter, r *http.Request) { late(time.Duration(delay.Load()))(w, r) })
+	r := start(t, parse(t, `
+upstreams: {a: {url: %q}, b: {url: %q}}
+models: {m: {targets: [{upstream: a}, {upstream: b}]}}
+keys: [a]`, first.URL, newMock(t, answering(200, `{"data":[{"embedding":[1]}]}`)).URL))
+	for range 3 {
+		giveUp(r, first, path, body, "a", 600*time.Millisecond)
+	}
+	delay.Store(0)
+	r.post(path, body, "X-Api-Key", "a").want(200, "embedding")
 }
 
 func TestAnEmptyAccountGoesToTheNextTarget(t *testing.T) {

@@ -148,7 +148,8 @@ func (c *Caller) CheckForwarded(path string, priced bool, m *config.Model, names
 	case !c.Restricted():
 		return nil
 	case len(names) != 1: // the upstream could choose another than the one checked
-		return fault.Forbidden("this key is held to certain models, so the request must name its model exactly once")
+		return fault.Forbidden("this key is held to certain models, " +
+			"so the request must name its model exactly once, and have no other field that could choose one")
 	}
 	return c.CheckModel(m, names[0])
 }

@@ -84,6 +84,7 @@ func (f *Forwarder) attempt(to *route.Route) *fault.Failure {
 		defer f.link.AwaitFirstEvent(0, nil)
 	}
 	f.failure = f.call(to.Backend, body)
+	f.noteWait(to, start)
 	if f.failure != nil {
 		f.tap.discard()
 	}
@@ -93,6 +94,18 @@ func (f *Forwarder) attempt(to *route.Route) *fault.Failure {
 		Start: start, End: clock.Now(), Format: to.Format(), Profile: to.Profile(), Status: f.status(),
 	})
 	return f.failure
+}
+
+// noteWait tells the plan how long a route took to answer, or that the client did not wait for that.
+func (f *Forwarder) noteWait(on *route.Route, start clock.Instant) {
+	plan, stream := f.job.Plan, f.job.Beyond != nil
+	switch {
+	case !plan.FailsOver():
+	case f.tap.heardAt != 0:
+		plan.Heard(on, f.tap.heardAt.Sub(start), stream)
+	case f.failure.Is(fault.Client):
+		plan.GaveUp(on, clock.Now().Sub(start), stream)
+	}
 }
 
 func (f *Forwarder) call(b *backend.Backend, body *buffer.Message) *fault.Failure {

@@ -2,12 +2,14 @@ package forward
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
+	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
@@ -26,6 +28,7 @@ type tap struct {
 
 	head                relay.Head
 	held                *buffer.Message
+	heardAt             clock.Instant // when the first of the body came; zero until then
 	size                int
 	complete, delivered bool
 }
@@ -34,6 +37,7 @@ func (t *tap) SetHead(head relay.Head) { t.head = head }
 
 func (t *tap) Send(m *buffer.Message, last bool) {
 	stream := header.HasMediaType(t.head.ContentType, header.Stream)
+	t.heardAt = cmp.Or(t.heardAt, clock.Now())
 	t.gauge.read(m.Body(), stream)
 	t.size += len(m.Body())
 	t.complete = t.complete || last || t.head.Length > 0 && t.size >= t.head.Length ||
