@@ -12,6 +12,9 @@ type Shared struct {
 	handle unique.Handle[string] // keeps the copy findable
 }
 
+// maxScratch is above maxPooled, since there are only as many of these buffers as there are processors.
+const maxScratch = 4 << 20
+
 var scratch = sync.Pool{New: func() any { return new(Buf) }} // sync.Pool deals in any
 
 // Share returns what write appends to an empty Buf.
@@ -19,8 +22,10 @@ func Share(write func(Buf) Buf) Shared {
 	b := scratch.Get().(*Buf)
 	*b = write(*b)
 	handle := unique.Make(View(*b))
-	*b = b.Emptied()
-	scratch.Put(b)
+	if cap(*b) <= maxScratch {
+		*b = (*b)[:0]
+		scratch.Put(b)
+	}
 	return Shared{handle.Value(), handle}
 }
 
