@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/triglot-proxy/triglot/internal/poison"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/responses"
@@ -155,12 +157,29 @@ func (s *storage) size(writer model.ReplyWriter) int {
 	return 0
 }
 
-func (s *storage) reset() { *s = storage{input: s.input.Emptied()} }
+// longInputs are kept apart from the replies' pool, so that a small request never pins one.
+var longInputs sync.Pool // of *jsonbuf.Buf
+
+const longInput, longestPooledInput = 128 << 10, 8 << 20
+
+func (s *storage) reset() {
+	if long := s.input; cap(long) >= longInput && cap(long) <= longestPooledInput {
+		poison.Fill(long)
+		longInputs.Put(new(long[:0]))
+		s.input = nil
+	}
+	*s = storage{input: s.input.Emptied()}
+}
 
 // keepInput copies what a Turn needs of the request.
 func (s *storage) keepInput(r *request) {
 	if len(s.input) > 0 {
 		return
+	}
+	if r.size >= longInput {
+		if long, ok := longInputs.Get().(*jsonbuf.Buf); ok && cap(*long) <= 2*r.size {
+			s.input = *long
+		}
 	}
 	s.previousID, s.input = strings.Clone(r.read.PreviousID), append(s.input, r.ownInput...)
 	if !r.resumed {

@@ -167,7 +167,7 @@ func (t *transfer) whole(data []byte, err error) *fault.Failure {
 		return failure
 	}
 	t.heard()
-	m := buffer.NewMessage(len(g.body) + len(g.body)/8)
+	m := buffer.NewMessage(len(g.body) + len(g.body)/8 + t.out.reply.Kept()) // it may repeat the request's tools
 	m.B = t.exchange.FeedWhole(m.B, g.body)
 	return t.end(m)
 }
