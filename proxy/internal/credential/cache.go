@@ -6,6 +6,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 )
 
 const (
@@ -95,10 +97,18 @@ func (c *Cache) awaitFetch(ctx context.Context) bool {
 }
 
 // fetch belongs to no request, so a client that hangs up does not fail the others.
-func (c *Cache) fetch() {
+// fetch runs outside any request, so a library's panic would end the process.
+func (s Source) fetch() (fresh Credential, err error) {
+	defer fault.Recover(func(bug *fault.Failure) {
+		err = &Error{Summary: "the library that fetches the credential failed", Detail: bug.Cause}
+	})
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
-	fresh, err := c.source(ctx)
+	return s(ctx)
+}
+
+func (c *Cache) fetch() {
+	fresh, err := c.source.fetch()
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -57,6 +58,14 @@ func TestWaitingRequestsShareOneFetch(t *testing.T) {
 		}
 		all.Wait()
 	})
+}
+
+func TestAPanicInASourceIsAnError(t *testing.T) {
+	_, err := NewCache(func(context.Context) (Credential, error) { panic("secret") }).Get(t.Context())
+	e, ok := errors.AsType[*Error](err)
+	if !ok || strings.Contains(e.Summary, "secret") || !strings.Contains(e.Detail, "secret") {
+		t.Errorf("got %#v", err)
+	}
 }
 
 func TestATokenIsRenewedBeforeItExpiresWithNobodyWaiting(t *testing.T) {
