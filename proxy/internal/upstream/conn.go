@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,7 @@ type Conn struct {
 	stream    net.Conn // socket, or TLS over it
 	encrypted bool
 	request   request
+	writing   sync.WaitGroup
 	unsent    atomic.Bool // the request has not been written in full
 
 	waiter   Waiter
@@ -48,6 +50,7 @@ type Conn struct {
 // failed write shows as ReadHead's error, unless the server has said why.
 func (c *Conn) Send(head []byte, body *buffer.Message) {
 	c.unsent.Store(true)
+	c.writing.Add(1)
 	request := body.Seal(head)
 	c.request.start(body, request, c.idleSince != 0)
 	if len(request) <= inlineWrite {
@@ -61,6 +64,7 @@ func (c *Conn) write(request []byte, m *buffer.Message) {
 	_, err := c.stream.Write(request)
 	c.request.release(m)
 	c.unsent.Store(err != nil)
+	c.writing.Done()
 }
 
 // Close makes the call in progress fail. Unlike the other methods, it may be
@@ -74,7 +78,7 @@ func (c *Conn) Discard() {
 }
 
 func (c *Conn) reusable() bool {
-	return c.consumed == len(c.received) && len(c.socket.unread) == 0 && c.err == nil && !c.unsent.Load()
+	return c.consumed == len(c.received) && len(c.socket.unread) == 0 && c.err == nil
 }
 
 func (c *Conn) reset() {

@@ -25,6 +25,9 @@ const (
 	// A stream's last event is often followed by the body's end in a later packet.
 	drainTime  = time.Second
 	drainBytes = 64 << 10
+
+	// A quick reply can end before the goroutine that wrote its request has run again.
+	writeGrace = 250 * time.Millisecond
 )
 
 // A Pool holds the idle connections to one server. The most recently used goes
@@ -114,6 +117,8 @@ func (p *Pool) Put(c *Conn) {
 		c.Discard()
 	case !c.body.ended:
 		go p.drain(c)
+	case c.unsent.Load():
+		go p.awaitWrite(c)
 	case !c.reusable() || !p.keep(c):
 		c.Discard()
 	}
@@ -133,6 +138,17 @@ func (p *Pool) drain(c *Conn) {
 		left -= len(data)
 	}
 	c.Discard()
+}
+
+// awaitWrite keeps a connection if its request turns out to have been written in full.
+func (p *Pool) awaitWrite(c *Conn) {
+	giveUp := time.AfterFunc(writeGrace, func() { _ = c.Close() })
+	c.writing.Wait()
+	if giveUp.Stop() && !c.unsent.Load() {
+		p.Put(c)
+	} else {
+		c.Discard()
+	}
 }
 
 func (p *Pool) keep(c *Conn) bool {

@@ -231,9 +231,41 @@ func TestEarlyRefusalOfAnUploadThatIsNotRead(t *testing.T) {
 		t.Fatalf("status %d, error %v", status, err)
 	}
 	p.Put(c)
-	if p.idleCount() != 0 {
+	c.writing.Wait()
+	if p.idleCount() != 0 || !c.unsent.Load() {
 		t.Error("a connection with half a request on it was kept")
 	}
+}
+
+// A slowReturn is a connection whose writer does not run again until it is let go.
+type slowReturn struct {
+	net.Conn
+	letGo chan struct{}
+}
+
+func (s slowReturn) Write(p []byte) (int, error) {
+	n, err := s.Conn.Write(p)
+	<-s.letGo
+	return n, err
+}
+
+func TestConnectionIsKeptWhenItsReplyOvertakesItsWriter(t *testing.T) {
+	server := serve(t, false, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
+	p, letGo := poolFor(t, server.URL, nil), make(chan struct{})
+	c, err := p.Dial(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.stream, c.idleLimit = slowReturn{c.stream, letGo}, longestIdle
+	p.keep(c)
+	if _, err := call(t, p, strings.Repeat("x", 2*inlineWrite)); err != nil {
+		t.Fatal(err)
+	}
+	if p.idleCount() != 0 {
+		t.Fatal("the connection is offered while its writer still has it")
+	}
+	close(letGo)
+	eventually(t, "the connection is kept", func() bool { return p.Idle() == c })
 }
 
 // ticker ends each wait early, and counts them.
