@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"strings"
 
 	aws "github.com/aws/smithy-go/eventstream"
@@ -22,8 +23,12 @@ import (
 // ContentType labels such a stream.
 const ContentType = "application/vnd.amazon.eventstream"
 
-// lengthSize is how many bytes at a message's start give its length.
-const lengthSize = 4
+// A message is its length, its headers' length and their checksum, then headers, payload and a checksum of it all.
+const (
+	lengthSize   = 4
+	checksumSize = 4
+	preludeSize  = 2*lengthSize + checksumSize
+)
 
 // Framing implements translate.Framing.
 type Framing struct{}
@@ -40,12 +45,13 @@ func (Framing) NewSplitter(limit int) translate.Splitter { return &splitter{limi
 
 // A splitter gives AWS's decoder only whole messages, since that cannot be left in the middle of one.
 type splitter struct {
-	limit   int
-	unread  bytes.Buffer
-	decoder aws.Decoder
-	payload []byte
-	frame   sse.Frame
-	err     error
+	limit        int
+	unread       bytes.Buffer
+	decoder      aws.Decoder
+	payload      []byte
+	chunkHeaders []byte // of the last chunk that the decoder read
+	frame        sse.Frame
+	err          error
 }
 
 func (s *splitter) Feed(chunk []byte) { s.unread.Write(chunk) }
@@ -66,17 +72,40 @@ func (s *splitter) Next() bool {
 		if s.err != nil || length > int64(s.unread.Len()) {
 			return false
 		}
+		raw := s.unread.Bytes()[:length]
+		if payload, ok := s.repeatedChunk(raw); ok {
+			s.unread.Next(len(raw))
+			return s.openChunk(payload)
+		}
 		var m aws.Message
 		m, s.err = s.decoder.Decode(&s.unread, s.payload)
-		if s.err == nil && s.open(m) {
+		if s.err == nil && s.open(m, raw) {
 			return true
 		}
 	}
 	return false
 }
 
+// repeatedChunk returns the payload of a sound message that has the last chunk's headers, as every delta has.
+// The decoder would allocate some thirty times to read them again.
+func (s *splitter) repeatedChunk(raw []byte) (payload []byte, ok bool) {
+	start, end := preludeSize+len(s.chunkHeaders), len(raw)-checksumSize
+	if len(s.chunkHeaders) == 0 || start > end || headersSize(raw) != len(s.chunkHeaders) {
+		return nil, false
+	}
+	sound := checksumHolds(raw[:preludeSize]) && checksumHolds(raw)
+	return raw[start:end], sound && bytes.Equal(raw[preludeSize:start], s.chunkHeaders)
+}
+
+func headersSize(raw []byte) int { return int(binary.BigEndian.Uint32(raw[lengthSize:])) }
+
+func checksumHolds(b []byte) bool {
+	end := len(b) - checksumSize
+	return crc32.ChecksumIEEE(b[:end]) == binary.BigEndian.Uint32(b[end:])
+}
+
 // open makes the frame that a message holds, and reports whether there is one.
-func (s *splitter) open(m aws.Message) bool {
+func (s *splitter) open(m aws.Message, raw []byte) bool {
 	s.payload = m.Payload
 	payload := buffer.View(m.Payload)
 	switch text(m, ":message-type") {
@@ -91,9 +120,14 @@ func (s *splitter) open(m aws.Message) bool {
 	if text(m, ":event-type") != "chunk" {
 		return false
 	}
-	// The event has its name in its own "type".
-	s.frame.Event = nil
-	s.frame.Data, s.err = base64.StdEncoding.AppendDecode(s.frame.Data[:0], []byte(gjson.Get(payload, "bytes").Str))
+	s.chunkHeaders = append(s.chunkHeaders[:0], raw[preludeSize:][:headersSize(raw)]...)
+	return s.openChunk(m.Payload)
+}
+
+func (s *splitter) openChunk(payload []byte) bool {
+	encoded := gjson.Get(buffer.View(payload), "bytes").Str
+	s.frame.Event = nil // the event has its name in its own "type"
+	s.frame.Data, s.err = base64.StdEncoding.AppendDecode(s.frame.Data[:0], []byte(encoded))
 	return s.err == nil
 }
 

@@ -42,6 +42,30 @@ func TestChunksOfAnySizeGiveTheSameFrames(t *testing.T) {
 	}
 }
 
+func TestADeltaAllocatesNothing(t *testing.T) {
+	s, chunk := Framing{}.NewSplitter(1<<16), message(t, "chunk", delta)
+	allocations := testing.AllocsPerRun(100, func() {
+		s.Feed(chunk)
+		if !s.Next() || string(s.Frame().Data) != delta {
+			t.Fatal(s.Frame(), s.Err())
+		}
+	})
+	if allocations != 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
+
+func TestDamageToALaterChunkGivesNoFrame(t *testing.T) {
+	chunk := message(t, "chunk", delta)
+	for i := range chunk {
+		damaged := slices.Clone(chunk)
+		damaged[i] ^= 1
+		if frames, _ := split(slices.Concat(chunk, damaged), 1<<10); len(frames) != 1 {
+			t.Errorf("with byte %d changed: %q", i, frames)
+		}
+	}
+}
+
 func FuzzSplitting(f *testing.F) {
 	f.Add(slices.Concat(message(f, "chunk", delta), make([]byte, 20)))
 	f.Fuzz(func(t *testing.T, stream []byte) {
