@@ -1,6 +1,8 @@
 package model
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"unicode/utf8"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -55,9 +57,16 @@ type Tally struct{ weight int }
 func (t *Tally) Add(text jsonbuf.Escaped) {
 	weight, previous := 0, byte(0)
 	for i := 0; i < len(text); i++ {
+		if len(text)-i > wordSize && previous != '\\' && text[i] != '\\' {
+			plain, size := weighWords(jsonbuf.Bytes(string(text[i : len(text)-1])))
+			weight, i = weight+plain, i+size
+			if size > 0 {
+				previous = text[i-1]
+			}
+		}
 		c := text[i]
 		// An escape weighs what its character does.
-		if uint16(previous)<<8|uint16(c) == '\\'<<8|'u' && i+4 < len(text) {
+		if previous == '\\' && c == 'u' && i+4 < len(text) {
 			var encoded [utf8.UTFMax]byte
 			r, _ := jsonbuf.Hex4(text[i+1:])
 			utf8.EncodeRune(encoded[:], r)
@@ -68,6 +77,35 @@ func (t *Tally) Add(text jsonbuf.Escaped) {
 		previous = c
 	}
 	t.weight += weight
+}
+
+const wordSize = 8
+
+// weighWords does what Add does, eight bytes at a time, as far as the word that has the u of a \u.
+// No backslash comes before text.
+func weighWords(text []byte) (weight, size int) {
+	var carried uint64 // marks the first byte, if the word before ends in a backslash
+	for ; len(text) >= wordSize; text, size = text[wordSize:], size+wordSize {
+		word := binary.LittleEndian.Uint64(text)
+		backslashes := marks(word, '\\')
+		escaped := backslashes<<8 | carried
+		if escaped&marks(word, 'u') != 0 {
+			break
+		}
+		carried = backslashes >> 56
+		w := &byteWeight
+		weight += int(w[text[0]]) + int(w[text[1]]) + int(w[text[2]]) + int(w[text[3]]) +
+			int(w[text[4]]) + int(w[text[5]]) + int(w[text[6]]) + int(w[text[7]]) -
+			backslashWeight*bits.OnesCount64(escaped&marks(word, '"'))
+	}
+	return weight, size
+}
+
+// marks sets the high bit of each byte in word that is c, and no other bit.
+func marks(word uint64, c byte) uint64 {
+	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	word ^= ones * uint64(c)
+	return ^(word&lows + lows | word | lows)
 }
 
 // Tokens is the estimate so far.
@@ -86,6 +124,11 @@ const sampleWindow = 32
 
 func (s *sampler) text(text jsonbuf.Escaped) {
 	s.bytes += len(text)
+	if s.stride == 1 {
+		s.Add(text)
+		s.looked += len(text)
+		return
+	}
 	for s.skip < len(text) {
 		window := text[s.skip:min(s.skip+sampleWindow, len(text))]
 		s.Add(window)
