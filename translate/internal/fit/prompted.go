@@ -53,7 +53,12 @@ func callAsText(d *draft, b model.Block) model.Block {
 }
 
 func appendResultAsText(d *draft, result *model.Block) {
-	text := d.arena.Keep(model.AppendText(d.arena.Buf, result.Parts))
+	var text jsonbuf.Escaped
+	if parts := result.Parts; len(parts) == 1 && parts[0].Kind == model.Text {
+		text = parts[0].Text
+	} else {
+		text = d.arena.Keep(model.AppendText(d.arena.Buf, parts))
+	}
 	text = d.arena.Keep(textcall.AppendResult(d.arena.Buf, text))
 	d.blocks = append(d.blocks, model.Block{Role: model.User, Cache: result.Cache, Text: text})
 	for media := range eachMedia(result.Parts) {

@@ -1,6 +1,7 @@
 package textcall
 
 import (
+	"strings"
 	"unicode"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -48,14 +49,25 @@ func AppendCall(dst jsonbuf.Buf, name jsonbuf.Escaped, arguments jsonbuf.Raw) js
 func AppendResult(dst jsonbuf.Buf, text jsonbuf.Escaped) jsonbuf.Buf {
 	dst = dst.Add(`<` + resultTag + `>\n`)
 	copied := 0
-	for at := skipPlain(text, 0); at < len(text); {
+	skip := skipToAngle
+	if strings.Contains(string(text), `\u003`) { // which may be an escaped <
+		skip = skipPlain
+	}
+	for at := skip(text, 0); at < len(text); {
 		char, next := jsonbuf.CharAt(text, at)
 		if char == '<' && namesResultTag(text[next:]) {
 			dst, copied = dst.Add(text[copied:at], "&lt;"), next
 		}
-		at = skipPlain(text, next)
+		at = skip(text, next)
 	}
 	return dst.Add(text[copied:], `\n</`+resultTag+`>`)
+}
+
+func skipToAngle(text jsonbuf.Escaped, at int) int {
+	if i := strings.IndexByte(string(text[at:]), '<'); i >= 0 {
+		return at + i
+	}
+	return len(text)
 }
 
 // namesResultTag is as lenient as a model would be, about letter case and spaces.
