@@ -3,13 +3,14 @@
 package recording
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
@@ -144,10 +145,14 @@ func Parse(document []byte) (*Recording, error) {
 	return r, nil
 }
 
-// Write writes the recording for people to read.
-func (r *Recording) Write(w io.Writer) error {
-	encoder := json.NewEncoder(w)
+// Document returns the recording as a file for people to read.
+func (r *Recording) Document() ([]byte, error) {
+	var compact bytes.Buffer
+	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	if err := encoder.Encode(r); err != nil {
+		return nil, err
+	}
+	// The encoder's own indenting takes four times as long as the encoding.
+	return pretty.PrettyOptions(compact.Bytes(), &pretty.Options{Indent: "  "}), nil
 }

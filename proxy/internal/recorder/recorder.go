@@ -3,7 +3,6 @@
 package recorder
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -118,11 +117,11 @@ func (r *Recorder) write(c *Capture) (err error) {
 	if err != nil {
 		return err
 	}
-	var document bytes.Buffer
-	if err := made.Write(&document); err != nil {
+	document, err := made.Document()
+	if err != nil {
 		return err
 	}
-	return r.folder.add(c.name, document.Bytes())
+	return r.folder.add(c.name, document)
 }
 
 // problems logs at most once a minute that requests went unrecorded.
