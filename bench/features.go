@@ -71,6 +71,10 @@ func features() []workload {
 		w.reply, w.callInText = call, true
 		return w
 	}
+	queueing := func(w workload) workload {
+		w.measure = cpuWithBacklog
+		return w
+	}
 	return []workload{
 		perSmall("lesson", "with a learnt lesson", toChat, lesson, withTemperature),
 		perAgent("lesson-agent", "with a learnt lesson", toChat, lesson, withTemperature),
@@ -86,9 +90,9 @@ func features() []workload {
 		perFrame("bedrock-burst", "from Bedrock", toBedrock, bedrock),
 		perSmall("completions", "as a legacy completion", fromCompletions, &feature{}),
 		perFrame("completions-burst", "as a legacy completion", fromCompletions, &feature{}),
-		perSmall("tracing", "traced", toChat, tracing),
-		perSmall("recording", "recorded", toChat, recording),
-		perAgent("recording-agent", "recorded", toChat, recording),
+		queueing(perSmall("tracing", "traced", toChat, tracing)),
+		queueing(perSmall("recording", "recorded", toChat, recording)),
+		queueing(perAgent("recording-agent", "recorded", toChat, recording)),
 	}
 }
 

@@ -77,6 +77,19 @@ func cpuPerRequest(t *trial) ([]float64, error) {
 	return []float64{microseconds(used) / float64(requests)}, err
 }
 
+// cpuWithBacklog also waits for the work that a proxy has queued, which would otherwise pile up past the last round.
+func cpuWithBacklog(t *trial) ([]float64, error) {
+	requests, err := t.keepBusy()
+	var total time.Duration
+	for busy := true; busy && err == nil; {
+		time.Sleep(settling)
+		var used time.Duration
+		used, err = t.charge()
+		total, busy = total+used, used > settling/50
+	}
+	return []float64{microseconds(total) / float64(requests)}, err
+}
+
 func cpuPerFrame(t *trial) ([]float64, error) {
 	figures, err := cpuPerRequest(t)
 	if err != nil {
