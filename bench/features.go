@@ -36,6 +36,10 @@ var (
 		env:      []string{"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_EC2_METADATA_DISABLED=true"},
 		demands:  mock.Demands{Authorization: "AWS4-HMAC-SHA256 Credential=bench/"},
 	}
+	pool = &feature{
+		upstream: plainUpstream + ", api_key: [sk-member-1, sk-member-2, sk-member-3, sk-member-4]",
+		demands:  mock.Demands{Authorization: "Bearer sk-member-"},
+	}
 	tracing = &feature{
 		// The default delay is longer than a trial, which would then not pay for its last spans.
 		env:     []string{"OTEL_EXPORTER_OTLP_ENDPOINT={{.Upstream}}", "OTEL_BSP_SCHEDULE_DELAY=50"},
@@ -90,6 +94,8 @@ func features() []workload {
 		perFrame("bedrock-burst", "from Bedrock", toBedrock, bedrock),
 		perSmall("completions", "as a legacy completion", fromCompletions, &feature{}),
 		perFrame("completions-burst", "as a legacy completion", fromCompletions, &feature{}),
+		perSmall("pool", "to a pool of 4", toChat, pool, stamped),
+		perAgent("pool-agent", "to a pool of 4", toChat, pool, stamped),
 		queueing(perSmall("tracing", "traced", toChat, tracing)),
 		queueing(perSmall("recording", "recorded", toChat, recording)),
 		queueing(perAgent("recording-agent", "recorded", toChat, recording)),
