@@ -5,9 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/triglot-proxy/triglot/internal/poison"
+	"github.com/triglot-proxy/triglot/internal/bytepool"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/responses"
@@ -24,6 +23,16 @@ type Turn struct {
 	// Settings are the members that repeat the request's instructions and tools,
 	// each after a comma. They are bulky and alike on every turn, and Resume does not need them.
 	Settings []byte
+	// Output is what FindOutput returns, or nil. A store that keeps it saves Resume from searching every turn again.
+	Output []byte
+}
+
+// FindOutput returns the part of Response that is its array of items.
+func (t *Turn) FindOutput() []byte {
+	if t.Output != nil {
+		return t.Output
+	}
+	return jsonbuf.Bytes(string(responses.OutputOf(jsonbuf.Buf(t.Response).AsRaw())))
 }
 
 // AppendResponse appends the whole response object, as the client saw it.
@@ -34,9 +43,10 @@ func (t *Turn) AppendResponse(dst []byte) []byte {
 
 func stored(turns []Turn) []responses.Stored {
 	views := make([]responses.Stored, len(turns))
-	for i, turn := range turns {
-		input, response := jsonbuf.Buf(turn.Input).AsRaw(), jsonbuf.Buf(turn.Response).AsRaw()
-		views[i] = responses.Stored{ID: turn.ID, Input: input, Response: response}
+	for i := range turns {
+		turn := &turns[i]
+		input, output := jsonbuf.Buf(turn.Input).AsRaw(), jsonbuf.Buf(turn.FindOutput()).AsRaw()
+		views[i] = responses.Stored{ID: turn.ID, Input: input, Output: output}
 	}
 	return views
 }
@@ -80,7 +90,9 @@ func (r *request) resume(chain, referenced []Turn) (err *model.Error) {
 	if err != nil {
 		return err
 	}
-	body := history.AppendResumed(nil, r.read.Root, stored(chain), own.AsRaw())
+	turns := stored(chain)
+	r.resumedBody = bytepool.Get(responses.ResumedSize(r.read.Root, turns, own.AsRaw()))
+	body := responses.AppendResumed(r.resumedBody.B, r.read.Root, turns, own.AsRaw())
 	client, op := r.format(), r.read.Operation
 	r.read.Reset()
 	if err := r.parse(client, op, jsonbuf.View(body)); err != nil {
@@ -140,7 +152,8 @@ func PreviousResponseNotFound(id string) *Error {
 type storage struct {
 	held       bool // by the upstream
 	previousID string
-	input      jsonbuf.Buf // empty unless we store the reply
+	input      jsonbuf.Buf      // empty unless we store the reply
+	long       *bytepool.Buffer // holds input, if that is long
 }
 
 // recorder is the writer of a format whose replies are stored.
@@ -157,15 +170,12 @@ func (s *storage) size(writer model.ReplyWriter) int {
 	return 0
 }
 
-// longInputs are kept apart from the replies' pool, so that a small request never pins one.
-var longInputs sync.Pool // of *jsonbuf.Buf
-
-const longInput, longestPooledInput = 128 << 10, 8 << 20
+// A long input is kept apart from the replies' pool, so that a small request never pins one.
+const longInput = 128 << 10
 
 func (s *storage) reset() {
-	if long := s.input; cap(long) >= longInput && cap(long) <= longestPooledInput {
-		poison.Fill(long)
-		longInputs.Put(new(long[:0]))
+	if s.long != nil {
+		s.long.Release()
 		s.input = nil
 	}
 	*s = storage{input: s.input.Emptied()}
@@ -176,14 +186,14 @@ func (s *storage) keepInput(r *request) {
 	if len(s.input) > 0 {
 		return
 	}
-	if r.size >= longInput {
-		if long, ok := longInputs.Get().(*jsonbuf.Buf); ok && cap(*long) <= 2*r.size {
-			s.input = *long
-		}
+	input := r.read.Root.Get("input")
+	if size := len(input.Raw()); size >= longInput && !r.resumed {
+		s.long = bytepool.Get(size) // fresh pages cost three times what the copy does
+		s.input = s.long.B
 	}
 	s.previousID, s.input = strings.Clone(r.read.PreviousID), append(s.input, r.ownInput...)
 	if !r.resumed {
-		s.input, _ = responses.AppendInput(s.input, r.read.Root.Get("input"), nil) // only a reference can fail
+		s.input, _ = responses.AppendInput(s.input, input, nil) // only a reference can fail
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/triglot-proxy/triglot/internal/bytepool"
 	"github.com/triglot-proxy/triglot/translate/internal/allowance"
 	"github.com/triglot-proxy/triglot/translate/internal/fit"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -27,9 +28,10 @@ type request struct {
 	allowance allowance.Allowance
 	size      int // of the body as it came
 
-	resumed  bool
-	ownInput []byte // once resumed: the input without its history
-	estimate int
+	resumed     bool
+	resumedBody *bytepool.Buffer
+	ownInput    []byte // once resumed: the input without its history
+	estimate    int
 
 	model   string // a copy of the last name, which the next request is likely to share
 	handles handles[Request]
@@ -147,7 +149,8 @@ func (r *Request) Release() {
 func (r *request) release() {
 	r.doc.Reset()
 	r.read.Reset()
-	r.resumed, r.ownInput, r.estimate = false, nil, 0
+	r.resumedBody.Release()
+	r.resumed, r.resumedBody, r.ownInput, r.estimate = false, nil, nil, 0
 	r.allowance = allowance.Allowance{}
 	requests.Put(r)
 }

@@ -19,7 +19,8 @@ type memoryTurn struct {
 	itemIDs         []string
 	input, settings shared
 	response        []byte
-	children        int // the stored turns that continue this one, and its pins
+	output          []byte // in response, once the turn has been part of a chain
+	children        int    // the stored turns that continue this one, and its pins
 	deleted         bool
 }
 
@@ -133,11 +134,16 @@ func (m *memory) Chain(scope Scope, id string) ([]translate.Turn, error) {
 	defer m.mu.Unlock()
 	var found storedTurn
 	return walkChain(id, m.turns.lru.Len(), func(id string) *storedTurn {
-		if turn := m.turns.use(scoped[string]{scope, id}); turn != nil {
-			found = storedTurn{turn.history(), turn.deleted}
-			return &found
+		turn := m.turns.use(scoped[string]{scope, id})
+		if turn == nil {
+			return nil
 		}
-		return nil
+		found = storedTurn{turn.history(), turn.deleted}
+		if turn.output == nil {
+			turn.output = found.FindOutput()
+		}
+		found.Output = turn.output
+		return &found
 	})
 }
 

@@ -135,6 +135,9 @@ func walkChain(id string, limit int, find func(id string) *storedTurn) ([]transl
 		if turn == nil || turn.deleted && chain == nil {
 			break
 		}
+		if len(chain) == cap(chain) { // append would grow a long one by a quarter
+			chain = slices.Grow(chain, len(chain)+1)
+		}
 		chain = append(chain, turn.Turn)
 		id = turn.PreviousID
 		if id == "" {

@@ -5,7 +5,6 @@ package history
 import (
 	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/auth"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
@@ -44,10 +43,15 @@ func (o Owner) Recall(r *Recalled, request *translate.Request) *fault.Failure {
 	if r.Stored() && (r.previous != "" || r.items != nil) { // half here and half there cannot be sent
 		return r.notFound()
 	}
-	for _, turn := range slices.Concat(r.chain, r.referenced) {
-		r.Size += len(turn.Input) + len(turn.Response)
-	}
+	r.Size += sizeOf(r.chain) + sizeOf(r.referenced)
 	return nil
+}
+
+func sizeOf(turns []translate.Turn) (size int) {
+	for i := range turns {
+		size += len(turns[i].Input) + len(turns[i].Response)
+	}
+	return size
 }
 
 func (o Owner) recallStored(r *Recalled, request *translate.Request) (err error) {

@@ -16,19 +16,18 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
-// Stored is a turn that the proxy keeps: its own input, as an array of items,
-// and its response object.
+// Stored is a turn that the proxy keeps: its own input and its output, as arrays of items.
 type Stored struct {
-	ID              string
-	Input, Response jsonbuf.Raw
+	ID            string
+	Input, Output jsonbuf.Raw
 }
 
 // History reads stored turns.
-type History struct{ input, response outline.Doc }
+type History struct{ input, output outline.Doc }
 
 // NewHistory returns a History whose outlines count against a request's allowance.
 func NewHistory(room *allowance.Allowance) *History {
-	return &History{input: outline.Doc{Allowance: room}, response: outline.Doc{Allowance: room}}
+	return &History{input: outline.Doc{Allowance: room}, output: outline.Doc{Allowance: room}}
 }
 
 // items yields a turn's input, and then its output if asked. Each item is valid
@@ -42,19 +41,15 @@ func (h *History) items(turn Stored, withOutput bool) iter.Seq[outline.Value] {
 			}
 		}
 		if withOutput {
-			h.output(turn).Elements()(yield)
+			output, _ := h.output.Parse(string(turn.Output))
+			output.Elements()(yield)
 		}
 	}
 }
 
-func (h *History) output(turn Stored) outline.Value {
-	items, _ := h.response.Parse(string(outputOf(turn)))
-	return items
-}
-
-// outputOf leaves the checking to whoever reads the result.
-func outputOf(turn Stored) jsonbuf.Raw {
-	return jsonbuf.Raw(gjson.Get(string(turn.Response), "output").Raw)
+// OutputOf returns a response's items. It leaves the checking to whoever reads them.
+func OutputOf(response jsonbuf.Raw) jsonbuf.Raw {
+	return jsonbuf.Raw(gjson.Get(string(response), "output").Raw)
 }
 
 // AppendInput appends a request's input as an array of items. A reference is
@@ -117,15 +112,18 @@ func (h *History) ByID(turns []Stored, ids []string) map[string]jsonbuf.Raw {
 	return found
 }
 
-// AppendResumed appends a request whose input is all of a chain's items and then its own.
-func (h *History) AppendResumed(
-	dst jsonbuf.Buf, request outline.Value, chain []Stored, ownInput jsonbuf.Raw,
-) jsonbuf.Buf {
-	size := len(request.Raw()) + len(ownInput)
+// ResumedSize is room enough for AppendResumed.
+func ResumedSize(request outline.Value, chain []Stored, ownInput jsonbuf.Raw) int {
+	size := len(request.Raw()) + len(`,"input":[]`) + len(ownInput)
 	for _, turn := range chain {
-		size += len(turn.Input) + len(turn.Response)
+		size += len(turn.Input) + len(turn.Output)
 	}
-	dst = slices.Grow(dst, size).Add("{")
+	return size
+}
+
+// AppendResumed appends a request whose input is all of a chain's items and then its own.
+func AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []Stored, ownInput jsonbuf.Raw) jsonbuf.Buf {
+	dst = dst.Add("{")
 	for name, v := range request.Members() {
 		if name != "input" {
 			dst = dst.Key(v.Key().Text()).Raw(v.Raw())
@@ -140,7 +138,7 @@ func (h *History) AppendResumed(
 	}
 	for _, turn := range chain {
 		addElements(turn.Input)
-		addElements(outputOf(turn))
+		addElements(turn.Output)
 	}
 	addElements(ownInput)
 	return dst.Add("]}")
