@@ -57,7 +57,12 @@ func (t *trial) play() ([]float64, error) {
 		return nil, err
 	}
 	if t.dir == "" {
-		if err := t.start(); err != nil {
+		err := t.start()
+		if err != nil && strings.Contains(err.Error(), "already in use") { // another program took the port first
+			t.stop()
+			err = t.start()
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
