@@ -23,6 +23,7 @@ type Request struct{ state *request }
 type request struct {
 	doc    outline.Doc
 	read   model.Request
+	reader model.Reader
 	fitter fit.Fitter
 
 	allowance allowance.Allowance
@@ -106,7 +107,8 @@ func (r *request) parse(client Format, op Operation, text string) (err *model.Er
 		return r.parse(client, op, jsonbuf.View(mended))
 	}
 	r.allowance.Spend(r.doc.Size())
-	return readRequest(&r.read, wire.Format(client), op, root)
+	r.reader = model.Reader{Request: &r.read, Vocabularies: vocabularies}
+	return readRequest(&r.reader, wire.Format(client), op, root)
 }
 
 // setModel edits a copy of the body, so that the name is there too when the bytes are passed on.

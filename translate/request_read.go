@@ -18,7 +18,7 @@ var vocabularies = func() (all []*model.Vocabulary) {
 
 // readRequest reads a body as the client's format. One that has another format's
 // history instead of its own, as Cursor sends, is read as that format.
-func readRequest(r *model.Request, client wire.Format, op Operation, root outline.Value) *model.Error {
+func readRequest(r *model.Reader, client wire.Format, op Operation, root outline.Value) *model.Error {
 	err := readAs(r, client, op, root)
 	own := loss.History.NameIn(client).Text
 	if err == nil || err.Param != own || root.Get(own).Given() || codecs[client].Client.Vocabulary == nil {
@@ -37,8 +37,8 @@ func readRequest(r *model.Request, client wire.Format, op Operation, root outlin
 	return err
 }
 
-func readAs(r *model.Request, format wire.Format, op Operation, root outline.Value) *model.Error {
-	r.Source, r.Operation, r.Root, r.Limit, r.Vocabularies = format, op, root, model.NoLimit, vocabularies
+func readAs(r *model.Reader, format wire.Format, op Operation, root outline.Value) *model.Error {
+	r.Source, r.Operation, r.Root, r.Limit = format, op, root, model.NoLimit
 	if err := r.CheckFields(); err != nil {
 		return err
 	}

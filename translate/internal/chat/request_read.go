@@ -24,7 +24,7 @@ func isCallOrResult(v outline.Value) bool {
 }
 
 // ReadRequest fills r from r.Root.
-func ReadRequest(r *model.Request) *model.Error {
+func ReadRequest(r *model.Reader) *model.Error {
 	messages := r.Root.Get("messages")
 	if !messages.Given() {
 		return model.MissingField(r.Root, "messages")
@@ -42,7 +42,7 @@ func ReadRequest(r *model.Request) *model.Error {
 	return nil
 }
 
-func readField(r *model.Request, name string, v outline.Value) {
+func readField(r *model.Reader, name string, v outline.Value) {
 	switch name {
 	case "max_tokens", "max_completion_tokens":
 		r.ReadLimit(v)
@@ -89,7 +89,7 @@ func readField(r *model.Request, name string, v outline.Value) {
 }
 
 // readReasoningObject reads OpenRouter's control, which many clients send to any server.
-func readReasoningObject(r *model.Request, v outline.Value) {
+func readReasoningObject(r *model.Reader, v outline.Value) {
 	r.ReadEffort(v.Get("effort"))
 	r.Thought.Budget = max(r.Thought.Budget, v.Get("max_tokens").Int())
 	r.Thought.Hidden = v.Get("exclude").True()
@@ -101,7 +101,7 @@ func readReasoningObject(r *model.Request, v outline.Value) {
 	r.Rest("reasoning", v, "effort", "max_tokens", "exclude", "enabled")
 }
 
-func readTool(r *model.Request, v outline.Value) {
+func readTool(r *model.Reader, v outline.Value) {
 	kind, toolKind := v.Get("type").Name(), model.Function
 	switch kind {
 	case "", "function":
@@ -131,7 +131,7 @@ type message struct {
 	prefill                                     bool
 }
 
-func (m *message) read(r *model.Request, v outline.Value) {
+func (m *message) read(r *model.Reader, v outline.Value) {
 	for name, member := range v.Members() {
 		switch name {
 		case "role":
@@ -169,7 +169,7 @@ func (m *message) read(r *model.Request, v outline.Value) {
 	}
 }
 
-func readMessage(r *model.Request, v outline.Value) {
+func readMessage(r *model.Reader, v outline.Value) {
 	if !v.Get("role").Given() && r.ReadForeignTurn("messages", v) {
 		return
 	}
@@ -197,7 +197,7 @@ func readMessage(r *model.Request, v outline.Value) {
 	r.Prefill = m.prefill
 }
 
-func readOddMessage(r *model.Request, v outline.Value, m *message) {
+func readOddMessage(r *model.Reader, v outline.Value, m *message) {
 	if model.RoleName(m.role) == "tool" {
 		r.NoteMalformed("messages", "role")
 		r.ReadResult(model.Block{ID: r.CallID(m.callID)}, m.content, readPart)
@@ -209,7 +209,7 @@ func readOddMessage(r *model.Request, v outline.Value, m *message) {
 }
 
 // readSpeech reads a message's content, under its speaker's name if it has one.
-func readSpeech(r *model.Request, role model.Role, m *message) {
+func readSpeech(r *model.Reader, role model.Role, m *message) {
 	first := len(r.Blocks)
 	r.ReadContent(role, m.content, readPart)
 	if name := m.name.Text(); name != "" {
@@ -223,7 +223,7 @@ func readSpeech(r *model.Request, role model.Role, m *message) {
 	}
 }
 
-func readAssistant(r *model.Request, m *message) {
+func readAssistant(r *model.Reader, m *message) {
 	if text := m.reasoning.Text(); text != "" {
 		r.Add(model.Block{Kind: model.Reasoning, Role: model.Assistant, Text: text})
 	}
@@ -241,7 +241,7 @@ func readAssistant(r *model.Request, m *message) {
 	}
 }
 
-func readCall(r *model.Request, v outline.Value) {
+func readCall(r *model.Reader, v outline.Value) {
 	call, kind, arguments := model.Block{ID: r.CallID(v.Get("id"))}, "function", "arguments"
 	if v.Get("type").Name() == "custom" {
 		call.Tool, kind, arguments, r.AgentTools = model.Freeform, "custom", "input", true
@@ -258,7 +258,7 @@ func readCall(r *model.Request, v outline.Value) {
 	r.AddCall(call, details.Get("name"), input)
 }
 
-func addState(r *model.Request, kind model.SealKind, state jsonbuf.Escaped) {
+func addState(r *model.Reader, kind model.SealKind, state jsonbuf.Escaped) {
 	if state != "" {
 		r.Add(model.Block{Kind: model.Reasoning, Role: model.Assistant, Seal: kind, Extra: state})
 	}
@@ -268,14 +268,14 @@ func thoughtSignature(extra outline.Value) jsonbuf.Escaped {
 	return extra.Get("google").Get("thought_signature").Text()
 }
 
-func readRefusal(r *model.Request, v outline.Value) {
+func readRefusal(r *model.Reader, v outline.Value) {
 	if v.Text() != "" {
 		r.Note("content", "refusal")
 		r.AddText(model.Assistant, v.Text())
 	}
 }
 
-func readPart(r *model.Request, role model.Role, part outline.Value) {
+func readPart(r *model.Reader, role model.Role, part outline.Value) {
 	kind := part.Get("type").Name()
 	body, b := part.Get(kind), model.Block{Role: role}
 	switch kind {

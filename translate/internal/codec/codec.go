@@ -23,7 +23,7 @@ type Paths [wire.OperationCount]string
 // Client is what it takes to serve a format's clients.
 type Client struct {
 	Rules       *model.ClientRules
-	ReadRequest func(*model.Request) *model.Error
+	ReadRequest func(*model.Reader) *model.Error
 	Vocabulary  *model.Vocabulary // nil if no other format borrows its shapes
 	// NewWriter's Editor is nil unless the format has an Upstream half too.
 	NewWriter   func() (model.ReplyWriter, pass.Editor)

@@ -17,7 +17,7 @@ var speaker = sync.OnceValue(func() *regexp.Regexp {
 
 const maxTurns = 100_000
 
-func readRequest(r *model.Request) *model.Error {
+func readRequest(r *model.Reader) *model.Error {
 	for _, name := range [...]string{"prompt", "max_tokens_to_sample"} {
 		if !r.Root.Get(name).Given() {
 			return model.MissingField(r.Root, name)
@@ -45,7 +45,7 @@ func readRequest(r *model.Request) *model.Error {
 
 // readTranscript cuts a prompt into turns. What comes before the first is the system prompt,
 // unless no Human speaks at all. What follows the last "Assistant:" is for the model to continue.
-func readTranscript(r *model.Request, prompt string) {
+func readTranscript(r *model.Reader, prompt string) {
 	marks := speaker().FindAllStringSubmatchIndex(prompt, maxTurns+1)
 	if len(marks) > maxTurns {
 		r.Reject(r.Root.Get("prompt"), "has more than "+strconv.Itoa(maxTurns)+" turns")
@@ -70,7 +70,7 @@ func roleAt(prompt string, mark []int) model.Role {
 }
 
 // addTurn reports whether there was anything to add.
-func addTurn(r *model.Request, role model.Role, text string) bool {
+func addTurn(r *model.Reader, role model.Role, text string) bool {
 	text = strings.TrimSpace(text)
 	if text != "" {
 		r.AddText(role, r.Arena.Keep(r.Arena.Buf.Escape(text)))

@@ -6,7 +6,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
-func readRequest(r *model.Request) *model.Error {
+func readRequest(r *model.Reader) *model.Error {
 	prompt := r.Root.Get("prompt")
 	if !prompt.Given() {
 		return model.MissingField(r.Root, "prompt")
@@ -28,7 +28,7 @@ func readRequest(r *model.Request) *model.Error {
 }
 
 // readPrompts reads a text, a list of tokens, or a list of either.
-func readPrompts(r *model.Request, v outline.Value) {
+func readPrompts(r *model.Reader, v outline.Value) {
 	if v.Kind() == outline.String || v.First().Kind() == outline.Number {
 		readPrompt(r, v)
 		return
@@ -42,7 +42,7 @@ func readPrompts(r *model.Request, v outline.Value) {
 	}
 }
 
-func readPrompt(r *model.Request, v outline.Value) {
+func readPrompt(r *model.Reader, v outline.Value) {
 	switch {
 	case v.Kind() == outline.Array:
 		r.Reject(r.Root.Get("prompt"), "is an array of tokens, which no other model can read: send text")

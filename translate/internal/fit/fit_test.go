@@ -22,7 +22,7 @@ import (
 var formats = [wire.FormatCount]struct {
 	client   *model.ClientRules
 	upstream *model.UpstreamRules
-	read     func(*model.Request) *model.Error
+	read     func(*model.Reader) *model.Error
 }{
 	wire.Chat:      {&chat.ClientRules, &chat.UpstreamRules, chat.ReadRequest},
 	wire.Messages:  {&messages.ClientRules, &messages.UpstreamRules, messages.ReadRequest},
@@ -49,7 +49,8 @@ func start(t *testing.T, format wire.Format, members string, p *profile.Profile)
 		t.Fatal(invalid)
 	}
 	r := &model.Request{Source: format, Root: root, Limit: model.NoLimit}
-	if err := cmp.Or(r.CheckFields(), formats[format].read(r)); err != nil {
+	reader := &model.Reader{Request: r}
+	if err := cmp.Or(reader.CheckFields(), formats[format].read(reader)); err != nil {
 		t.Fatal(err.Message)
 	}
 	f, plan := new(Fitter), new(model.Plan)

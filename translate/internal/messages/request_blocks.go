@@ -16,7 +16,7 @@ type block struct {
 }
 
 // readContent reads a string or a list of blocks, and says how many the list had.
-func readContent(r *model.Request, role model.Role, content outline.Value) (count int) {
+func readContent(r *model.Reader, role model.Role, content outline.Value) (count int) {
 	if content.Kind() != outline.Array {
 		r.ReadContent(role, content, readPart)
 		return 0
@@ -35,9 +35,9 @@ func readContent(r *model.Request, role model.Role, content outline.Value) (coun
 	return count
 }
 
-func readPart(r *model.Request, role model.Role, v outline.Value) { readBlock(r, role, v) }
+func readPart(r *model.Reader, role model.Role, v outline.Value) { readBlock(r, role, v) }
 
-func (b *block) read(r *model.Request, v outline.Value) {
+func (b *block) read(r *model.Reader, v outline.Value) {
 	for name, member := range v.Members() {
 		switch name {
 		case "type":
@@ -85,7 +85,7 @@ func isOwnBlock(kind string) bool {
 	return strings.HasSuffix(kind, "_tool_use") || strings.HasSuffix(kind, "_tool_result")
 }
 
-func readBlock(r *model.Request, role model.Role, v outline.Value) (isText bool) {
+func readBlock(r *model.Reader, role model.Role, v outline.Value) (isText bool) {
 	kind := v.Get("type").Name()
 	if !isOwnBlock(kind) {
 		r.ReadOtherPart(role, v)
@@ -130,7 +130,7 @@ func readBlock(r *model.Request, role model.Role, v outline.Value) (isText bool)
 	return isText
 }
 
-func readThinking(r *model.Request, v outline.Value, b *block) {
+func readThinking(r *model.Reader, v outline.Value, b *block) {
 	kind := model.SealSigned
 	if b.kind.Name() != "thinking" {
 		kind = model.SealRedacted
@@ -147,7 +147,7 @@ func readThinking(r *model.Request, v outline.Value, b *block) {
 }
 
 // readSource adds media. An upload is added with no data, which no target takes.
-func readSource(r *model.Request, media model.Block, source outline.Value) {
+func readSource(r *model.Reader, media model.Block, source outline.Value) {
 	r.Optional(source, outline.Object)
 	if inline := source.Get("url").Or(source.Get("data")).Text(); inline.HasPrefix("data:") {
 		r.NoteMalformed("content", "source")
@@ -161,7 +161,7 @@ func readSource(r *model.Request, media model.Block, source outline.Value) {
 	r.Add(media)
 }
 
-func readDocument(r *model.Request, role model.Role, v outline.Value, b *block) {
+func readDocument(r *model.Reader, role model.Role, v outline.Value, b *block) {
 	title, context := b.name.Text(), v.Get("context").Text()
 	switch b.source.Get("type").Name() {
 	case "text":
@@ -180,7 +180,7 @@ func readDocument(r *model.Request, role model.Role, v outline.Value, b *block) 
 	}
 }
 
-func readRareBlock(r *model.Request, role model.Role, v outline.Value, b *block) {
+func readRareBlock(r *model.Reader, role model.Role, v outline.Value, b *block) {
 	kind := b.kind.Name()
 	switch kind {
 	case "search_result":

@@ -35,7 +35,7 @@ func isCommonBlock(v outline.Value) bool {
 }
 
 // ReadRequest fills r from r.Root.
-func ReadRequest(r *model.Request) *model.Error {
+func ReadRequest(r *model.Reader) *model.Error {
 	messages := r.Root.Get("messages")
 	if !messages.Given() {
 		return model.MissingField(r.Root, "messages")
@@ -65,7 +65,7 @@ func ReadRequest(r *model.Request) *model.Error {
 }
 
 // applyRemovals takes out each tool that a later removal names.
-func applyRemovals(r *model.Request) {
+func applyRemovals(r *model.Reader) {
 	removed, kept := map[jsonbuf.Escaped]bool{}, len(r.Tools)
 	for _, tool := range slices.Backward(r.Tools) {
 		if tool.Removal {
@@ -78,7 +78,7 @@ func applyRemovals(r *model.Request) {
 	r.Tools = slices.Delete(r.Tools, 0, kept)
 }
 
-func readField(r *model.Request, name string, v outline.Value) {
+func readField(r *model.Reader, name string, v outline.Value) {
 	switch name {
 	case "model":
 		r.Model = v.Text()
@@ -122,7 +122,7 @@ func sessionOf(user jsonbuf.Escaped) jsonbuf.Escaped {
 // which would spoil another vendor's prefix cache.
 const billingLine = "x-anthropic-billing-header"
 
-func readSystem(r *model.Request, v outline.Value) {
+func readSystem(r *model.Reader, v outline.Value) {
 	readContent(r, model.System, v)
 	for i := range r.Blocks {
 		if b := &r.Blocks[i]; b.Text.HasPrefix(billingLine + ":") {
@@ -133,7 +133,7 @@ func readSystem(r *model.Request, v outline.Value) {
 	}
 }
 
-func readConfig(r *model.Request, v outline.Value) {
+func readConfig(r *model.Reader, v outline.Value) {
 	if effort := v.Get("effort"); effort.Given() && r.Thought.Effort != profile.EffortNone {
 		r.ReadEffort(effort)
 		r.Note("output_config", "effort")
@@ -144,7 +144,7 @@ func readConfig(r *model.Request, v outline.Value) {
 	r.Rest("output_config", v, "effort", "format")
 }
 
-func readOutput(r *model.Request, v outline.Value) {
+func readOutput(r *model.Reader, v outline.Value) {
 	if schema := v.Get("schema"); schema.Kind() == outline.Object {
 		r.Output = model.Output{Kind: model.OutputSchema, Schema: schema, Strict: model.StrictIfAble}
 	} else if !v.Empty() {
@@ -156,7 +156,7 @@ var choiceWords = [...]jsonbuf.Escaped{
 	model.ChoiceAuto: "auto", model.ChoiceNone: "none", model.ChoiceRequired: "any", model.ChoiceNamed: "tool",
 }
 
-func readChoice(r *model.Request, v outline.Value) {
+func readChoice(r *model.Reader, v outline.Value) {
 	if v.Empty() {
 		return
 	}
@@ -175,7 +175,7 @@ func readChoice(r *model.Request, v outline.Value) {
 	}
 }
 
-func readMessage(r *model.Request, v outline.Value) (role model.Role, expires bool) {
+func readMessage(r *model.Reader, v outline.Value) (role model.Role, expires bool) {
 	usual := v.Get("role").Name() == "user" || v.Get("role").Name() == "assistant" && !v.Get("tool_calls").Given()
 	if !usual && r.ReadForeignTurn("messages", v) {
 		return model.User, false

@@ -41,7 +41,7 @@ func undated(kind string) string {
 	return kind
 }
 
-func readTool(r *model.Request, v outline.Value) {
+func readTool(r *model.Reader, v outline.Value) {
 	var tool model.Tool
 	switch kind := undated(v.Get("type").Name()); {
 	case kind == "" || kind == "custom":
@@ -66,7 +66,7 @@ func readTool(r *model.Request, v outline.Value) {
 	r.AddTool(tool)
 }
 
-func readToolField(r *model.Request, tool *model.Tool, name string, v outline.Value) {
+func readToolField(r *model.Reader, tool *model.Tool, name string, v outline.Value) {
 	switch name {
 	case "type":
 	case "cache_control":

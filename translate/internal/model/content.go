@@ -25,7 +25,7 @@ func RoleName(role outline.Value) string {
 
 // ReadOddRole reads the role of a turn that is no result, where it is not spelt
 // as the format would have it.
-func (r *Request) ReadOddRole(scope string, turn outline.Value) Role {
+func (r *Reader) ReadOddRole(scope string, turn outline.Value) Role {
 	role := turn.Get("role")
 	r.NoteMalformed(scope, "role")
 	switch RoleName(role) {
@@ -44,7 +44,7 @@ func (r *Request) ReadOddRole(scope string, turn outline.Value) Role {
 }
 
 // ReadContent reads a turn's content: a string, a list of parts, or one part.
-func (r *Request) ReadContent(role Role, content outline.Value, readPart PartReader) {
+func (r *Reader) ReadContent(role Role, content outline.Value, readPart PartReader) {
 	switch {
 	case content.Kind() == outline.Array:
 		for v := range content.Elements() {
@@ -61,7 +61,7 @@ func (r *Request) ReadContent(role Role, content outline.Value, readPart PartRea
 }
 
 // IsPart reports whether an element of a list is an object. It reads a bare string itself.
-func (r *Request) IsPart(role Role, v outline.Value) bool {
+func (r *Reader) IsPart(role Role, v outline.Value) bool {
 	if v.Kind()&(outline.String|outline.Null) == 0 {
 		return r.Expect(v, outline.Object)
 	}
@@ -72,7 +72,7 @@ func (r *Request) IsPart(role Role, v outline.Value) bool {
 
 // ReadResult appends a result with its content. A tool's data that was not
 // turned into a string becomes its JSON text.
-func (r *Request) ReadResult(result Block, content outline.Value, readPart PartReader) {
+func (r *Reader) ReadResult(result Block, content outline.Value, readPart PartReader) {
 	first, outer := len(r.Blocks), r.inResult
 	if isData(content) {
 		r.NoteMalformed("", "content")
@@ -99,12 +99,12 @@ func isData(content outline.Value) bool {
 	return content.Kind()&(outline.Number|outline.Bool) != 0
 }
 
-func (r *Request) jsonText(v outline.Value) jsonbuf.Escaped {
+func (r *Reader) jsonText(v outline.Value) jsonbuf.Escaped {
 	return r.Arena.Keep(r.Arena.Buf.EscapeRaw(v.Raw()))
 }
 
 // ReadOtherPart reads a part of a kind that the format does not have.
-func (r *Request) ReadOtherPart(role Role, part outline.Value) {
+func (r *Reader) ReadOtherPart(role Role, part outline.Value) {
 	kind := part.Get("type").Name()
 	switch {
 	case r.noteListed("content", kind), r.readForeignPart(role, part):
@@ -117,7 +117,7 @@ func (r *Request) ReadOtherPart(role Role, part outline.Value) {
 }
 
 // ReadOtherItem reads an item of a kind that the format does not have.
-func (r *Request) ReadOtherItem(scope string, item outline.Value) {
+func (r *Reader) ReadOtherItem(scope string, item outline.Value) {
 	role := User
 	if RoleName(item.Get("role")) == "assistant" {
 		role = Assistant
@@ -128,7 +128,7 @@ func (r *Request) ReadOtherItem(scope string, item outline.Value) {
 }
 
 // noteListed reports whether the loss table drops or refuses that kind.
-func (r *Request) noteListed(scope, kind string) bool {
+func (r *Reader) noteListed(scope, kind string) bool {
 	known := loss.Find(r.Source, scope, kind)
 	if known == nil || known.Feature.Toward(r.Source) < loss.Drop {
 		return false
@@ -141,7 +141,7 @@ var textMembers = []string{"type", "role", "id", "text", "content", "message"}
 
 // readAsText carries the text of an unknown part or item. One that has none is
 // refused, since the model would answer without having seen it.
-func (r *Request) readAsText(scope string, role Role, v outline.Value) {
+func (r *Reader) readAsText(scope string, role Role, v outline.Value) {
 	kind, first := v.Get("type").Name(), len(r.Blocks)
 	b := Block{Role: role}
 	if role == Assistant && (strings.Contains(kind, "reasoning") || strings.Contains(kind, "thought")) {
@@ -161,7 +161,7 @@ func (r *Request) readAsText(scope string, role Role, v outline.Value) {
 
 // addTexts adds a block like b for each text in v, and reports whether every
 // part of v had one.
-func (r *Request) addTexts(b Block, v outline.Value) (complete bool) {
+func (r *Reader) addTexts(b Block, v outline.Value) (complete bool) {
 	switch v.Kind() {
 	case outline.String:
 		b.Text = v.Text()
@@ -190,7 +190,7 @@ func (r *Request) addTexts(b Block, v outline.Value) (complete bool) {
 }
 
 // CallID reads the id of a call, which some clients count up as a number.
-func (r *Request) CallID(v outline.Value) jsonbuf.Escaped {
+func (r *Reader) CallID(v outline.Value) jsonbuf.Escaped {
 	if v.Kind() == outline.Number {
 		r.NoteMalformed("", "call_id")
 		return jsonbuf.Escaped(v.Raw())
@@ -202,7 +202,7 @@ func (r *Request) CallID(v outline.Value) jsonbuf.Escaped {
 const unnamedTool = "unnamed_tool"
 
 // AddCall appends a past call. Its arguments are JSON, or a string that holds JSON.
-func (r *Request) AddCall(call Block, name, arguments outline.Value) {
+func (r *Reader) AddCall(call Block, name, arguments outline.Value) {
 	call.Kind, call.Role, call.Name, call.Text = Call, Assistant, cmp.Or(call.Name, r.String(name)), arguments.Text()
 	if call.Name == "" {
 		r.NoteMalformed("", "call_name")

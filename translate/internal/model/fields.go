@@ -1,7 +1,6 @@
 package model
 
 import (
-	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -14,7 +13,7 @@ import (
 
 // CheckFields checks and notes the top-level fields. Its faults hold on every
 // route, since the proxy and the upstream must agree on what these fields say.
-func (r *Request) CheckFields() *Error {
+func (r *Reader) CheckFields() *Error {
 	if r.Root.Kind() != outline.Object {
 		return WrongType(r.Root, outline.Object.String())
 	}
@@ -46,7 +45,7 @@ func fold(name string) string {
 	return strings.ToLower(name)
 }
 
-func (r *Request) checkField(name string, v outline.Value) *Error {
+func (r *Reader) checkField(name string, v outline.Value) *Error {
 	known := loss.Find(r.Source, "", name)
 	switch {
 	case known == nil:
@@ -67,20 +66,8 @@ func (r *Request) checkField(name string, v outline.Value) *Error {
 	return nil
 }
 
-// Objects yields the elements of a list, each of which has to be an object.
-func (r *Request) Objects(list outline.Value) iter.Seq[outline.Value] {
-	return func(yield func(outline.Value) bool) {
-		r.Optional(list, outline.Array)
-		for v := range list.Elements() {
-			if r.Expect(v, outline.Object) && !yield(v) {
-				return
-			}
-		}
-	}
-}
-
 // Rest records each member of an object that is not among those named.
-func (r *Request) Rest(scope string, object outline.Value, read ...string) {
+func (r *Reader) Rest(scope string, object outline.Value, read ...string) {
 	for name, v := range object.Members() {
 		if !slices.Contains(read, name) {
 			r.Other(scope, name, v)
@@ -89,7 +76,7 @@ func (r *Request) Rest(scope string, object outline.Value, read ...string) {
 }
 
 // ReadEffort reads a level of reasoning.
-func (r *Request) ReadEffort(v outline.Value) {
+func (r *Reader) ReadEffort(v outline.Value) {
 	if r.String(v) == "" {
 		return
 	}
@@ -105,7 +92,7 @@ func (r *Request) ReadEffort(v outline.Value) {
 }
 
 // ReadSwitch reads a control of reasoning if it is given as true or false, and reports whether it is.
-func (r *Request) ReadSwitch(name string, v outline.Value) bool {
+func (r *Reader) ReadSwitch(name string, v outline.Value) bool {
 	switch v.Raw() {
 	case "true":
 		r.Thought.Wanted = true
@@ -119,7 +106,7 @@ func (r *Request) ReadSwitch(name string, v outline.Value) bool {
 }
 
 // ReadThinking reads Anthropic's thinking object, which some chat servers take too.
-func (r *Request) ReadThinking(v outline.Value) {
+func (r *Reader) ReadThinking(v outline.Value) {
 	if r.ReadSwitch("thinking", v) {
 		return
 	}
@@ -140,7 +127,7 @@ func (r *Request) ReadThinking(v outline.Value) {
 }
 
 // ReadToolField reads a tool's member that every format spells alike.
-func (r *Request) ReadToolField(tool *Tool, name string, v outline.Value) {
+func (r *Reader) ReadToolField(tool *Tool, name string, v outline.Value) {
 	switch {
 	case name == "name":
 		tool.Name = r.String(v)

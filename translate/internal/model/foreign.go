@@ -8,7 +8,7 @@ import (
 )
 
 // PartReader reads one object of a turn's content.
-type PartReader func(*Request, Role, outline.Value)
+type PartReader func(*Reader, Role, outline.Value)
 
 // Vocabulary is what a format's reader offers to the others. Cursor and many
 // gateways put one format's turns, parts and tools into another's request.
@@ -29,26 +29,26 @@ func OfType(types ...string) func(outline.Value) bool {
 // Shape reads the objects that it knows by sight. The zero Shape knows none.
 type Shape struct {
 	Matches func(outline.Value) bool
-	Read    func(*Request, outline.Value)
+	Read    func(*Reader, outline.Value)
 }
 
 // ReadForeignTurn reads a turn or an item if it is in another format.
-func (r *Request) ReadForeignTurn(scope string, v outline.Value) bool {
+func (r *Reader) ReadForeignTurn(scope string, v outline.Value) bool {
 	return r.readForeign(scope, v, func(other *Vocabulary) Shape { return other.Turn })
 }
 
 // ReadForeignTool reads a tool if it is in another format.
-func (r *Request) ReadForeignTool(v outline.Value) bool {
+func (r *Reader) ReadForeignTool(v outline.Value) bool {
 	return r.readForeign("tools", v, func(other *Vocabulary) Shape { return other.Tool })
 }
 
-func (r *Request) readForeignPart(role Role, part outline.Value) bool {
+func (r *Reader) readForeignPart(role Role, part outline.Value) bool {
 	return r.readForeign("content", part, func(other *Vocabulary) Shape {
-		return Shape{Matches: other.IsPart, Read: func(r *Request, v outline.Value) { other.ReadPart(r, role, v) }}
+		return Shape{Matches: other.IsPart, Read: func(r *Reader, v outline.Value) { other.ReadPart(r, role, v) }}
 	})
 }
 
-func (r *Request) readForeign(scope string, v outline.Value, shapeIn func(*Vocabulary) Shape) bool {
+func (r *Reader) readForeign(scope string, v outline.Value, shapeIn func(*Vocabulary) Shape) bool {
 	own := r.Source
 	for _, other := range r.Vocabularies {
 		if shape := shapeIn(other); other.Format != own && shape.Matches != nil && shape.Matches(v) {
@@ -64,14 +64,14 @@ func (r *Request) readForeign(scope string, v outline.Value, shapeIn func(*Vocab
 
 // NoteIrregular records something that a server of the client's own format
 // might ignore without a word.
-func (r *Request) NoteIrregular(scope, name string) {
+func (r *Reader) NoteIrregular(scope, name string) {
 	r.Irregular = true
 	r.Notes.AddRespelt(scope, name)
 }
 
 // NoteMalformed records something that has one reading, but that a strict
 // server of the client's own format refuses.
-func (r *Request) NoteMalformed(scope, name string) {
+func (r *Reader) NoteMalformed(scope, name string) {
 	r.Malformed = true
 	r.Notes.AddRespelt(scope, name)
 }

@@ -25,8 +25,6 @@ type Request struct {
 	Root      outline.Value
 	Version   string // of the API, as the client named it
 
-	Vocabularies []*Vocabulary // of all formats
-
 	Model   jsonbuf.Escaped
 	Blocks  []Block
 	Tools   []Tool
@@ -64,14 +62,11 @@ type Request struct {
 	Malformed      bool            // see NoteMalformed
 
 	Notes loss.Notes
-	// Invalid is the first fault below the top level. It matters only if the
-	// request has to be rebuilt.
-	Invalid *Error
+	Checker
 
 	Allowance *allowance.Allowance // may be nil; it outlasts Reset
 	Arena     jsonbuf.Arena
 	parts     []Block
-	inResult  bool
 }
 
 // Reset readies r for another request and lets go of the last one's bytes.
@@ -145,99 +140,4 @@ func (r *Request) ForgetCompacted() {
 			return
 		}
 	}
-}
-
-// Note records the use of something that the loss table lists.
-func (r *Request) Note(scope, name string) { r.Notes.Add(loss.Find(r.Source, scope, name), "") }
-
-// Other records a field that the reader has no place for, so that the loss
-// table decides. One that says nothing is no loss.
-func (r *Request) Other(scope, name string, v outline.Value) {
-	if v.Empty() {
-		return
-	}
-	if known := loss.Find(r.Source, scope, name); known != nil {
-		r.Notes.Add(known, v.Raw())
-	} else {
-		r.Notes.AddUnknown(scope, name)
-	}
-}
-
-// OtherTool records a kind of tool that the reader does not know. Agents offer
-// hosted tools unasked, so an unlisted one is dropped.
-func (r *Request) OtherTool(kind string) {
-	if known := loss.Find(r.Source, "tools", kind); known != nil {
-		r.Notes.Add(known, "")
-	} else {
-		r.Notes.AddUnknown("tools", kind)
-	}
-}
-
-// Expect reports whether v is of one of the kinds, and records a fault if not.
-func (r *Request) Expect(v outline.Value, kinds outline.Kind) bool {
-	if v.Kind()&kinds != 0 {
-		return true
-	}
-	if r.Invalid == nil {
-		r.Invalid = WrongType(v, kinds.String())
-	}
-	return false
-}
-
-// Optional is Expect for a value that may also be missing or null.
-func (r *Request) Optional(v outline.Value, kinds outline.Kind) bool {
-	return v.Given() && r.Expect(v, kinds)
-}
-
-// String returns an optional string's text.
-func (r *Request) String(v outline.Value) jsonbuf.Escaped {
-	r.Optional(v, outline.String)
-	return v.Text()
-}
-
-// Required returns a string member that has to be there.
-func (r *Request) Required(object outline.Value, name string) jsonbuf.Escaped {
-	v := object.Get(name)
-	if v.Kind() == 0 && r.Invalid == nil {
-		r.Invalid = MissingField(object, name)
-	}
-	r.Expect(v, outline.String)
-	return v.Text()
-}
-
-// Reject records a value that is of the right type but makes no sense.
-func (r *Request) Reject(v outline.Value, why string) {
-	if r.Invalid == nil {
-		r.Invalid = Refuse(v.Path(), why)
-	}
-}
-
-// ReadLimit reads an output limit.
-func (r *Request) ReadLimit(v outline.Value) {
-	// Of two limits the higher counts, so that a balance is reserved for either.
-	if v.Given() && v.Int() > r.Limit {
-		r.Limit, r.LimitField = v.Int(), v
-	}
-}
-
-// ReadStops reads one stop sequence or a list of them.
-func (r *Request) ReadStops(v outline.Value) {
-	if v.Text() != "" {
-		r.Allowance.Spend(stopCost)
-		r.Stops = append(jsonbuf.Roomy(r.Stops), v.Text())
-	}
-	for stop := range v.Elements() {
-		if r.Expect(stop, outline.String) {
-			r.ReadStops(stop)
-		}
-	}
-}
-
-// ReadCache reads a cache_control mark at any level.
-func (r *Request) ReadCache(v outline.Value) jsonbuf.Raw {
-	if !r.Optional(v, outline.Object) {
-		return ""
-	}
-	r.Notes.Add(loss.CacheMark.NameIn(r.Source), "")
-	return v.Raw()
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // ReadField reads a top-level field that both formats spell alike.
-func ReadField(r *model.Request, name string, v outline.Value) {
+func ReadField(r *model.Reader, name string, v outline.Value) {
 	switch name {
 	case "model":
 		r.Model = v.Text()
@@ -56,7 +56,7 @@ var choiceModes = map[string]model.ChoiceMode{
 }
 
 // ReadChoice reads tool_choice, or the function_call that came before it.
-func ReadChoice(r *model.Request, v outline.Value) {
+func ReadChoice(r *model.Reader, v outline.Value) {
 	c := &r.Choice
 	switch kind := v.Get("type").Name(); {
 	case v.Empty():
@@ -94,7 +94,7 @@ func chosenName(v outline.Value) jsonbuf.Escaped {
 }
 
 // ReadTool reads the settings of a function or a freeform tool.
-func ReadTool(r *model.Request, kind model.ToolKind, details outline.Value) model.Tool {
+func ReadTool(r *model.Reader, kind model.ToolKind, details outline.Value) model.Tool {
 	if details.Get("input_schema").Given() {
 		r.NoteIrregular("tools", "input_schema")
 		kind = model.Function // which is what "custom" means beside it
@@ -122,7 +122,7 @@ func ReadTool(r *model.Request, kind model.ToolKind, details outline.Value) mode
 }
 
 // ReadOutput reads a structured-output format.
-func ReadOutput(r *model.Request, v outline.Value) {
+func ReadOutput(r *model.Reader, v outline.Value) {
 	switch kind := v.Get("type").Name(); {
 	case v.Empty(), kind == "text":
 	case kind == "json_object":

@@ -59,7 +59,7 @@ func (it *item) isReference() bool {
 }
 
 // readItem returns the item's type.
-func readItem(r *model.Request, v outline.Value) (kind string) {
+func readItem(r *model.Reader, v outline.Value) (kind string) {
 	var it item
 	others := it.read(v)
 	kind = it.kind.Name()
@@ -91,12 +91,12 @@ func readItem(r *model.Request, v outline.Value) (kind string) {
 	return kind
 }
 
-func (it *item) call(r *model.Request, tool model.ToolKind) model.Block {
+func (it *item) call(r *model.Reader, tool model.ToolKind) model.Block {
 	r.AgentTools = r.AgentTools || tool != model.Function
 	return model.Block{Tool: tool, ID: r.CallID(it.callID), Extra: it.namespace.Text()}
 }
 
-func readRole(r *model.Request, message, role outline.Value) model.Role {
+func readRole(r *model.Reader, message, role outline.Value) model.Role {
 	switch role.Name() {
 	case "user":
 	case "assistant":
@@ -112,7 +112,7 @@ func readRole(r *model.Request, message, role outline.Value) model.Role {
 	return model.User
 }
 
-func readReasoning(r *model.Request, v outline.Value, it *item) {
+func readReasoning(r *model.Reader, v outline.Value, it *item) {
 	parts, kind := it.summary, model.SealEncrypted
 	if parts.Empty() && !it.content.Empty() {
 		parts, kind = it.content, model.SealRaw
@@ -144,7 +144,7 @@ func joinParts(arena *jsonbuf.Arena, parts outline.Value) jsonbuf.Escaped {
 	return arena.Keep(joined)
 }
 
-func readRareItem(r *model.Request, v outline.Value, it *item) {
+func readRareItem(r *model.Reader, v outline.Value, it *item) {
 	kind, byClient := it.kind.Name(), it.callID.Text() != ""
 	switch {
 	case kind == "additional_tools":
@@ -181,7 +181,7 @@ func readRareItem(r *model.Request, v outline.Value, it *item) {
 	}
 }
 
-func readFoundTools(r *model.Request, it *item, byClient bool) {
+func readFoundTools(r *model.Reader, it *item, byClient bool) {
 	first, firstTool := len(r.Blocks), len(r.Tools)
 	r.AgentTools = true
 	readTools(r, it.tools, outline.Value{})
@@ -199,7 +199,7 @@ func readFoundTools(r *model.Request, it *item, byClient bool) {
 	r.AddResult(model.Block{ID: it.callID.Text()}, first)
 }
 
-func readCompaction(r *model.Request, it *item) {
+func readCompaction(r *model.Reader, it *item) {
 	b := model.Block{Kind: model.Compaction, Seal: model.SealEncrypted, Text: r.String(it.state)}
 	if e, wrapped := model.OpenEnvelope(b.Text); wrapped {
 		b.Seal, b.Text, r.OwnItems = e.Kind, e.State, true
@@ -207,7 +207,7 @@ func readCompaction(r *model.Request, it *item) {
 	r.Add(b)
 }
 
-func readPart(r *model.Request, role model.Role, part outline.Value) {
+func readPart(r *model.Reader, role model.Role, part outline.Value) {
 	switch kind := part.Get("type").Name(); kind {
 	case "input_text", "output_text", "text":
 		r.AddText(role, r.String(part.Get("text")))
@@ -232,7 +232,7 @@ func readPart(r *model.Request, role model.Role, part outline.Value) {
 
 // readPayload reads what one Codex agent wrote to another. It is encrypted only
 // if the sender's model was OpenAI's (openai/codex#33551).
-func readPayload(r *model.Request, role model.Role, payload jsonbuf.Escaped) {
+func readPayload(r *model.Reader, role model.Role, payload jsonbuf.Escaped) {
 	const cipherPrefix = "gAAAAA"
 	if payload.HasPrefix(cipherPrefix) {
 		r.Notes.AddUnknown("content", "encrypted_content")

@@ -14,7 +14,7 @@ import (
 var vocabulary = model.Vocabulary{
 	Format: wire.Responses,
 	IsPart: model.OfType("input_text", "output_text", "input_image", "input_file"), ReadPart: readPart,
-	Turn: model.Shape{Matches: isCommonItem, Read: func(r *model.Request, v outline.Value) { readItem(r, v) }},
+	Turn: model.Shape{Matches: isCommonItem, Read: func(r *model.Reader, v outline.Value) { readItem(r, v) }},
 }
 
 func isCommonItem(v outline.Value) bool {
@@ -26,7 +26,7 @@ func isCommonItem(v outline.Value) bool {
 }
 
 // ReadRequest fills r from r.Root.
-func ReadRequest(r *model.Request) *model.Error {
+func ReadRequest(r *model.Reader) *model.Error {
 	r.Store, r.Compact = r.Operation == wire.Generate, r.Operation == wire.Compact
 	for name, v := range r.Root.Members() {
 		readField(r, name, v)
@@ -67,7 +67,7 @@ func compactionTypeFor(r *model.Request) jsonbuf.Escaped {
 
 // readInput allows for a stored history, in which a trigger has been answered
 // by the compaction that follows it.
-func readInput(r *model.Request, input outline.Value) {
+func readInput(r *model.Reader, input outline.Value) {
 	triggered, answered, previous := false, false, ""
 	for v := range input.Elements() {
 		if !r.IsPart(model.User, v) {
@@ -94,7 +94,7 @@ func readInput(r *model.Request, input outline.Value) {
 	}
 }
 
-func readField(r *model.Request, name string, v outline.Value) {
+func readField(r *model.Reader, name string, v outline.Value) {
 	switch name {
 	case "instructions":
 		r.AddText(model.System, v.Text())
@@ -128,7 +128,7 @@ func readField(r *model.Request, name string, v outline.Value) {
 	}
 }
 
-func readTextConfig(r *model.Request, v outline.Value) {
+func readTextConfig(r *model.Reader, v outline.Value) {
 	if format := v.Get("format"); format.Given() {
 		r.Output = model.Output{}
 		openai.ReadOutput(r, format)
@@ -140,7 +140,7 @@ func readTextConfig(r *model.Request, v outline.Value) {
 	r.Rest("text", v, "format", "verbosity")
 }
 
-func readTools(r *model.Request, tools, namespace outline.Value) {
+func readTools(r *model.Reader, tools, namespace outline.Value) {
 	first := len(r.Tools)
 	for v := range r.Objects(tools) {
 		switch kind := v.Get("type").Name(); {
@@ -177,7 +177,7 @@ func readTools(r *model.Request, tools, namespace outline.Value) {
 	}
 }
 
-func readTool(r *model.Request, kind model.ToolKind, v outline.Value, typeName string) {
+func readTool(r *model.Reader, kind model.ToolKind, v outline.Value, typeName string) {
 	details := openai.Details(v, typeName)
 	if details != v || !v.Get("type").Given() {
 		r.NoteIrregular("tools", typeName)
@@ -185,7 +185,7 @@ func readTool(r *model.Request, kind model.ToolKind, v outline.Value, typeName s
 	r.AddTool(openai.ReadTool(r, kind, details))
 }
 
-func readWebSearch(r *model.Request, v outline.Value) {
+func readWebSearch(r *model.Reader, v outline.Value) {
 	r.Note("tools", "web_search")
 	r.Rest("tools", v, "type", "filters", "user_location", "external_web_access")
 	r.AddTool(model.Tool{
