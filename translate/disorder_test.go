@@ -61,13 +61,19 @@ func TestADisorderlyStreamReachesEveryClientInOrder(t *testing.T) {
 			}
 			return setting(fragment, fragment+".function.name", `"open"`)(frame)
 		}},
-		"no role":           {chat, setting("choices.0.delta.role", "choices.0.delta.role", "")},
-		"no last delta":     {chat, replacing(`"delta":{},`, "")},
-		"stop after a call": {chat, replacing(`"finish_reason":"tool_calls"`, `"finish_reason":"stop"`)},
+		"numbered fragments":   {chat, numberingFragments()},
+		"no blank lines":       {chat, replacing("\n\n", "\n")},
+		"comments as data":     {chat, replacing("data: {", "data: : WAIT\n\ndata: null\n\ndata: {")},
+		"a gateway's envelope": {chat, replacing("data: {", `data: {"success":true,"data":{`, "}\n\n", "}}\n\n")},
+		"data twice":           {chat, replacing("data: ", "data: data: ")},
+		"no role":              {chat, setting("choices.0.delta.role", "choices.0.delta.role", "")},
+		"no last delta":        {chat, replacing(`"delta":{},`, "")},
+		"stop after a call":    {chat, replacing(`"finish_reason":"tool_calls"`, `"finish_reason":"stop"`)},
 
 		"two starts": {messages, func(frame string) string {
 			return frame + dropping("content_block", "message_delta", "message_stop")(frame)
 		}},
+		"events run together":   {messages, replacing("\n\n", "\n")},
 		"no start":              {messages, dropping("message_start", "ping")},
 		"no block stops":        {messages, dropping("content_block_stop")},
 		"no start of text":      {messages, dropping(`"type":"text"`)},
@@ -80,6 +86,9 @@ func TestADisorderlyStreamReachesEveryClientInOrder(t *testing.T) {
 
 		"no items announced": {responses, dropping("output_item.added", "content_part.added")},
 		"no items ended":     {responses, dropping(".done")},
+		"emptied messages":   {responses, in("item.done", setting("item.content", "item.content", "[]"))},
+		"emptied calls":      {responses, in("item.done", setting("item.arguments", "item.arguments", `""`))},
+		"no deltas of text":  {responses, dropping("output_text.delta")},
 		"no total":           {responses, setting("response.usage.total_tokens", "response.usage.total_tokens", "")},
 		"no reasoning count": {responses, setting("response.usage.total_tokens", "response.usage.output_tokens_details", "{}")},
 		"only the last":      {responses, dropping("output_index")},
@@ -117,7 +126,7 @@ func TestAPassedStopReasonIsMendedInPlace(t *testing.T) {
 	}{
 		{chat, "", called, `"stop"`, `"tool_calls"`},
 		{chat, named, called, `"stop"`, `"stop"`},
-		{messages, "", `{"own":1,"content":[],"stop_reason":"tool_use"}`, "tool_use", "end_turn"},
+		{messages, "", `{"own":1,"content":[],"stop_reason":"tool_use","usage":{"input_tokens":1,"output_tokens":1}}`, "tool_use", "end_turn"},
 	} {
 		_, x := translated(t, c.format, greeting(c.format, withTools(c.format)+c.choice), to(c.format))
 		got := string(x.FeedWhole(nil, []byte(c.reply)))

@@ -55,8 +55,9 @@ func (f *frames) read(p *pipeline.Pipeline, chunk []byte, last bool) {
 	series := outlines.Get().(*outline.Series)
 	for !p.Over() && f.splitter.Next() {
 		frame := f.splitter.Frame()
-		f.heard = f.heard || len(frame.Data) > 0 && !isKeepAlive(jsonbuf.View(frame.Event))
-		readFrame(p, series, frame)
+		name, data := jsonbuf.View(frame.Event), jsonbuf.View(frame.Data)
+		f.heard = f.heard || !isKeepAlive(name) && !isFiller(data)
+		readFrame(p, series, name, data)
 		f.unsplit = 0
 	}
 	putOutline(series)
@@ -73,8 +74,14 @@ func (f *frames) read(p *pipeline.Pipeline, chunk []byte, last bool) {
 
 func isKeepAlive(event string) bool { return event == "ping" || event == "keepalive" }
 
-func readFrame(p *pipeline.Pipeline, series *outline.Series, frame sse.Frame) {
-	name, data := jsonbuf.View(frame.Event), jsonbuf.View(frame.Data)
+// isFiller reports whether a frame's data says nothing. Gateways wrap the comments of their own upstream as data.
+func isFiller(data string) bool {
+	data = strings.TrimSpace(data)
+	return data == "" || data == "null" || data[0] == ':' || isKeepAlive(data)
+}
+
+func readFrame(p *pipeline.Pipeline, series *outline.Series, name, data string) {
+	data = strings.TrimPrefix(data, "data:") // a gateway has wrapped the whole line
 	root, invalid := series.Parse(data)
 	switch {
 	case root.Kind() == outline.Object:
@@ -84,10 +91,22 @@ func readFrame(p *pipeline.Pipeline, series *outline.Series, frame sse.Frame) {
 		p.End(true)
 	case name == "error":
 		p.Status.Fail(model.ReadError(http.StatusBadGateway, data, p.Status.Secrets))
-	case isKeepAlive(name):
+	case invalid != nil && strings.Contains(data, "\n"):
+		readLines(p, series, data)
+	case isKeepAlive(name), isFiller(data):
 	case invalid != nil:
 		p.Status.Fail(model.Interrupted("the upstream sent a frame that is invalid JSON: " + invalid.Error()))
 	default:
 		p.Status.Fail(model.BadGateway("the upstream sent a frame that is not a JSON object"))
+	}
+}
+
+// readLines reads frames that have run together for want of blank lines.
+func readLines(p *pipeline.Pipeline, series *outline.Series, data string) {
+	for line := range strings.SplitSeq(data, "\n") {
+		if p.Over() {
+			return
+		}
+		readFrame(p, series, "", line)
 	}
 }

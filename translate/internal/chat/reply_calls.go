@@ -83,6 +83,9 @@ func (t *callTracker) add(f fragment) {
 		text, t.status.Mended = jsonbuf.Encoded(f.arguments.Raw()), true
 	}
 	call := t.find(f.index)
+	if call == nil && t.strays(f) {
+		call, t.status.Mended = &t.calls[len(t.calls)-1], true
+	}
 	if call == nil || !t.status.Streamed || call.isFollowedBy(f, text) {
 		t.status.Mended = t.status.Mended || t.status.Streamed && !f.opens(len(t.calls))
 		call = t.open(f)
@@ -92,6 +95,15 @@ func (t *callTracker) add(f fragment) {
 		call.Name(f.name)
 	}
 	call.Arguments(text)
+}
+
+// strays reports whether a fragment at a new index belongs to the latest call. Some servers number the fragments.
+func (t *callTracker) strays(f fragment) bool {
+	if f.id != "" || f.name != "" || len(t.calls) == 0 {
+		return false
+	}
+	latest := &t.calls[len(t.calls)-1]
+	return latest.Named() && !latest.Complete()
 }
 
 // isFollowedBy reports whether a fragment at this call's index begins another.

@@ -40,6 +40,7 @@ func (e *editor) Waits(string, outline.Value) bool { return false }
 func (e *editor) Whole(dst jsonbuf.Buf, root outline.Value) jsonbuf.Buf {
 	choice := root.Get("choices").First()
 	e.editStop(choice, !choice.Get("message").Get("tool_calls").Empty())
+	e.editBlanks(choice, choice.Get("message"))
 	return dst.Raw(e.edited(root))
 }
 
@@ -58,7 +59,10 @@ func (e *editor) Frame(dst jsonbuf.Buf, _ string, root outline.Value) jsonbuf.Bu
 	if finishes {
 		e.editStop(choices.First(), e.calls > 0)
 	}
-	e.supplyDelta(choices.First())
+	choice := choices.First()
+	delta := choice.Get("delta")
+	e.supplyDelta(choice, delta)
+	e.editBlanks(choice, delta)
 	data := e.edited(root)
 	if choices.Empty() && root.Get("type").Text() == "ping" { // a gateway's, which strict clients fail on
 		return dst
@@ -82,8 +86,8 @@ func (e *editor) Frame(dst jsonbuf.Buf, _ string, root outline.Value) jsonbuf.Bu
 }
 
 // supplyDelta is for the SDKs, which read every choice's delta, and fail at the end if none had a role.
-func (e *editor) supplyDelta(choice outline.Value) {
-	switch delta := choice.Get("delta"); {
+func (e *editor) supplyDelta(choice, delta outline.Value) {
+	switch {
 	case e.options.ManyChoices:
 	case len(e.first) > 0:
 		e.edits.Supply(&e.options, choice, "delta", "{}")
@@ -91,6 +95,18 @@ func (e *editor) supplyDelta(choice outline.Value) {
 		e.edits.Supply(&e.options, delta, "role", `"assistant"`)
 	default:
 		e.edits.Supply(&e.options, choice, "delta", `{"role":"assistant"}`)
+	}
+}
+
+// editBlanks is for servers that write "" for a missing word. Clients check these against the words that they know.
+func (e *editor) editBlanks(choice, content outline.Value) {
+	if role := content.Get("role"); role.Raw() == `""` {
+		e.edits.ReplaceText(role, "assistant")
+		e.options.Report.Changed.Add("reply.role")
+	}
+	if reason := choice.Get("finish_reason"); reason.Raw() == `""` {
+		e.edits.Replace(reason, "null")
+		e.options.Report.Changed.Add("reply.stop_reason")
 	}
 }
 

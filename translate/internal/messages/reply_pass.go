@@ -49,13 +49,12 @@ func (e *editor) Frame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf
 	switch name {
 	case "message_start":
 		e.editMessage(root.Get("message"))
-		e.supplyUsage(root.Get("message"))
 	case "message_delta":
 		e.editStop(root.Get("delta"))
-		e.supplyUsage(root)
+		e.supplyUsage(root, false)
 	case "content_block_start":
 		e.index, e.open = root.Get("index").Int(), true
-		e.noteBlock(root.Get("content_block"))
+		e.editBlock(root.Get("content_block"))
 	case "content_block_stop":
 		e.index, e.open = root.Get("index").Int()+1, false
 	}
@@ -75,22 +74,46 @@ func (e *editor) Whole(dst jsonbuf.Buf, root outline.Value) jsonbuf.Buf {
 func (e *editor) editMessage(message outline.Value) {
 	e.edits.Rename(message, e.options.Model)
 	for block := range message.Get("content").Elements() {
-		e.noteBlock(block)
+		e.editBlock(block)
 	}
 	e.editStop(message)
+	e.edits.Supply(&e.options, message, "content", "[]")
+	e.supplyUsage(message, true)
 }
 
-// supplyUsage is for the SDKs, which add up a stream's usage without looking whether it is there.
-func (e *editor) supplyUsage(v outline.Value) {
-	if !v.Get("usage").Given() {
-		u := e.options.Status.Usage.Total()
-		counts := jsonbuf.Buf(`{"input_tokens":`).Int(u.Input - u.CacheRead - u.CacheWrite)
-		e.edits.Supply(&e.options, v, "usage", counts.Key("output_tokens").Int(u.Output).Add("}").AsRaw())
+// supplyUsage is for the SDKs, which add up usage without looking whether it is there.
+func (e *editor) supplyUsage(v outline.Value, needsInput bool) {
+	usage := v.Get("usage")
+	if usage.Get("output_tokens").Given() && (!needsInput || usage.Get("input_tokens").Given()) {
+		return
+	}
+	u := e.options.Status.Usage.Total()
+	input := jsonbuf.Buf(nil).Int(u.Input - u.CacheRead - u.CacheWrite).AsRaw()
+	output := jsonbuf.Buf(nil).Int(u.Output).AsRaw()
+	counts := `{"input_tokens":` + input + `,"output_tokens":` + output + "}"
+	switch {
+	case !usage.Given():
+		e.edits.Supply(&e.options, v, "usage", counts)
+	case usage.Empty():
+		e.edits.Replace(usage, counts)
+		e.options.Report.Changed.Add("reply.usage")
+	default:
+		e.edits.Supply(&e.options, usage, "input_tokens", input)
+		e.edits.Supply(&e.options, usage, "output_tokens", output)
 	}
 }
 
-func (e *editor) noteBlock(block outline.Value) {
-	e.called = e.called || classOfBlock(block) == callBlock
+// editBlock notes a call, and supplies the member to which the SDKs add a block's deltas.
+func (e *editor) editBlock(block outline.Value) {
+	switch classOfBlock(block) {
+	case textBlock:
+		e.edits.Supply(&e.options, block, "text", `""`)
+	case thinkingBlock:
+		e.edits.Supply(&e.options, block, "thinking", `""`)
+	case callBlock:
+		e.called = true
+		e.edits.Supply(&e.options, block, "input", "{}")
+	}
 }
 
 func (e *editor) editStop(v outline.Value) {

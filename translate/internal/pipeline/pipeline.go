@@ -85,6 +85,7 @@ func (p *Pipeline) StopPassing() {
 
 // Frame reads one frame of a stream.
 func (p *Pipeline) Frame(name string, root outline.Value) {
+	root = unwrapped(root)
 	p.reader.Frame(name, root)
 	switch {
 	case !p.settle():
@@ -115,10 +116,19 @@ func (p *Pipeline) End(marked bool) {
 // Whole reads a reply that was not streamed.
 func (p *Pipeline) Whole(root outline.Value) {
 	p.Status.Usage.Final = true
+	root = unwrapped(root)
 	p.reader.Whole(root)
 	if p.settle() && p.editor != nil {
 		p.out.Out = p.editor.Whole(p.out.Out, root)
 	}
+}
+
+// unwrapped takes a reply out of the {"success":true,"data":...} in which some gateways send everything.
+func unwrapped(root outline.Value) outline.Value {
+	if data := root.Get("data"); data.Kind() == outline.Object && root.Get("success").True() {
+		return data
+	}
+	return root
 }
 
 // settle acts on what has just been read, and reports whether the reply goes on.

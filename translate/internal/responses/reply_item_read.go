@@ -67,6 +67,7 @@ func (s *itemState) end(out *event.Emitter, status *event.Status, v outline.Valu
 	it.read(v)
 	s.openCall(out, &it)
 	s.done = true
+	status.Mended = status.Mended || status.Streamed && s.isAtOddsWith(v)
 	switch kind := it.kind.Name(); {
 	case s.isCall && it.arguments.Kind() == outline.Object:
 		status.Mended = status.Mended || kind == "function_call" // whose clients expect a string
@@ -86,6 +87,28 @@ func (s *itemState) end(out *event.Emitter, status *event.Status, v outline.Valu
 	default:
 		status.Lose(kind)
 	}
+}
+
+// isAtOddsWith reports whether only the deltas, or only the finished item, have
+// what the model said. Some clients read the one, and some the other.
+func (s *itemState) isAtOddsWith(finished outline.Value) bool {
+	switch classOf(finished) {
+	case messageItem:
+		return s.streamed != hasOutput(finished)
+	case callItem:
+		return s.streamed && !hasOutput(finished)
+	}
+	return false
+}
+
+// hasOutput reports whether a message has text, or a call has arguments.
+func hasOutput(item outline.Value) bool {
+	for part := range item.Get("content").Elements() {
+		if !part.Get("text").Or(part.Get("refusal")).Empty() {
+			return true
+		}
+	}
+	return !item.Get("arguments").Or(item.Get("input")).Empty()
 }
 
 func (s *itemState) endMessage(out *event.Emitter, status *event.Status, it *item) {

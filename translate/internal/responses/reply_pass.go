@@ -15,20 +15,26 @@ type editor struct {
 	writer  *Writer
 	options pass.Options
 	edits   pass.Edits
+
+	openIndex int // of the item that was last announced
+	openClass itemClass
+	streamed  digest
 }
 
 func (e *editor) Start(o pass.Options) {
-	e.options = o
+	e.options, e.streamed = o, digest{}
 	e.edits.Reset()
 	e.writer.object.forget()
 }
 
-// Waits keeps back the start of a message, whose text may turn out to be something else.
+// Waits keeps back the start of a message, whose text may turn out to be something else,
+// and the events that lead up to an item's end, which may turn out to disagree with them.
 func (e *editor) Waits(name string, root outline.Value) bool {
 	switch eventName(name, root) {
 	case "response.output_item.added":
 		return classOf(root.Get("item")) == messageItem
-	case "response.content_part.added":
+	case "response.content_part.added", "response.content_part.done", "response.output_text.done",
+		"response.function_call_arguments.done":
 		return true
 	}
 	return false
@@ -40,6 +46,12 @@ func (e *editor) Frame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf
 		return dst
 	}
 	e.renumber(root.Get("sequence_number"))
+	if strings.HasPrefix(name, "response.output_item.") {
+		return e.itemFrame(dst, name, root)
+	}
+	if id := root.Get("item_id"); id.Kind() != 0 {
+		e.keepID(root, root, "item_id", id)
+	}
 	if strings.HasSuffix(name, ".delta") {
 		return sse.AppendFrame(dst, name, jsonbuf.Bytes(e.edits.Result(root)))
 	}
@@ -51,19 +63,60 @@ func (e *editor) Frame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf
 	dst = sse.AppendFrame(dst, name, jsonbuf.Bytes(e.edits.Result(root)))
 	e.noteID(response)
 
-	w, passed := e.writer, &e.writer.object.passed
-	switch name {
-	case "response.output_item.added":
-		passed.openID, w.partOpen = passed.openID[:0].Add(root.Get("item").Get("id").Text()), false
-	case "response.content_part.added", "response.reasoning_summary_part.added":
-		w.partOpen = true
-	case "response.output_item.done":
-		e.noteItem(root.Get("item"))
+	if name == "response.content_part.added" || name == "response.reasoning_summary_part.added" {
+		e.writer.partOpen = true
 	}
 	if isLast(name) {
 		e.record(response)
 	}
 	return dst
+}
+
+// itemFrame passes on the event that announces an item, or the one that ends it.
+func (e *editor) itemFrame(dst jsonbuf.Buf, name string, root outline.Value) jsonbuf.Buf {
+	o, item, ends := &e.writer.object, root.Get("item"), name == "response.output_item.done"
+	for _, member := range requiredMembers[item.Get("type").Text()] {
+		e.edits.Supply(&e.options, item, member.name, member.blank)
+	}
+	// Encrypted reasoning is bound to the id that it came with.
+	sealed := !item.Get("encrypted_content").Empty() && !item.Get("id").Empty()
+	if ends && !sealed && !item.Empty() && e.openClass != otherItem && classOf(item) == e.openClass {
+		e.keepID(root, item, "id", item.Get("id"))
+	}
+	if !e.edits.Empty() {
+		root, _ = o.scratch.Parse(string(e.edits.Result(root))) // edits leave it valid
+		item = root.Get("item")
+	}
+	switch {
+	case ends:
+		e.noteItem(item)
+	case name == "response.output_item.added":
+		o.passed.openID, e.writer.partOpen = o.passed.openID[:0].Add(item.Get("id").Text()), false
+		e.openIndex, e.openClass = root.Get("output_index").Int(), classOf(item)
+	}
+	return sse.AppendFrame(dst, name, jsonbuf.Bytes(root.Raw()))
+}
+
+// requiredMembers are those without which Codex ignores an item, and then all of its deltas.
+var requiredMembers = map[jsonbuf.Escaped][]struct {
+	name  string
+	blank jsonbuf.Raw
+}{
+	"message":       {{"role", `"assistant"`}, {"content", "[]"}},
+	"reasoning":     {{"summary", "[]"}},
+	"function_call": {{"arguments", `""`}},
+}
+
+// keepID holds an event to the id that its item was announced with, by which clients look the item up.
+func (e *editor) keepID(event, holder outline.Value, name string, id outline.Value) {
+	announced := e.writer.object.passed.openID.AsEscaped()
+	if announced == "" || id.Text() == announced {
+		return
+	}
+	if index := event.Get("output_index"); index.Given() && index.Int() == e.openIndex {
+		e.edits.SetText(holder, name, announced)
+		e.options.Report.Changed.Add("reply.item_id")
+	}
 }
 
 func isLast(name string) bool {
@@ -75,6 +128,9 @@ func (e *editor) editLast(response outline.Value) {
 	if e.fillOutput(response) {
 		e.options.Report.Changed.Add("reply.output")
 	}
+	if id := e.writer.object.passed.id; len(id) > 0 && !response.Get("id").Given() {
+		e.edits.Supply(&e.options, response, "id", `"`+id.AsRaw()+`"`)
+	}
 	usage := response.Get("usage")
 	e.edits.Supply(&e.options, usage.Get("input_tokens_details"), "cached_tokens", "0")
 	e.edits.Supply(&e.options, usage.Get("output_tokens_details"), "reasoning_tokens", "0")
@@ -85,10 +141,13 @@ func (e *editor) editLast(response outline.Value) {
 }
 
 // fillOutput gives a finished response the items that were streamed, if it has
-// none. The SDKs take the reply from there.
+// none or its own fall short of them. The SDKs take the reply from there.
 func (e *editor) fillOutput(response outline.Value) (filled bool) {
 	passed := &e.writer.object.passed
-	if passed.count == 0 || response.Kind() != outline.Object || response.Empty() || !response.Get("output").Empty() {
+	if passed.count == 0 || response.Kind() != outline.Object || response.Empty() {
+		return false
+	}
+	if output := response.Get("output"); !output.Empty() && !e.streamed.contradicts(output) {
 		return false
 	}
 	e.edits.Set(response, "output", "["+passed.items.AsRaw()+"]")
@@ -149,6 +208,7 @@ func (e *editor) noteItem(item outline.Value) {
 	passed.items, passed.count = passed.items.Raw(item.Raw()), passed.count+1
 	passed.openID, e.writer.partOpen = passed.openID[:0], false
 	e.options.Status.Bound(len(passed.items))
+	e.streamed.add(item)
 	e.noteItemID(item)
 }
 

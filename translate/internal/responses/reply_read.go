@@ -131,10 +131,12 @@ func (r *reader) Frame(name string, root outline.Value) {
 		r.readProse(model.Reasoning, &f).raw = true
 	case "function_call_arguments.delta", "custom_tool_call_input.delta":
 		if state := r.continued(f.index, callItem); state.isCall {
+			state.streamed = state.streamed || !f.delta.Empty()
 			state.call.Arguments(f.delta.Text())
 		}
 	case "function_call_arguments.done":
 		if state := r.item(f.index, callItem); state.isCall {
+			state.streamed = state.streamed || !root.Get("arguments").Empty()
 			state.call.Final(root.Get("arguments").Text())
 		}
 	case "output_item.added":
