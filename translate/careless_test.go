@@ -114,3 +114,17 @@ func numberingFragments() damage {
 		return setting(index, index, strconv.Itoa(n))(frame)
 	}
 }
+
+func TestADeltaThatIsEditedAllocatesNothing(t *testing.T) {
+	const added = `{"type":"response.output_item.added","output_index":0,"item":{"type":"message","id":"a"}}`
+	for format, frames := range map[translate.Format][2]string{
+		chat:      {chatDelta(`"role":"assistant","content":"x"`), chatDelta(`"role":"","content":"x"`)},
+		responses: {added, `{"type":"response.output_text.delta","output_index":0,"item_id":"b","delta":"x"}`},
+	} {
+		_, x := translated(t, format, greeting(format, `"stream":true`), to(format))
+		out, delta := x.Feed(make([]byte, 0, 4096), []byte("data: "+frames[0]+"\n\n")), []byte("data: "+frames[1]+"\n\n")
+		if n := testing.AllocsPerRun(200, func() { out = x.Feed(out[:0], delta) }); n != 0 || x.Changed() == "" {
+			t.Errorf("%s: %v allocations, and changed %q", format, n, x.Changed())
+		}
+	}
+}
