@@ -44,7 +44,7 @@ func TestTheLogSaysWhyARequestWasRefusedAndQuotesNoPrompt(t *testing.T) {
 func TestPollingTheConsoleIsNotLogged(t *testing.T) {
 	r := before(t, newMock(t, answering(200, chatAnswer)), "")
 	r.get("/console/api/recent").want(200)
-	r.get("/console/api/session", "X-Request-Id", "logged").want(200)
+	r.post(chatPath, question, "X-Request-Id", "logged").want(200)
 	if id := r.line(1)["id"]; id != "logged" {
 		t.Errorf("logged %v first", id)
 	}
