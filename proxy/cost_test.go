@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/triglot-proxy/triglot/internal/alloctest"
 	"github.com/triglot-proxy/triglot/internal/fakeupstream"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -91,15 +91,8 @@ func streamLoop(tb testing.TB, frames int) func() {
 	return loop(tb, streamQuestion, "\r\n0\r\n\r\n", reply...)
 }
 
-func skipUnderRace(t *testing.T) {
-	info, _ := debug.ReadBuildInfo()
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the race detector makes pools drop what they are given")
-	}
-}
-
 func TestAllocationsAreFewAndNoneArePerFrame(t *testing.T) {
-	skipUnderRace(t)
+	alloctest.SkipUnderRace(t)
 	if got := testing.AllocsPerRun(500, wholeLoop(t)); got > 3 {
 		t.Errorf("a whole reply takes %v allocations", got)
 	}
@@ -110,7 +103,7 @@ func TestAllocationsAreFewAndNoneArePerFrame(t *testing.T) {
 }
 
 func TestAllocationsOnEveryRoute(t *testing.T) {
-	skipUnderRace(t)
+	alloctest.SkipUnderRace(t)
 	questions := map[translate.Format]string{
 		translate.Chat: question, translate.Messages: question,
 		translate.Responses: `{"model":"m","max_output_tokens":50,"store":false,"input":"hi"}`,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/triglot-proxy/triglot/internal/alloctest"
 	fake "github.com/triglot-proxy/triglot/internal/fakeupstream"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -116,6 +117,7 @@ func numberingFragments() damage {
 }
 
 func TestADeltaThatIsEditedAllocatesNothing(t *testing.T) {
+	alloctest.SkipUnderRace(t)
 	const added = `{"type":"response.output_item.added","output_index":0,"item":{"type":"message","id":"a"}}`
 	for format, frames := range map[translate.Format][2]string{
 		chat:      {chatDelta(`"role":"assistant","content":"x"`), chatDelta(`"role":"","content":"x"`)},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/triglot-proxy/triglot/internal/alloctest"
 	"github.com/triglot-proxy/triglot/translate"
 )
 
@@ -170,6 +171,7 @@ func TestAnOllamaReplyThatDoesNotEndWellIsAnError(t *testing.T) {
 }
 
 func TestAnOllamaDeltaAllocatesNothing(t *testing.T) {
+	alloctest.SkipUnderRace(t)
 	_, x := translated(t, messages, greeting(messages, `"stream":true`), toOllama())
 	line, out := []byte(ollamaLine(`"content":"a \"word\"\n"`, `"done":false`)), make([]byte, 0, 4096)
 	x.Feed(out, line)

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/triglot-proxy/triglot/internal/alloctest"
 	"github.com/triglot-proxy/triglot/internal/fakeupstream"
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -28,6 +29,7 @@ func openText(t testing.TB, client, upstream translate.Format) (*translate.Excha
 }
 
 func TestATextDeltaAllocatesNothing(t *testing.T) {
+	alloctest.SkipUnderRace(t)
 	eachRoute(t, func(t *testing.T, client, upstream translate.Format) {
 		x, frame := openText(t, client, upstream)
 		out := make([]byte, 0, 4096)

@@ -51,7 +51,8 @@ func TestOllamaKeepsOneWindowThatSuitsAnAgent(t *testing.T) {
 	url := ollama.start(t, model{"tools", greeting, 200_000})
 	p := startTriglot(t, url, "")
 	for i, format := range wirecheck.Formats {
-		p.answer(t, format, request(format, turn("user", words(1+100*i))), false)
+		// Longest first: on an unusual port, a server with no dialect is not asked what it is for a brief request.
+		p.answer(t, format, request(format, turn("user", words(1+1000*(len(wirecheck.Formats)-1-i)))), false)
 		_, loaded := call(t, http.MethodGet, url+"/api/ps", "")
 		if !strings.Contains(loaded, `"context_length":65536`) {
 			t.Errorf("Ollama has loaded %s", loaded)

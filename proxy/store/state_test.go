@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/triglot-proxy/triglot/internal/alloctest"
 	"github.com/triglot-proxy/triglot/internal/testdb"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -216,6 +217,7 @@ func TestLeastRecentlyUsedMakesRoom(t *testing.T) {
 }
 
 func TestMemoryPutAllocatesLittle(t *testing.T) {
+	alloctest.SkipUnderRace(t)
 	s, stored := NewMemory(roomy.Limits), turn("a", "")
 	if n := testing.AllocsPerRun(100, func() { _ = s.Put(alice, stored) }); n > 4 {
 		t.Errorf("a put allocates %v times, want 2 and a copy each of the input and the response", n)

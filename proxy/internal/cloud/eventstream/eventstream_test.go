@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	aws "github.com/aws/smithy-go/eventstream"
+
+	"github.com/triglot-proxy/triglot/internal/alloctest"
 )
 
 const delta = `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"???>>>\n"}}`
@@ -43,6 +45,7 @@ func TestChunksOfAnySizeGiveTheSameFrames(t *testing.T) {
 }
 
 func TestADeltaAllocatesNothing(t *testing.T) {
+	alloctest.SkipUnderRace(t)
 	s, chunk := Framing{}.NewSplitter(1<<16), message(t, "chunk", delta)
 	allocations := testing.AllocsPerRun(100, func() {
 		s.Feed(chunk)
