@@ -59,6 +59,17 @@ func TestAPassedStreamHasWhatClientsLookFor(t *testing.T) {
 	}{
 		"an empty role":   {chat, setting("choices.0.delta", "choices.0.delta.role", `""`), `#(choices.0.delta.role=="")#`, `[]`},
 		"an empty reason": {chat, replacing(`"finish_reason":null`, `"finish_reason":""`), `0.choices.0.finish_reason`, `null`},
+		"no index":        {chat, setting("choices.0", "choices.0.index", ""), `0.choices.0.index`, `0`},
+		"a null role": {chat, in("tool_calls", setting("choices.0.delta", "choices.0.delta.role", "null")),
+			`#.choices.0.delta.role`, `["assistant"]`},
+		"a count in quotes": {chat, setting("usage", "usage.prompt_tokens", `"31"`), `#.usage.prompt_tokens`, `[31]`},
+		"a fraction of a token": {messages, setting("message", "message.usage.input_tokens", "12.5"),
+			`0.message.usage.input_tokens`, `12`},
+		"a detail in quotes": {responses,
+			in("response.completed", setting("response", "response.usage.input_tokens_details.cached_tokens", `"3"`)),
+			final + ".usage.input_tokens_details.cached_tokens", `3`},
+		"a call of nothing": {chat, setting("choices.0.delta.content", "choices.0.delta.tool_calls", `[{"index":4,"id":""}]`),
+			`#(choices.0.delta.tool_calls.0.index==4)#`, `[]`},
 		"no content":      {messages, setting("message", "message.content", ""), `0.message.content`, `[]`},
 		"no input":        {messages, setting("content_block.input", "content_block.input", ""), `#.content_block.input`, `[{}]`},
 		"half of a usage": {messages, setting("message", "message.usage", `{"input_tokens":4}`), `0.message.usage.[input_tokens,output_tokens]`, `[4,0]`},
@@ -95,8 +106,17 @@ func TestAWholeMessageGainsItsUsage(t *testing.T) {
 	}
 }
 
+func TestAWholeReplyLosesACallOfNothing(t *testing.T) {
+	_, x := translated(t, chat, greeting(chat, withTools(chat)), to(chat))
+	got := x.FeedWhole(nil, []byte(`{"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant",`+
+		`"content":"Done.","tool_calls":[{"id":"","type":"function","function":{"name":"","arguments":""}}]}}]}`))
+	if gjson.GetBytes(got, "choices.0.[message.content,message.tool_calls.0,finish_reason]").Raw != `["Done.","stop"]` {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAWholeReplyLeavesAGatewaysEnvelope(t *testing.T) {
-	const reply = `{"own":1,"choices":[{"message":{"role":"assistant","content":"Yes."},"finish_reason":"stop"}]}`
+	const reply = `{"own":1,"choices":[{"index":0,"message":{"role":"assistant","content":"Yes."},"finish_reason":"stop"}]}`
 	_, x := translated(t, chat, greeting(chat, ""), to(chat))
 	if got := string(x.FeedWhole(nil, []byte(`{"data":`+reply+`,"success":true}`))); got != reply {
 		t.Errorf("got %s", got)
@@ -120,7 +140,7 @@ func TestADeltaThatIsEditedAllocatesNothing(t *testing.T) {
 	alloctest.SkipUnderRace(t)
 	const added = `{"type":"response.output_item.added","output_index":0,"item":{"type":"message","id":"a"}}`
 	for format, frames := range map[translate.Format][2]string{
-		chat:      {chatDelta(`"role":"assistant","content":"x"`), chatDelta(`"role":"","content":"x"`)},
+		chat:      {chatDelta(`"role":"assistant","content":"x"`), `{"choices":[{"delta":{"role":"","content":"x"}}],"usage":{"prompt_tokens":"7"}}`},
 		responses: {added, `{"type":"response.output_text.delta","output_index":0,"item_id":"b","delta":"x"}`},
 	} {
 		_, x := translated(t, format, greeting(format, `"stream":true`), to(format))

@@ -117,7 +117,7 @@ func TestADisorderlyStreamReachesEveryClientInOrder(t *testing.T) {
 
 func TestAPassedStopReasonIsMendedInPlace(t *testing.T) {
 	const (
-		called = `{"own":1,"choices":[{"message":{"tool_calls":[{"id":"c","type":"function","function":{"name":"open","arguments":"{}"}}]},"finish_reason":"stop"}]}`
+		called = `{"own":1,"choices":[{"index":0,"message":{"tool_calls":[{"id":"c","type":"function","function":{"name":"open","arguments":"{}"}}]},"finish_reason":"stop"}]}`
 		named  = `,"tool_choice":{"type":"function","function":{"name":"open"}}`
 	)
 	for _, c := range []struct {

@@ -75,7 +75,8 @@ func (t *callTracker) readLegacy(call outline.Value) {
 
 func (t *callTracker) add(f fragment) {
 	if f.id == "" && f.name == "" && f.arguments.Empty() {
-		t.status.Mended = t.status.Mended || f.kind.Raw() == `""`
+		phantom := !f.legacy && (!t.status.Streamed || t.find(f.index) == nil) // clients would begin a call with it
+		t.status.Mended = t.status.Mended || phantom || f.kind.Raw() == `""`
 		return
 	}
 	text := f.arguments.Text()

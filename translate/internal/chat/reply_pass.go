@@ -50,6 +50,7 @@ func (e *editor) editStop(choice outline.Value, called bool) {
 
 func (e *editor) edited(root outline.Value) jsonbuf.Raw {
 	e.edits.Rename(root, e.options.Model)
+	e.edits.Counts(&e.options, root.Get("usage"))
 	return e.edits.Result(root)
 }
 
@@ -69,7 +70,8 @@ func (e *editor) Frame(dst jsonbuf.Buf, _ string, root outline.Value) jsonbuf.Bu
 	}
 	if choices.Empty() && e.options.AskedUsage {
 		if usage := usageOf(root); usage.Given() {
-			e.usage = e.usage[:0].Raw(usage.Raw())
+			e.edits.Counts(&e.options, usage)
+			e.usage = e.usage[:0].Raw(e.edits.Result(usage))
 			return dst
 		}
 		return sse.AppendFrame(dst, "", jsonbuf.Bytes(data)) // the finish chunk still waits for its usage
@@ -98,10 +100,19 @@ func (e *editor) supplyDelta(choice, delta outline.Value) {
 	}
 }
 
-// editBlanks is for servers that write "" for a missing word. Clients check these against the words that they know.
+// editBlanks is for servers that leave a value out, or write "" or null for it. Clients file a choice
+// under its index, and check the words against those that they know.
 func (e *editor) editBlanks(choice, content outline.Value) {
-	if role := content.Get("role"); role.Raw() == `""` {
+	if !e.options.ManyChoices && choice.Kind() == outline.Object && !choice.Empty() && !choice.Get("index").Given() {
+		e.edits.Set(choice, "index", "0") // Supply would allocate a label for every delta
+		e.options.Report.Changed.Add("reply.index")
+	}
+	switch role := content.Get("role"); {
+	case role.Raw() == `""`:
 		e.edits.ReplaceText(role, "assistant")
+		e.options.Report.Changed.Add("reply.role")
+	case role.Kind() == outline.Null && len(e.first) > 0: // the first chunk has given the role
+		e.edits.RemoveMember(role)
 		e.options.Report.Changed.Add("reply.role")
 	}
 	if reason := choice.Get("finish_reason"); reason.Raw() == `""` {

@@ -84,6 +84,7 @@ func (e *editor) editMessage(message outline.Value) {
 // supplyUsage is for the SDKs, which add up usage without looking whether it is there.
 func (e *editor) supplyUsage(v outline.Value, needsInput bool) {
 	usage := v.Get("usage")
+	e.edits.Counts(&e.options, usage)
 	if usage.Get("output_tokens").Given() && (!needsInput || usage.Get("input_tokens").Given()) {
 		return
 	}

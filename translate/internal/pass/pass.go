@@ -8,6 +8,7 @@ package pass
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -80,6 +81,7 @@ func (q *Queue) Reset() {
 type Edits struct {
 	outline.Patch
 	edited jsonbuf.Buf
+	count  jsonbuf.Buf // reused, since some servers send usage with every delta
 }
 
 // Rename puts the published model, if there is one, in place of an object's own.
@@ -103,6 +105,21 @@ func (e *Edits) Supply(o *Options, object outline.Value, name string, value json
 		e.Set(object, name, value)
 	}
 	o.Report.Changed.Add(loss.Label("reply", name))
+}
+
+// Counts makes integers of the token counts in a usage that are strings or fractions, which typed clients fail on.
+func (e *Edits) Counts(o *Options, usage outline.Value) {
+	for name, v := range usage.Members() {
+		switch {
+		case strings.HasSuffix(name, "_tokens_details"):
+			e.Counts(o, v)
+		case !strings.HasSuffix(name, "_tokens"):
+		case v.Kind() == outline.String, v.Kind() == outline.Number && strings.ContainsAny(string(v.Raw()), ".eE"):
+			e.count = e.count[:0].Int(v.Count())
+			e.Replace(v, e.count.AsRaw())
+			o.Report.Changed.Add("reply.usage")
+		}
+	}
 }
 
 // StopWords are a format's stop reasons for a reply that has ended without calls, and with some.

@@ -132,6 +132,7 @@ func (e *editor) editLast(response outline.Value) {
 		e.edits.Supply(&e.options, response, "id", `"`+id.AsRaw()+`"`)
 	}
 	usage := response.Get("usage")
+	e.edits.Counts(&e.options, usage)
 	e.edits.Supply(&e.options, usage.Get("input_tokens_details"), "cached_tokens", "0")
 	e.edits.Supply(&e.options, usage.Get("output_tokens_details"), "reasoning_tokens", "0")
 	if !usage.Empty() && !usage.Get("total_tokens").Given() {
