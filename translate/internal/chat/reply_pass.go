@@ -108,11 +108,11 @@ func (e *editor) editBlanks(choice, content outline.Value) {
 		e.options.Report.Changed.Add("reply.index")
 	}
 	switch role := content.Get("role"); {
+	case len(e.first) > 0 && (role.Kind() == outline.Null || role.Raw() == `""`): // an SDK may join the roles
+		e.edits.RemoveMember(role)
+		e.options.Report.Changed.Add("reply.role")
 	case role.Raw() == `""`:
 		e.edits.ReplaceText(role, "assistant")
-		e.options.Report.Changed.Add("reply.role")
-	case role.Kind() == outline.Null && len(e.first) > 0: // the first chunk has given the role
-		e.edits.RemoveMember(role)
 		e.options.Report.Changed.Add("reply.role")
 	}
 	if reason := choice.Get("finish_reason"); reason.Raw() == `""` {
