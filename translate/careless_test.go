@@ -57,7 +57,7 @@ func TestAPassedStreamHasWhatClientsLookFor(t *testing.T) {
 		damage     damage
 		path, want string
 	}{
-		"an empty role":   {chat, setting("choices.0.delta", "choices.0.delta.role", `""`), 
+		"an empty role": {chat, setting("choices.0.delta", "choices.0.delta.role", `""`),
 			`#.choices.0.delta.role`, `["assistant"]`},
 		"an empty reason": {chat, replacing(`"finish_reason":null`, `"finish_reason":""`), `0.choices.0.finish_reason`, `null`},
 		"no index":        {chat, setting("choices.0", "choices.0.index", ""), `0.choices.0.index`, `0`},
