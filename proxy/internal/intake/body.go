@@ -117,7 +117,7 @@ func (b *Body) receive(r io.Reader, length int) *fault.Failure {
 func (b *Body) fill(r io.Reader, most int) (*fault.Failure, error) {
 	for {
 		buf := b.buffer
-		n, err := r.Read(buf.B[len(buf.B):cap(buf.B)])
+		n, err := r.Read(buf.B[len(buf.B) : b.room+1]) // a pooled buffer can have more room than was reserved
 		buf.B = buf.B[:len(buf.B)+n]
 		switch {
 		case len(buf.B) > most:
@@ -126,7 +126,7 @@ func (b *Body) fill(r io.Reader, most int) (*fault.Failure, error) {
 			return nil, nil
 		case err != nil:
 			return nil, err
-		case len(buf.B) == cap(buf.B):
+		case len(buf.B) > b.room:
 			if f := b.grow(nextRoom(len(buf.B), most)); f != nil {
 				return f, nil
 			}

@@ -23,6 +23,30 @@ func zipped(text string) string {
 	return out.String()
 }
 
+// An upload is a reader that fails the test if the body holds more than it has reserved.
+type upload struct {
+	t      *testing.T
+	budget *buffer.Budget
+	sent   int
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	u.sent += len(p)
+	if held := int(u.budget.Held()); u.sent > held+1 {
+		u.t.Errorf("it reads %d bytes, and has reserved %d", u.sent, held)
+	}
+	return len(p), nil
+}
+
+func TestNoMoreIsReadThanIsReserved(t *testing.T) {
+	var budget buffer.Budget
+	b := newBody(&budget)
+	defer b.Release()
+	if f := b.Read(&upload{t: t, budget: &budget}, -1, ""); f == nil || f.Status != 413 {
+		t.Errorf("an endless upload got %v", f)
+	}
+}
+
 func TestRead(t *testing.T) {
 	full := strings.Repeat("x", 100_000)
 	for name, test := range map[string]struct {
