@@ -1,8 +1,9 @@
 package jsonbuf
 
 import (
-	"sync"
 	"unique"
+
+	"github.com/triglot-proxy/triglot/internal/bytepool"
 )
 
 // Shared is text of which the process keeps one copy, however many hold it.
@@ -12,20 +13,12 @@ type Shared struct {
 	handle unique.Handle[string] // keeps the copy findable
 }
 
-// maxScratch is above maxPooled, since there are only as many of these buffers as there are processors.
-const maxScratch = 4 << 20
-
-var scratch = sync.Pool{New: func() any { return new(Buf) }} // sync.Pool deals in any
-
-// Share returns what write appends to an empty Buf.
-func Share(write func(Buf) Buf) Shared {
-	b := scratch.Get().(*Buf)
-	*b = write(*b)
-	handle := unique.Make(View(*b))
-	if cap(*b) <= maxScratch {
-		*b = (*b)[:0]
-		scratch.Put(b)
-	}
+// Share returns what write appends to an empty Buf, which has room for size bytes.
+func Share(size int, write func(Buf) Buf) Shared {
+	scratch := bytepool.Get(size)
+	defer scratch.Release()
+	scratch.B = write(scratch.B)
+	handle := unique.Make(View(scratch.B))
 	return Shared{handle.Value(), handle}
 }
 

@@ -30,7 +30,7 @@ func (o *Offer) Add(tools []Tool) {
 	if len(tools) == 0 {
 		return
 	}
-	o.text = jsonbuf.Share(func(joined jsonbuf.Buf) jsonbuf.Buf {
+	o.text = jsonbuf.Share(o.Size(), func(joined jsonbuf.Buf) jsonbuf.Buf {
 		for _, t := range o.Tools {
 			joined = joined.Add(t.Name).Raw(t.Schema)
 		}

@@ -58,6 +58,16 @@ func nullable(names ...jsonbuf.Escaped) (members []required) {
 	return members
 }
 
+// shareBulk returns a request's bulky echoes.
+func shareBulk(request outline.Value) jsonbuf.Shared {
+	size := 0
+	for i := range bulkyEchoes {
+		size += len(request.Get(string(bulkyEchoes[i].name)).Raw())
+	}
+	size += size / 8 // for the members that tools lack
+	return jsonbuf.Share(size, func(dst jsonbuf.Buf) jsonbuf.Buf { return appendEchoes(dst, bulkyEchoes, request) })
+}
+
 // appendEchoes appends each field after a comma.
 func appendEchoes(dst jsonbuf.Buf, fields []required, request outline.Value) jsonbuf.Buf {
 	for i := range fields {

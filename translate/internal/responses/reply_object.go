@@ -51,7 +51,7 @@ func (o *object) start(request *model.Request) {
 		return
 	}
 	o.echo = appendEchoes(o.echo, briefEchoes, request.Root)
-	o.bulk = jsonbuf.Share(func(dst jsonbuf.Buf) jsonbuf.Buf { return appendEchoes(dst, bulkyEchoes, request.Root) })
+	o.bulk = shareBulk(request.Root)
 }
 
 func (o *object) reset() {
