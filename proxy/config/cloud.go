@@ -155,7 +155,7 @@ func locateInAWS(u *Upstream, s *upstreamSettings) {
 		if err != nil {
 			s.url.fail("cannot read AWS's settings: %v", err)
 		} else if _, err := parseRegion(region); err != nil {
-			s.url.fail("needs a region, and found none in AWS_REGION, AWS_DEFAULT_REGION or the profile in ~/.aws")
+			s.url.fail("needs a region: set region, --region or AWS_REGION, or give the profile in ~/.aws one")
 		}
 		u.Region = region
 	}
@@ -185,7 +185,7 @@ func (l *loader) locateInVertex(u *Upstream, s *upstreamSettings, root string) s
 	}
 	project := cmp.Or(s.project.text(), l.Getenv("GOOGLE_CLOUD_PROJECT"), l.projectOfCredentials())
 	if strings.Trim(project, ".") == "" {
-		s.url.fail("needs a project, and found none in GOOGLE_CLOUD_PROJECT or GOOGLE_APPLICATION_CREDENTIALS")
+		s.url.fail("needs a project: set project, --project or GOOGLE_CLOUD_PROJECT")
 	}
 	if !endsInVersion.MatchString(root) {
 		root += "/v1"

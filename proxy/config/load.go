@@ -35,7 +35,7 @@ type loader struct {
 
 	// What can be resolved only when everything else is known.
 	upstreams, models, listen value
-	keysFile                  value
+	keys, keysFile            value
 	certFile, keyFile         value
 	clientCAFile              value
 	allowKeyless              bool
@@ -158,7 +158,7 @@ func (l *loader) readSettings(root value) {
 		"store_prompts": into(&c.StorePrompts, parseBool),
 		"record":        func(v value) { c.Record = v.path() },
 		"strict":        into(&c.Strict, parseBool),
-		"keys":          listInto(&c.Keys, l.parseClientKey),
+		"keys":          func(v value) { l.keys = v; listInto(&c.Keys, l.parseClientKey)(v) },
 		"keys_file":     keep(&l.keysFile),
 		"allow_keyless": into(&l.allowKeyless, parseBool),
 		"allow_origins": listInto(&c.AllowOrigins, parseOrigin),
@@ -238,6 +238,9 @@ func (l *loader) checkExposure() {
 	holder := slices.IndexFunc(c.Upstreams, (*Upstream).HasCredential)
 	if c.KeyRequired || c.ClientCAs != nil || holder < 0 || listensLocally(c.Listen) || l.allowKeyless {
 		return
+	}
+	if len(l.mistakes) > 0 && (l.keys.given() || l.keysFile.given()) {
+		return // the keys may be the mistake, and allow_keyless would be bad advice
 	}
 	l.listen.fail("anyone who can reach %s could spend the key of upstream %s. Set client keys (keys, or %sKEYS), "+
 		"listen on loopback, or say that this is wanted with allow_keyless: true (%[3]sALLOW_KEYLESS=true)",

@@ -146,6 +146,20 @@ func TestMistakesOutsideTheFileNameTheirSource(t *testing.T) {
 	}
 }
 
+func TestKeysThatCannotBeReadAreNotAlsoReportedAsMissing(t *testing.T) {
+	const exposed = "listen: ':4000'\nupstreams: {a: {url: vllm, api_key: k}}\n"
+	for keys, want := range map[string]string{
+		`keys: ["${UNSET}"]`: "the variable UNSET is not set",
+		"keys_file: absent":  "keys_file: open ",
+		"keys: []":           "anyone who can reach :4000",
+	} {
+		_, err := loadIn(t, t.TempDir(), exposed+keys, nil, nil)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s: got %v, want only %q", keys, err, want)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(oneUpstream + "models: {m: {aliases: ['a*'], targets: [{model: x, body: {a: [1]}, profile: {images: no}}]}}"))
 	f.Add([]byte("upstreams:\n  a: &a {url: 'http://h/v1/messages?key=1', headers: {A: b}}\n  b: {<<: *a}\n"))
