@@ -48,6 +48,7 @@ spec:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
           volumeMounts:
             - {name: config, mountPath: /etc/triglot, readOnly: true}
             - {name: key, mountPath: /run/secrets/triglot, readOnly: true}
