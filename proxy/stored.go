@@ -61,7 +61,7 @@ func retrieveOrDelete(in *incoming, state store.State, scope store.Scope) ([]byt
 }
 
 func listInputItems(in *incoming, state store.State, scope store.Scope) ([]byte, error) {
-	chain, err := state.Chain(scope, in.resource)
+	chain, err := state.Chain(nil, scope, in.resource)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"bytes"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,17 +23,23 @@ type Turn struct {
 	Response   []byte   // the response object, but for Settings
 	// Settings are the members that repeat the request's instructions and tools,
 	// each after a comma. They are bulky and alike on every turn, and Resume does not need them.
+	// Unlike the other bytes they are never reused, so a store need not copy them.
 	Settings []byte
-	// Output is what FindOutput returns, or nil. A store that keeps it saves Resume from searching every turn again.
-	Output []byte
+
+	outlines *responses.Outlines
 }
 
-// FindOutput returns the part of Response that is its array of items.
-func (t *Turn) FindOutput() []byte {
-	if t.Output != nil {
-		return t.Output
+// maxPrepared bounds the work and the memory of Prepare, which no request's allowance covers.
+const maxPrepared = 256 << 10
+
+// Prepare reads the turn now, so that Resume need not do so for every request that continues it. It returns
+// the memory that the turn has gained. Input and Response may then be replaced by copies, but not changed.
+func (t *Turn) Prepare() (size int) {
+	if len(t.Input)+len(t.Response) > maxPrepared {
+		return 0
 	}
-	return jsonbuf.Bytes(string(responses.OutputOf(jsonbuf.Buf(t.Response).AsRaw())))
+	t.outlines = responses.Outline(jsonbuf.Buf(t.Input).AsRaw(), jsonbuf.Buf(t.Response).AsRaw())
+	return t.outlines.Size()
 }
 
 // AppendResponse appends the whole response object, as the client saw it.
@@ -41,14 +48,16 @@ func (t *Turn) AppendResponse(dst []byte) []byte {
 	return append(append(append(dst, t.Response[:end]...), t.Settings...), t.Response[end:]...)
 }
 
-func stored(turns []Turn) []responses.Stored {
-	views := make([]responses.Stored, len(turns))
-	for i := range turns {
-		turn := &turns[i]
-		input, output := jsonbuf.Buf(turn.Input).AsRaw(), jsonbuf.Buf(turn.FindOutput()).AsRaw()
-		views[i] = responses.Stored{ID: turn.ID, Input: input, Output: output}
+func stored(turns []Turn) iter.Seq[responses.Stored] {
+	return func(yield func(responses.Stored) bool) {
+		for i := range turns {
+			t := &turns[i]
+			input, response := jsonbuf.Buf(t.Input).AsRaw(), jsonbuf.Buf(t.Response).AsRaw()
+			if !yield(responses.NewStored(t.ID, input, response, t.outlines)) {
+				return
+			}
+		}
 	}
-	return views
 }
 
 // PreviousResponseID is the response that the request continues, or "".
@@ -85,26 +94,30 @@ func (r *request) resume(chain, referenced []Turn) (err *model.Error) {
 		items = history.ByID(stored(slices.Concat(chain, referenced)), r.read.References)
 		r.allowance.Rewind(mark, 0)
 	}
-	ownSize := r.allowForHistory(sizeOf(chain), items)
+	ownSize, resumedSize := r.allowForHistory(sizeOf(chain), items)
 	own, err := responses.AppendInput(make(jsonbuf.Buf, 0, ownSize), r.read.Root.Get("input"), items)
 	if err != nil {
 		return err
 	}
-	turns := stored(chain)
-	r.resumedBody = bytepool.Get(responses.ResumedSize(r.read.Root, turns, own.AsRaw()))
-	body := responses.AppendResumed(r.resumedBody.B, r.read.Root, turns, own.AsRaw())
+	r.resumedBody = bytepool.Get(resumedSize)
+	root, body := history.Resume(r.resumedBody.B, &r.doc, r.read.Root, stored(chain), own.AsRaw())
 	client, op := r.format(), r.read.Operation
 	r.read.Reset()
-	if err := r.parse(client, op, jsonbuf.View(body)); err != nil {
+	if root.Given() {
+		err = r.readRoot(client, op, root)
+	} else {
+		err = r.parse(client, op, jsonbuf.View(body))
+	}
+	if err != nil {
 		return err
 	}
 	r.read.OwnItems, r.resumed, r.ownInput, r.estimate = true, true, own, 0
 	return nil
 }
 
-// allowForHistory spends what resuming will take, and returns the size of the input with its references resolved.
-// An item counts towards the request's size only once, however often it is named.
-func (r *request) allowForHistory(chainSize int, items map[string]jsonbuf.Raw) (ownSize int) {
+// allowForHistory spends what resuming will take, and returns the size of the input with its references resolved,
+// and that of the whole request. An item counts towards the request's size only once, however often it is named.
+func (r *request) allowForHistory(chainSize int, items map[string]jsonbuf.Raw) (ownSize, resumedSize int) {
 	r.allowance.AddInput(chainSize)
 	for _, item := range items {
 		r.allowance.AddInput(len(item))
@@ -114,15 +127,15 @@ func (r *request) allowForHistory(chainSize int, items map[string]jsonbuf.Raw) (
 		resolved += len(items[id])
 	}
 	ownSize = len(r.read.Root.Get("input").Raw()) + resolved
-	resumedSize := r.size + resolved + chainSize
+	resumedSize = r.size + resolved + chainSize
 	r.allowance.Write(resumedSize)
 	r.allowance.Spend(ownSize + resumedSize)
-	return ownSize
+	return ownSize, resumedSize
 }
 
 func sizeOf(turns []Turn) (size int) {
-	for _, turn := range turns {
-		size += len(turn.Input) + len(turn.Response)
+	for i := range turns {
+		size += len(turns[i].Input) + len(turns[i].Response)
 	}
 	return size
 }
@@ -220,5 +233,5 @@ func (s *storage) heldIDs(writer model.ReplyWriter) []string {
 // AppendInputItems appends one page of the items that the last turn of a chain
 // was given, as the input_items endpoint lists them.
 func AppendInputItems(dst []byte, chain []Turn, after string, limit int, ascending bool) []byte {
-	return new(responses.History).AppendInputItems(dst, stored(chain), after, limit, ascending)
+	return new(responses.History).AppendInputItems(dst, slices.Collect(stored(chain)), after, limit, ascending)
 }

@@ -49,9 +49,32 @@ func TestTurnsOfAnySizeAreStoredAndResumedWhole(t *testing.T) {
 				t.Errorf("after %d bytes, the upstream lacks %.20s", size, want)
 			}
 		}
-		turn.Output = turn.FindOutput()
+		turn.Prepare()
 		if given, _ := converse(t, next, turn); given != searched {
-			t.Errorf("after %d bytes, a turn with its Output gives another request", size)
+			t.Errorf("after %d bytes, a prepared turn gives another request", size)
+		}
+	}
+}
+
+func TestAStoredTurnIsCheckedLikeARequest(t *testing.T) {
+	const next = `{"model":"m","previous_response_id":"resp_1","input":"And then?"}`
+	for _, prepared := range []bool{false, true} {
+		saying := func(text string) translate.Turn {
+			turn := translate.Turn{ID: "resp_1", Input: []byte("[]")}
+			turn.Response = []byte(`{"output":[{"role":"assistant","content":"` + text + `"}]}`)
+			if prepared {
+				turn.Prepare()
+			}
+			return turn
+		}
+		if sent, _ := converse(t, next, saying(`half \ud83d`)); !strings.Contains(sent, `half \ufffd`) {
+			t.Errorf("half a character is sent as %s", sent)
+		}
+		for _, damaged := range []string{"\xff", "\x01", `\q`} {
+			request, _ := translate.ParseRequest(translate.Responses, []byte(next), translate.ParseOptions{})
+			if request.Resume([]translate.Turn{saying(damaged)}, nil) == nil {
+				t.Errorf("a turn with %q is resumed", damaged)
+			}
 		}
 	}
 }

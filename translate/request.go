@@ -106,6 +106,10 @@ func (r *request) parse(client Format, op Operation, text string) (err *model.Er
 		r.read.Notes.AddRespelt("", model.LoneSurrogate)
 		return r.parse(client, op, jsonbuf.View(mended))
 	}
+	return r.readRoot(client, op, root)
+}
+
+func (r *request) readRoot(client Format, op Operation, root outline.Value) *model.Error {
 	r.allowance.Spend(r.doc.Size())
 	r.reader = model.Reader{Request: &r.read, Vocabularies: vocabularies}
 	return readRequest(&r.reader, wire.Format(client), op, root)

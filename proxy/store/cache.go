@@ -1,11 +1,9 @@
 package store
 
 import (
+	"container/list"
 	"hash/maphash"
-	"math"
 	"time"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
 // entryOverhead is about what a list node and a map slot cost, so that small entries are bounded too.
@@ -17,77 +15,95 @@ const entryOverhead = 256
 // The list is indexed by a seeded hash of the key. A map of strings would read every one of them
 // again each time it grew, and give the collector twice the pointers to follow.
 type cache[K comparable, V any] struct {
-	lru      *simplelru.LRU[uint64, *entry[K, V]]
+	byUse    list.List
+	byHash   map[uint64]*entry[K, V]
 	seed     maphash.Seed
+	removed  func(*entry[K, V]) // may be nil
 	maxBytes int
 	maxAge   time.Duration
 	bytes    int
 	now      time.Duration
 }
 
+// An entry that has left its cache is zero.
 type entry[K comparable, V any] struct {
+	place *list.Element
+	used  time.Duration
+	size  int
+	hash  uint64
 	key   K
 	value V
-	size  int
-	used  time.Duration
 }
+
+func (e *entry[K, V]) cached() bool { return e != nil && e.place != nil }
 
 // newCache calls removed, if it is not nil, for each entry that leaves for any reason.
-func newCache[K comparable, V any](maxBytes int, maxAge time.Duration, removed func(K, *V)) *cache[K, V] {
-	c := &cache[K, V]{maxBytes: maxBytes, maxAge: maxAge, seed: maphash.MakeSeed()}
-	// NewLRU fails only on a size below one.
-	c.lru, _ = simplelru.NewLRU(math.MaxInt, func(_ uint64, e *entry[K, V]) {
-		c.bytes -= e.size
-		if removed != nil {
-			removed(e.key, &e.value)
-		}
-	})
-	return c
+func newCache[K comparable, V any](maxBytes int, maxAge time.Duration, removed func(*entry[K, V])) *cache[K, V] {
+	return &cache[K, V]{
+		byHash: map[uint64]*entry[K, V]{}, seed: maphash.MakeSeed(), removed: removed,
+		maxBytes: maxBytes, maxAge: maxAge,
+	}
 }
-
-func (c *cache[K, V]) hash(key K) uint64 { return maphash.Comparable(c.seed, key) }
 
 // advance sets the clock and drops what has expired or no longer fits.
 func (c *cache[K, V]) advance(now time.Duration) {
 	c.now = now
-	for {
-		_, oldest, ok := c.lru.GetOldest()
-		if !ok || c.bytes <= c.maxBytes && now-oldest.used < c.maxAge {
+	for c.byUse.Len() > 0 {
+		oldest := c.byUse.Back().Value.(*entry[K, V])
+		if c.bytes <= c.maxBytes && now-oldest.used < c.maxAge {
 			return
 		}
-		c.lru.RemoveOldest()
+		c.remove(oldest)
 	}
 }
 
-// put returns the stored value. For one that could never fit it returns nil, and evicts nothing.
-func (c *cache[K, V]) put(key K, value V, size int) *V {
-	e := &entry[K, V]{key: key, value: value, size: size + entryOverhead, used: c.now}
-	if e.size > c.maxBytes {
+// fits reports whether the cache could ever hold a value of that size.
+func (c *cache[K, V]) fits(size int) bool { return size+entryOverhead <= c.maxBytes }
+
+// put returns the new entry. For a value that could never fit it returns nil, and evicts nothing.
+func (c *cache[K, V]) put(key K, value V, size int) *entry[K, V] {
+	if !c.fits(size) {
 		return nil
 	}
-	hash := c.hash(key)
-	c.lru.Remove(hash)
-	c.lru.Add(hash, e)
-	c.bytes += e.size
+	hash := maphash.Comparable(c.seed, key)
+	if old := c.byHash[hash]; old != nil {
+		c.remove(old)
+	}
+	c.bytes += size + entryOverhead
 	c.advance(c.now)
-	return &e.value
+	e := &entry[K, V]{used: c.now, size: size + entryOverhead, hash: hash, key: key, value: value}
+	c.byHash[hash], e.place = e, c.byUse.PushFront(e)
+	return e
 }
 
-// use returns the value, or nil, and renews it.
-func (c *cache[K, V]) use(key K) *V {
-	e, ok := c.lru.Get(c.hash(key))
-	if !ok || e.key != key {
-		return nil
+// find returns the key's entry, or nil.
+func (c *cache[K, V]) find(key K) *entry[K, V] {
+	if e := c.byHash[maphash.Comparable(c.seed, key)]; e != nil && e.key == key {
+		return e
 	}
+	return nil
+}
+
+// use is find, and renews the entry.
+func (c *cache[K, V]) use(key K) *entry[K, V] {
+	e := c.find(key)
+	if e != nil {
+		c.renew(e)
+	}
+	return e
+}
+
+func (c *cache[K, V]) renew(e *entry[K, V]) {
 	e.used = c.now
-	return &e.value
+	c.byUse.MoveToFront(e.place)
 }
 
-// peek returns the value, or nil.
-func (c *cache[K, V]) peek(key K) *V {
-	e, ok := c.lru.Peek(c.hash(key))
-	if !ok || e.key != key {
-		return nil
+func (c *cache[K, V]) remove(e *entry[K, V]) {
+	c.byUse.Remove(e.place)
+	delete(c.byHash, e.hash)
+	c.bytes -= e.size
+	if c.removed != nil {
+		c.removed(e)
 	}
-	return &e.value
+	*e = entry[K, V]{}
 }

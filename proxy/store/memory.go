@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,39 +16,31 @@ type scoped[ID comparable] struct {
 }
 
 type memoryTurn struct {
-	id, previousID  string
-	itemIDs         []string
-	input, settings shared
-	response        []byte
-	output          []byte // in response, once the turn has been part of a chain
-	children        int    // the stored turns that continue this one, and its pins
-	deleted         bool
+	translate.Turn          // whose Input is only what follows the pieces
+	pieces         []*piece // the start of a long input
+	parent         *turnEntry
+	children       int32 // the stored turns that continue this one, and its pins
+	deleted        bool
 }
 
-func newMemoryTurn(turn translate.Turn) memoryTurn {
-	var input shared
-	if turn.PreviousID == "" {
-		input = share(turn.Input)
-	} else { // a turn that continues another repeats nothing
-		input.rest = bytes.Clone(turn.Input)
-	}
-	return memoryTurn{
-		id: turn.ID, previousID: turn.PreviousID, itemIDs: turn.ItemIDs,
-		input: input, settings: share(turn.Settings), response: bytes.Clone(turn.Response),
-	}
-}
+type turnEntry = entry[scoped[string], memoryTurn]
 
-func (t *memoryTurn) history() translate.Turn {
-	return translate.Turn{
-		ID: t.id, PreviousID: t.previousID, ItemIDs: t.itemIDs, Input: t.input.bytes(), Response: t.response,
+// whole returns the turn with all of its input.
+func (t *memoryTurn) whole() translate.Turn {
+	turn := t.Turn
+	if t.pieces != nil {
+		turn.Input = join(t.pieces, t.Input)
 	}
+	return turn
 }
 
 type memory struct {
+	pieces pieceTable
+
 	mu        sync.Mutex
 	start     time.Time
 	turns     *cache[scoped[string], memoryTurn]
-	items     map[scoped[string]]*memoryTurn // nil until an item is asked for, as most clients never do
+	items     map[scoped[string]]*turnEntry // nil until an item is asked for, as most clients never do
 	claims    *cache[scoped[string], Holder]
 	reasoning *cache[scoped[translate.ReasoningKey], []byte]
 }
@@ -55,6 +48,7 @@ type memory struct {
 // NewMemory returns a State that lives in this process. It starts no goroutine.
 func NewMemory(limits Limits) State {
 	m := &memory{
+		pieces:    pieceTable{byHash: map[uint64]*piece{}},
 		start:     time.Now(),
 		claims:    newCache[scoped[string], Holder](limits.claimBytes(), limits.MaxAge, nil),
 		reasoning: newCache[scoped[translate.ReasoningKey], []byte](limits.ReasoningBytes, limits.MaxAge, nil),
@@ -73,77 +67,88 @@ func (m *memory) lock() {
 }
 
 func (m *memory) Put(scope Scope, turn translate.Turn) error {
-	kept := newMemoryTurn(turn)
-	m.lock()
-	defer m.mu.Unlock()
-	stored := m.turns.put(scoped[string]{scope, turn.ID}, kept, turnSize(turn))
-	if stored == nil {
+	size, kept := turnSize(turn), memoryTurn{Turn: turn}
+	if turn.PreviousID != "" { // it repeats nothing, and is likely to be continued too
+		size += kept.Prepare()
+	}
+	if !m.turns.fits(size) {
 		return ErrTooLarge
 	}
-	if m.items != nil {
-		m.index(scope, stored)
+	if turn.PreviousID == "" {
+		kept.pieces, turn.Input = m.pieces.share(turn.Input)
 	}
-	if parent := m.parent(scope, stored); parent != nil {
-		parent.children++
+	text := bytes.Join([][]byte{turn.Input, turn.Response}, nil)
+	kept.Input, kept.Response = slices.Clip(text[:len(turn.Input)]), text[len(turn.Input):]
+
+	m.lock()
+	defer m.mu.Unlock()
+	stored := m.turns.put(scoped[string]{scope, turn.ID}, kept, size)
+	if m.items != nil {
+		m.index(stored)
+	}
+	if parent := m.parent(stored); parent != nil {
+		parent.value.children++
 	}
 	return nil
 }
 
-func (m *memory) index(scope Scope, turn *memoryTurn) {
-	for _, id := range turn.itemIDs {
-		m.items[scoped[string]{scope, id}] = turn
+func (m *memory) index(e *turnEntry) {
+	for _, id := range e.value.ItemIDs {
+		m.items[scoped[string]{e.key.scope, id}] = e
 	}
 }
 
-func (m *memory) parent(scope Scope, turn *memoryTurn) *memoryTurn {
-	if turn.previousID == "" {
-		return nil
+// parent returns the turn that e continues, or nil. It is looked up only once, unless it has gone since.
+func (m *memory) parent(e *turnEntry) *turnEntry {
+	turn := &e.value
+	if turn.PreviousID != "" && !turn.parent.cached() {
+		turn.parent = m.turns.find(scoped[string]{e.key.scope, turn.PreviousID})
 	}
-	return m.turns.peek(scoped[string]{scope, turn.previousID})
+	return turn.parent
 }
 
-// unlink removes the references to a turn that has left the cache.
-func (m *memory) unlink(key scoped[string], turn *memoryTurn) {
-	for _, id := range turn.itemIDs {
-		// A later turn may have been sent the same item.
-		if item := (scoped[string]{key.scope, id}); m.items[item] == turn {
-			delete(m.items, item)
+// unlink removes the references to and from a turn that is leaving the cache.
+func (m *memory) unlink(e *turnEntry) {
+	if m.items != nil {
+		for _, id := range e.value.ItemIDs {
+			// A later turn may have been sent the same item.
+			if item := (scoped[string]{e.key.scope, id}); m.items[item] == e {
+				delete(m.items, item)
+			}
 		}
 	}
-	if parent := m.parent(key.scope, turn); parent != nil {
-		parent.children--
+	if parent := m.parent(e); parent != nil {
+		parent.value.children--
 	}
+	m.pieces.release(e.value.pieces)
+}
+
+// visible returns the turn unless it is deleted, or else nil.
+func (m *memory) visible(scope Scope, id string) *turnEntry {
+	if e := m.turns.find(scoped[string]{scope, id}); e != nil && !e.value.deleted {
+		return e
+	}
+	return nil
 }
 
 func (m *memory) Get(scope Scope, id string) (translate.Turn, error) {
 	m.lock()
 	defer m.mu.Unlock()
-	turn := m.turns.peek(scoped[string]{scope, id})
-	if turn == nil || turn.deleted {
-		return translate.Turn{}, ErrNotFound
+	if e := m.visible(scope, id); e != nil {
+		return e.value.whole(), nil
 	}
-	whole := turn.history()
-	whole.Settings = turn.settings.bytes()
-	return whole, nil
+	return translate.Turn{}, ErrNotFound
 }
 
 // Chain renews the oldest turn last, so a conversation is evicted from its end and what remains
 // of it can still be continued.
-func (m *memory) Chain(scope Scope, id string) ([]translate.Turn, error) {
+func (m *memory) Chain(room []translate.Turn, scope Scope, id string) ([]translate.Turn, error) {
 	m.lock()
 	defer m.mu.Unlock()
-	var found storedTurn
-	return walkChain(id, m.turns.lru.Len(), func(id string) *storedTurn {
-		turn := m.turns.use(scoped[string]{scope, id})
-		if turn == nil {
-			return nil
+	return collectChain(room, m.turns.byUse.Len(), func(yield func(translate.Turn) bool) {
+		for e := m.visible(scope, id); e != nil && yield(e.value.whole()); e = m.parent(e) {
+			m.turns.renew(e)
 		}
-		found = storedTurn{turn.history(), turn.deleted}
-		if turn.output == nil {
-			turn.output = found.FindOutput()
-		}
-		found.Output = turn.output
-		return &found
 	})
 }
 
@@ -151,18 +156,18 @@ func (m *memory) WithItems(scope Scope, itemIDs []string) ([]translate.Turn, err
 	m.lock()
 	defer m.mu.Unlock()
 	if m.items == nil {
-		m.items = map[scoped[string]]*memoryTurn{}
-		for _, e := range m.turns.lru.Values() {
-			m.index(e.key.scope, &e.value)
+		m.items = map[scoped[string]]*turnEntry{}
+		for place := m.turns.byUse.Back(); place != nil; place = place.Prev() {
+			m.index(place.Value.(*turnEntry))
 		}
 	}
 	var turns []translate.Turn
-	seen := map[*memoryTurn]bool{}
+	seen := map[*turnEntry]bool{}
 	for _, id := range itemIDs {
-		if turn := m.items[scoped[string]{scope, id}]; turn != nil && !turn.deleted && !seen[turn] {
-			seen[turn] = true
-			m.turns.use(scoped[string]{scope, turn.id})
-			turns = append(turns, turn.history())
+		if e := m.items[scoped[string]{scope, id}]; e != nil && !e.value.deleted && !seen[e] {
+			seen[e] = true
+			m.turns.renew(e)
+			turns = append(turns, e.value.whole())
 		}
 	}
 	return turns, nil
@@ -171,38 +176,37 @@ func (m *memory) WithItems(scope Scope, itemIDs []string) ([]translate.Turn, err
 func (m *memory) Delete(scope Scope, id string) error {
 	m.lock()
 	defer m.mu.Unlock()
-	turn := m.turns.peek(scoped[string]{scope, id})
-	if turn == nil || turn.deleted {
+	e := m.visible(scope, id)
+	if e == nil {
 		return ErrNotFound
 	}
-	turn.deleted = true
-	m.erase(scope, turn)
+	e.value.deleted = true
+	m.erase(e)
 	return nil
 }
 
 func (m *memory) Pin(scope Scope, id string) (unpin func(), err error) {
 	m.lock()
 	defer m.mu.Unlock()
-	turn := m.turns.peek(scoped[string]{scope, id})
-	if turn == nil || turn.deleted {
+	e := m.visible(scope, id)
+	if e == nil {
 		return nil, ErrNotFound
 	}
-	turn.children++
+	e.value.children++
 	return func() {
 		m.lock()
 		defer m.mu.Unlock()
-		turn.children--
-		if m.turns.peek(scoped[string]{scope, turn.id}) == turn { // else evicted meanwhile
-			m.erase(scope, turn)
-		}
+		e.value.children--
+		m.erase(e)
 	}, nil
 }
 
 // erase removes a deleted turn unless another continues it, and then likewise those before it.
-func (m *memory) erase(scope Scope, turn *memoryTurn) {
-	for turn != nil && turn.deleted && turn.children <= 0 {
-		m.turns.lru.Remove(m.turns.hash(scoped[string]{scope, turn.id}))
-		turn = m.parent(scope, turn)
+func (m *memory) erase(e *turnEntry) {
+	for e.cached() && e.value.deleted && e.value.children <= 0 {
+		parent := m.parent(e)
+		m.turns.remove(e)
+		e = parent
 	}
 }
 
@@ -218,8 +222,8 @@ func (m *memory) Claim(scope Scope, holder Holder, ids ...string) error {
 func (m *memory) Holder(scope Scope, id string) (Holder, error) {
 	m.lock()
 	defer m.mu.Unlock()
-	if holder := m.claims.use(scoped[string]{scope, id}); holder != nil {
-		return *holder, nil
+	if e := m.claims.use(scoped[string]{scope, id}); e != nil {
+		return e.value, nil
 	}
 	return Holder{}, ErrNotFound
 }
@@ -235,8 +239,8 @@ func (m *memory) Recall(scope Scope, keys []translate.ReasoningKey) [][]byte {
 	m.lock()
 	defer m.mu.Unlock()
 	for i, key := range keys {
-		if state := m.reasoning.use(scoped[translate.ReasoningKey]{scope, key}); state != nil {
-			states[i] = *state
+		if e := m.reasoning.use(scoped[translate.ReasoningKey]{scope, key}); e != nil {
+			states[i] = e.value
 		}
 	}
 	return states

@@ -190,7 +190,7 @@ func TestPgBouncerInTransactionMode(t *testing.T) {
 					id := fmt.Sprint(i)
 					wantError(t, "charging", spend(replicas[i%2].Ledger(), key, Charge{Cost: 1}), nil)
 					wantError(t, "storing", replicas[i%2].State().Put(alice, turn(id, "")), nil)
-					_, err := replicas[1-i%2].State().Chain(alice, id)
+					_, err := replicas[1-i%2].State().Chain(nil, alice, id)
 					wantError(t, "loading", err, nil)
 				})
 			}

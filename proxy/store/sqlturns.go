@@ -21,7 +21,7 @@ const (
 		ON CONFLICT DO NOTHING`
 
 	// The queries for turns take a scope, what to look for, and the oldest used_at that counts.
-	turnColumns = "SELECT t.seq, t.used_at, t.deleted, t.id, t.previous_id, t.item_ids, t.input, t.response, "
+	turnColumns = "SELECT t.seq, t.used_at, t.deleted, t.id, t.previous_id, t.input, t.response, "
 	selectTurns = turnColumns + "NULL "
 	turnByID    = turnColumns + "t.settings FROM turns AS t WHERE t.scope = $1 AND t.id = $2 AND t.used_at >= $3"
 	// UNION ends a loop of ids. The subquery keeps each step an index lookup, whatever PostgreSQL
@@ -73,13 +73,10 @@ func (st *sqlState) loadTurns(query string, scope Scope, sought string) (turns [
 	err = st.read(func(s *session) {
 		var t storedTurn
 		var row rowUse
-		var items string
-		columns := into(&row.seq, &row.usedAt, &t.deleted, &t.ID, &t.PreviousID, &items,
-			&t.Input, &t.Response, &t.Settings)
+		columns := into(&row.seq, &row.usedAt, &t.deleted, &t.ID, &t.PreviousID, &t.Input, &t.Response, &t.Settings)
 		s.each(columns, func() {
 			size += len(t.Input) + len(t.Response) + len(t.Settings)
 			if size <= limit {
-				t.ItemIDs = decodeList(items)
 				turns, rows = append(turns, t), append(rows, row)
 			}
 		}, query, scope[:], sought, st.oldest())
@@ -98,7 +95,7 @@ func (st *sqlState) Get(scope Scope, id string) (translate.Turn, error) {
 	return turns[0].Turn, nil
 }
 
-func (st *sqlState) Chain(scope Scope, id string) ([]translate.Turn, error) {
+func (st *sqlState) Chain(room []translate.Turn, scope Scope, id string) ([]translate.Turn, error) {
 	id = cleanText(id)
 	turns, rows, err := st.loadTurns(turnsInChain, scope, id)
 	if err != nil {
@@ -108,7 +105,14 @@ func (st *sqlState) Chain(scope Scope, id string) ([]translate.Turn, error) {
 	for i := range turns {
 		byID[turns[i].ID] = &turns[i]
 	}
-	chain, err := walkChain(id, len(turns), func(id string) *storedTurn { return byID[id] })
+	if last := byID[id]; last == nil || last.deleted {
+		return nil, ErrNotFound
+	}
+	chain, err := collectChain(room, len(turns), func(yield func(translate.Turn) bool) {
+		for t := byID[id]; t != nil && yield(t.Turn) && t.PreviousID != ""; {
+			t = byID[t.PreviousID]
+		}
+	})
 	if err == nil {
 		st.use(turnsTable, rows)
 	}

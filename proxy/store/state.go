@@ -8,6 +8,7 @@ package store
 import (
 	"crypto/sha256"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -54,13 +55,13 @@ type Holder struct {
 // they return is shared and must not be modified. An error that is neither [ErrNotFound] nor
 // [ErrTooLarge] means that the database is unavailable.
 type State interface {
-	// Put stores a turn. It keeps the turn's ids, and copies its bytes.
+	// Put stores a turn. It keeps the turn's ids and Settings, and copies its other bytes.
 	Put(scope Scope, turn translate.Turn) error
-	// Get returns one turn. The other methods leave out its Settings.
+	// Get returns one turn. It may leave out the ItemIDs, and the other methods the Settings too.
 	Get(scope Scope, id string) (translate.Turn, error)
 	// Chain returns the turn and all that precede it, oldest first, and counts as a use of each.
-	// If any is gone the result is ErrNotFound, never a shorter history.
-	Chain(scope Scope, id string) ([]translate.Turn, error)
+	// If any is gone the result is ErrNotFound, never a shorter history. It may use room for the result.
+	Chain(room []translate.Turn, scope Scope, id string) ([]translate.Turn, error)
 	// WithItems returns the turns that hold the given items, each once. Unknown items are skipped.
 	WithItems(scope Scope, itemIDs []string) ([]translate.Turn, error)
 	// Delete makes a turn and its items unreachable by id. Turns that continue it keep their whole
@@ -126,24 +127,20 @@ func turnSize(turn translate.Turn) int {
 	return size
 }
 
-// walkChain follows parent ids from id, among at most limit turns. The limit ends the loop that an
-// upstream could make by repeating an id.
-func walkChain(id string, limit int, find func(id string) *storedTurn) ([]translate.Turn, error) {
-	var chain []translate.Turn
-	for len(chain) < limit {
-		turn := find(id)
-		if turn == nil || turn.deleted && chain == nil {
+// collectChain takes a turn and those before it, newest first, and returns them oldest first if none is
+// missing. The limit on their number ends the loop that an upstream could make by repeating an id.
+func collectChain(room []translate.Turn, limit int, turns iter.Seq[translate.Turn]) ([]translate.Turn, error) {
+	chain := room[:0]
+	for turn := range turns {
+		chain = append(chain, turn)
+		if len(chain) > limit {
 			break
 		}
-		if len(chain) == cap(chain) { // append would grow a long one by a quarter
-			chain = slices.Grow(chain, len(chain)+1)
-		}
-		chain = append(chain, turn.Turn)
-		id = turn.PreviousID
-		if id == "" {
-			slices.Reverse(chain)
-			return chain, nil
-		}
 	}
-	return nil, ErrNotFound
+	if len(chain) == 0 || chain[len(chain)-1].PreviousID != "" {
+		clear(chain)
+		return nil, ErrNotFound
+	}
+	slices.Reverse(chain)
+	return chain, nil
 }

@@ -29,10 +29,13 @@ func eachState(t *testing.T, limits Limits, test func(*testing.T, subject)) {
 			m.start = m.start.Add(-d)
 			m.lock()
 			m.mu.Unlock()
-		}, m.turns.lru.Len})
-		if m.turns.lru.Len() == 0 && len(m.items) > 0 {
+		}, m.turns.byUse.Len})
+		if m.turns.byUse.Len() == 0 && len(m.items) > 0 {
 			t.Errorf("%d items outlived their turns", len(m.items))
 		}
+		m.start = m.start.Add(-limits.MaxAge)
+		m.lock()
+		equal(t, "pieces that outlived their turns", len(m.pieces.byHash), 0)
 	})
 	testdb.Each(t, func(t *testing.T, location string) {
 		db, raw := open(t, location, Options{Limits: limits, UsageAge: day}), testdb.Connect(t, location)
@@ -69,13 +72,21 @@ func converse(tb testing.TB, s State, ids ...string) (chain []translate.Turn) {
 // wantChain takes nil for a chain that must not be found.
 func wantChain(t *testing.T, s State, id string, want []translate.Turn) {
 	t.Helper()
-	got, err := s.Chain(alice, id)
+	got, err := s.Chain(nil, alice, id)
 	if want == nil {
 		wantError(t, "the chain of "+id, err, ErrNotFound)
 	} else {
 		check(t, err)
 	}
-	equal(t, "the chain of "+id, got, want)
+	equal(t, "the chain of "+id, history(got...), history(want...))
+}
+
+// history is what resuming needs of the turns.
+func history(turns ...translate.Turn) (needed []translate.Turn) {
+	for _, t := range turns {
+		needed = append(needed, translate.Turn{ID: t.ID, PreviousID: t.PreviousID, Input: t.Input, Response: t.Response})
+	}
+	return needed
 }
 
 func holders(t *testing.T, s State, scope Scope, items ...string) string {
@@ -97,7 +108,7 @@ func TestBranchesShareTheirHistory(t *testing.T) {
 		wantChain(t, s, "fork", []translate.Turn{chain[0], turn("fork", "a")})
 		got, err := s.Get(alice, "b")
 		check(t, err)
-		equal(t, "one turn", got, chain[1])
+		equal(t, "one turn", history(got), history(chain[1]))
 		equal(t, "turns by item", holders(t, s, alice, "in_a", "unknown", "out_a", "out_c"), "a c")
 		equal(t, "turns held", s.turns(), 4)
 	})
@@ -114,7 +125,7 @@ func TestOneScopeCannotReachAnother(t *testing.T) {
 		wantError(t, "get", err, ErrNotFound)
 		wantError(t, "delete", s.Delete(bob, "a"), ErrNotFound)
 		check(t, s.Put(bob, turn("b", "a")))
-		_, err = s.Chain(bob, "b")
+		_, err = s.Chain(nil, bob, "b")
 		wantError(t, "a chain into another scope", err, ErrNotFound)
 		equal(t, "turns by item", holders(t, s, bob, "in_a"), "")
 		_, err = s.Holder(bob, "resp_1")
@@ -219,8 +230,8 @@ func TestLeastRecentlyUsedMakesRoom(t *testing.T) {
 func TestMemoryPutAllocatesLittle(t *testing.T) {
 	alloctest.SkipUnderRace(t)
 	s, stored := NewMemory(roomy.Limits), turn("a", "")
-	if n := testing.AllocsPerRun(100, func() { _ = s.Put(alice, stored) }); n > 4 {
-		t.Errorf("a put allocates %v times, want 2 and a copy each of the input and the response", n)
+	if n := testing.AllocsPerRun(100, func() { _ = s.Put(alice, stored) }); n > 3 {
+		t.Errorf("a put allocates %v times, want an entry, its place in the list and a copy of the text", n)
 	}
 }
 
@@ -244,7 +255,7 @@ func BenchmarkChainOf500(b *testing.B) {
 			id = next.ID
 		}
 		for b.Loop() {
-			_, err := s.Chain(alice, id)
+			_, err := s.Chain(nil, alice, id)
 			check(b, err)
 		}
 	})
@@ -273,5 +284,15 @@ func BenchmarkPut(b *testing.B) {
 			id := fmt.Sprintf("resp_%016x%016x", rand.Uint64(), rand.Uint64())
 			return s.Put(alice, translate.Turn{ID: id, ItemIDs: []string{"msg" + id[4:]}, Input: input, Response: response})
 		})
+	})
+}
+
+func TestAChainFollowsATurnThatIsStoredAgain(t *testing.T) {
+	eachState(t, roomy.Limits, func(t *testing.T, s subject) {
+		chain := converse(t, s, "a", "b")
+		wantChain(t, s, "b", chain)
+		chain[0].Input = []byte(`["again"]`)
+		check(t, s.Put(alice, chain[0]))
+		wantChain(t, s, "b", chain)
 	})
 }

@@ -5,6 +5,7 @@ package history
 import (
 	"errors"
 	"net/http"
+	"sync"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/auth"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
@@ -25,12 +26,16 @@ type Recalled struct {
 	HeldTokens int // of the history that the upstream holds; translate.UnknownSize or more if not known
 
 	chain, referenced []translate.Turn
+	room              *[]translate.Turn // from chains
 	unpin             func()
 
 	// What is not in our store, so that an upstream must hold it.
 	previous, thread, conversation string
 	items                          []string
 }
+
+// chains are reused, since a long one would be most of a request's garbage.
+var chains = sync.Pool{New: func() any { return new([]translate.Turn) }} // sync.Pool deals in any
 
 // Recall looks up what the request names.
 func (o Owner) Recall(r *Recalled, request *translate.Request) *fault.Failure {
@@ -60,7 +65,8 @@ func (o Owner) recallStored(r *Recalled, request *translate.Request) (err error)
 			r.unpin, err = o.State.Pin(o.Caller.Scope, previous)
 		}
 		if err == nil {
-			r.chain, err = o.State.Chain(o.Caller.Scope, previous)
+			r.room = chains.Get().(*[]translate.Turn)
+			r.chain, err = o.State.Chain(*r.room, o.Caller.Scope, previous)
 		}
 		if errors.Is(err, store.ErrNotFound) {
 			r.previous, err = previous, nil
@@ -81,7 +87,12 @@ func (r *Recalled) Stored() bool { return len(r.chain)+len(r.referenced) > 0 }
 // Resume puts the stored turns in front of the request's input, and lets go of them.
 func (r *Recalled) Resume(request *translate.Request) *fault.Failure {
 	err := request.Resume(r.chain, r.referenced)
-	r.chain, r.referenced = nil, nil
+	if r.chain != nil {
+		clear(r.chain)
+		*r.room = r.chain
+		chains.Put(r.room)
+	}
+	r.chain, r.referenced, r.room = nil, nil, nil
 	return fault.Refusal(err)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
@@ -20,7 +21,37 @@ import (
 type Stored struct {
 	ID            string
 	Input, Output jsonbuf.Raw
+	outlines      *Outlines
 }
+
+// Outlines save a turn from being scanned again by every request that continues it.
+type Outlines struct {
+	input, output          outline.Saved
+	outputStart, outputEnd int // in the response
+}
+
+// Size is the memory that the outlines take.
+func (o *Outlines) Size() int { return int(unsafe.Sizeof(*o)) + o.input.Size() + o.output.Size() }
+
+// Outline reads a turn ahead of time.
+func Outline(input, response jsonbuf.Raw) *Outlines {
+	var scratch outline.Doc
+	output := gjson.Get(string(response), "output")
+	return &Outlines{
+		outline.Save(input, &scratch), outline.Save(jsonbuf.Raw(output.Raw), &scratch),
+		output.Index, output.Index + len(output.Raw),
+	}
+}
+
+// NewStored finds a response's items, and leaves the checking to whoever reads them.
+func NewStored(id string, input, response jsonbuf.Raw, outlines *Outlines) Stored {
+	if outlines != nil {
+		return Stored{id, input, response[outlines.outputStart:outlines.outputEnd], outlines}
+	}
+	return Stored{id, input, jsonbuf.Raw(gjson.Get(string(response), "output").Raw), &noOutlines}
+}
+
+var noOutlines Outlines
 
 // History reads stored turns.
 type History struct{ input, output outline.Doc }
@@ -45,11 +76,6 @@ func (h *History) items(turn Stored, withOutput bool) iter.Seq[outline.Value] {
 			output.Elements()(yield)
 		}
 	}
-}
-
-// OutputOf returns a response's items. It leaves the checking to whoever reads them.
-func OutputOf(response jsonbuf.Raw) jsonbuf.Raw {
-	return jsonbuf.Raw(gjson.Get(string(response), "output").Raw)
 }
 
 // AppendInput appends a request's input as an array of items. A reference is
@@ -91,13 +117,13 @@ func ItemNotFound(id string) *model.Error {
 func Quotable(id string) string { return strings.ToValidUTF8(id[:min(len(id), 128)], "") }
 
 // ByID finds the items with the given ids in some turns. One that is not there is "".
-func (h *History) ByID(turns []Stored, ids []string) map[string]jsonbuf.Raw {
+func (h *History) ByID(turns iter.Seq[Stored], ids []string) map[string]jsonbuf.Raw {
 	found, seen := map[string]jsonbuf.Raw{}, map[string]bool{}
 	for _, id := range ids {
 		found[id] = ""
 	}
 	delete(found, "")
-	for _, turn := range turns {
+	for turn := range turns {
 		if seen[turn.ID] {
 			continue
 		}
@@ -112,36 +138,24 @@ func (h *History) ByID(turns []Stored, ids []string) map[string]jsonbuf.Raw {
 	return found
 }
 
-// ResumedSize is room enough for AppendResumed.
-func ResumedSize(request outline.Value, chain []Stored, ownInput jsonbuf.Raw) int {
-	size := len(request.Raw()) + len(`,"input":[]`) + len(ownInput)
-	for _, turn := range chain {
-		size += len(turn.Input) + len(turn.Output)
-	}
-	return size
-}
-
-// AppendResumed appends a request whose input is all of a chain's items and then its own.
-func AppendResumed(dst jsonbuf.Buf, request outline.Value, chain []Stored, ownInput jsonbuf.Raw) jsonbuf.Buf {
+// Resume makes a request whose input is all of a chain's items and then its own, in dst and in doc, which
+// may be the request's. The Value is missing if only parsing the text can tell whether it is valid.
+func (h *History) Resume(
+	dst jsonbuf.Buf, doc *outline.Doc, request outline.Value, chain iter.Seq[Stored], ownInput jsonbuf.Raw,
+) (outline.Value, jsonbuf.Buf) {
 	dst = dst.Add("{")
 	for name, v := range request.Members() {
 		if name != "input" {
 			dst = dst.Key(v.Key().Text()).Raw(v.Raw())
 		}
 	}
-	dst = dst.Key("input").Add("[")
-	addElements := func(list jsonbuf.Raw) {
-		array := strings.TrimSpace(string(list))
-		if strings.HasPrefix(array, "[") && strings.TrimSpace(array[1:len(array)-1]) != "" {
-			dst = dst.Comma().Raw(jsonbuf.Raw(array[1 : len(array)-1]))
-		}
+	input := doc.Join(dst.Key("input").Add("[]}"), &h.input)
+	for turn := range chain {
+		input.Add(turn.Input, turn.outlines.input)
+		input.Add(turn.Output, turn.outlines.output)
 	}
-	for _, turn := range chain {
-		addElements(turn.Input)
-		addElements(turn.Output)
-	}
-	addElements(ownInput)
-	return dst.Add("]}")
+	input.Add(ownInput, outline.Saved{})
+	return input.End()
 }
 
 type listed struct {

@@ -31,6 +31,7 @@ type Record struct {
 	ID      string
 	ItemIDs []string
 	// Response lacks Settings, the members that repeat the request's instructions and tools.
+	// Their memory is never reused.
 	Response, Settings jsonbuf.Buf
 }
 

@@ -231,13 +231,16 @@ func (e *editor) record(response outline.Value) {
 		return
 	}
 	e.fillOutput(response)
-	brief := len(o.echo)
-	for _, field := range bulkyEchoes {
-		if v := response.Get(string(field.name)); !v.Empty() && response.Get("id").Given() {
-			o.echo = o.echo.Add(`,"`, field.name, `":`).Raw(v.Raw())
-			e.edits.RemoveMember(v)
+	settings := jsonbuf.Share(len(response.Raw()), func(dst jsonbuf.Buf) jsonbuf.Buf {
+		for _, field := range bulkyEchoes {
+			if v := response.Get(string(field.name)); !v.Empty() && response.Get("id").Given() {
+				dst = dst.Add(`,"`, field.name, `":`).Raw(v.Raw())
+				e.edits.RemoveMember(v)
+			}
 		}
-	}
+		return dst
+	})
 	e.edits.Rename(response, e.options.Model)
-	o.record.Response, o.record.Settings = o.record.Response[:0].Raw(e.edits.Result(response)), o.echo[brief:]
+	o.record.Response = o.record.Response[:0].Raw(e.edits.Result(response))
+	o.record.Settings = jsonbuf.Bytes(settings.Raw())
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/triglot-proxy/triglot/translate"
 )
 
-func TestALargeTurnComesBackWholeAndAChainWithoutItsSettings(t *testing.T) {
+func TestALargeTurnComesBackWhole(t *testing.T) {
 	eachState(t, roomy.Limits, func(t *testing.T, s subject) {
 		large := turn("a", "")
 		large.Input, large.Settings = bytes.Repeat([]byte("input"), pieceSize), bytes.Repeat([]byte("tools"), pieceSize+1)
@@ -18,7 +18,6 @@ func TestALargeTurnComesBackWholeAndAChainWithoutItsSettings(t *testing.T) {
 		got, err := s.Get(alice, "a")
 		check(t, err)
 		equal(t, "the turn is whole", bytes.Equal(got.Input, large.Input) && bytes.Equal(got.Settings, large.Settings), true)
-		large.Settings = nil
 		wantChain(t, s, "a", []translate.Turn{large})
 	})
 }
@@ -41,4 +40,26 @@ func TestAResentHistoryIsKeptOnce(t *testing.T) {
 		t.Errorf("a history of %d bytes takes %d", len(history), grown)
 	}
 	runtime.KeepAlive(state)
+}
+
+func TestAPieceOutlivesTheTurnThatBroughtIt(t *testing.T) {
+	s := NewMemory(roomy.Limits)
+	common := strings.Repeat("said by both ", 3*pieceSize/10)
+	put := func(id, input string) { check(t, s.Put(alice, translate.Turn{ID: id, Input: []byte(input)})) }
+	put("first", common+"and the first")
+	put("second", common+"and the second")
+	check(t, s.Delete(alice, "first"))
+	put("other", strings.Repeat("other", 4*pieceSize))
+	got, err := s.Get(alice, "second")
+	check(t, err)
+	equal(t, "the second input is whole", string(got.Input) == common+"and the second", true)
+}
+
+func TestPiecesThatBeginAlikeStayApart(t *testing.T) {
+	table := pieceTable{byHash: map[uint64]*piece{}}
+	one, other := make([]byte, pieceSize), make([]byte, pieceSize)
+	other[pieceSize-1] = 1
+	first := table.hold(one)
+	equal(t, "the other piece is its own", bytes.Equal(table.hold(other).text.B, other), true)
+	equal(t, "holders of the first", first.holders, 1)
 }
