@@ -13,22 +13,23 @@ const (
 	highs = 0x8080808080808080
 )
 
-// specials sets the high bit of each quote, backslash and control character
-// in a word, and perhaps of bytes after the first of them.
-func specials(word uint64) uint64 {
-	// Flipping bit 1 maps the quote to 0x20 and control characters to each
-	// other, so one subtraction finds both.
-	return ((word ^ ones*2 - ones*0x21) | (word ^ ones*'\\' - ones)) &^ word & highs
+// SkipPlainWords is NextSpecial, but it may stop short within the last seven bytes. It is small enough to be inlined.
+func SkipPlainWords(b []byte, i int) int {
+	for ; i+8 <= len(b); i += 8 {
+		word := binary.LittleEndian.Uint64(b[i : i+8 : i+8])
+		// Flipping bit 1 maps the quote to 0x20 and control characters to each other, so one subtraction finds
+		// both. It may also mark bytes after the first that it finds.
+		if found := ((word ^ ones*2 - ones*0x21) | (word ^ ones*'\\' - ones)) &^ word & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	return i
 }
 
 // NextSpecial returns the offset of the first quote, backslash or control
 // character at or after i, or len(s).
 func NextSpecial(s string, i int) int {
-	for b := Bytes(s); i+8 <= len(b); i += 8 {
-		if found := specials(binary.LittleEndian.Uint64(b[i:])); found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
-	}
+	i = SkipPlainWords(Bytes(s), i)
 	for i < len(s) && s[i] >= ' ' && s[i] != '"' && s[i] != '\\' {
 		i++
 	}

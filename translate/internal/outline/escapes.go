@@ -1,6 +1,8 @@
 package outline
 
 import (
+	"encoding/binary"
+	"slices"
 	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -25,12 +27,42 @@ const (
 
 var transitions = func() (rows [256]uint64) {
 	for c := range rows {
-		for state := inText; state <= halted; state += 6 {
-			rows[c] |= uint64(nextState(state, byte(c))) << state
-		}
+		rows[c] = rowOf(func(state int) int { return nextState(state, byte(c)) })
 	}
 	return rows
 }()
+
+func rowOf(next func(state int) int) (row uint64) {
+	for state := inText; state <= halted; state += 6 {
+		row |= uint64(next(state)) << state
+	}
+	return row
+}
+
+// The machine also takes two bytes in one step. Bytes with the same row are of one class, and there are
+// so few classes that a pair of them fits in a byte.
+var (
+	classOfPair     [1 << 16]uint8
+	pairTransitions [1 << 8]uint64 // by classOfPair
+)
+
+func init() {
+	classes := slices.Compact(slices.Sorted(slices.Values(transitions[:])))
+	for i, first := range classes {
+		for j, second := range classes {
+			pairTransitions[i|j<<4] = rowOf(func(state int) int {
+				return int(second >> (first >> state & stateMask) & stateMask)
+			})
+		}
+	}
+	var classOf [256]uint8
+	for c, row := range transitions {
+		classOf[c] = uint8(slices.Index(classes, row))
+	}
+	for pair := range classOfPair {
+		classOfPair[pair] = classOf[pair&0xff] | classOf[pair>>8]<<4
+	}
+}
 
 func nextState(state int, c byte) int {
 	isHex := '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f'
@@ -57,8 +89,13 @@ func nextState(state int, c byte) int {
 	return halted
 }
 
-// skipEscaped returns the offset of the quote that ends a string, or of a fault in it.
-func (d *Doc) skipEscaped(i int) int {
+// skipString returns the offset of the quote that ends n, or of a fault in it. No escape comes before i.
+func (d *Doc) skipString(n *node, i int) int {
+	i = jsonbuf.NextSpecial(d.src, i)
+	n.escaped = i < len(d.src) && d.src[i] == '\\'
+	if !n.escaped {
+		return i
+	}
 	for {
 		at, state := run(d.src, i)
 		if state == inText || at == len(d.src) {
@@ -75,9 +112,9 @@ func (d *Doc) skipEscaped(i int) int {
 
 // run returns the offset of the byte that halts the machine, and the state before it.
 func run(s string, i int) (at int, state uint64) {
-	for rest := jsonbuf.Bytes(s)[i:]; len(rest) >= 8; rest, i = rest[8:], i+8 {
-		next := step(step(step(step(state, rest[0]), rest[1]), rest[2]), rest[3])
-		next = step(step(step(step(next, rest[4]), rest[5]), rest[6]), rest[7])
+	for b := jsonbuf.Bytes(s); i <= len(b)-8; i += 8 {
+		word := b[i : i+8 : i+8]
+		next := stepTwo(stepTwo(stepTwo(stepTwo(state, word), word[2:]), word[4:]), word[6:])
 		if next&stateMask == halted {
 			break
 		}
@@ -90,3 +127,7 @@ func run(s string, i int) (at int, state uint64) {
 }
 
 func step(state uint64, c byte) uint64 { return transitions[c] >> (state & stateMask) }
+
+func stepTwo(state uint64, pair []byte) uint64 {
+	return pairTransitions[classOfPair[binary.LittleEndian.Uint16(pair)]] >> (state & stateMask)
+}

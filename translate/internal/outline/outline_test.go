@@ -123,3 +123,15 @@ func TestPatchKeepsCommasRight(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoBytesAtOnceAreTwoSteps(t *testing.T) {
+	for pair := range 1 << 16 {
+		first, second := byte(pair), byte(pair>>8)
+		for state := uint64(inText); state <= halted; state += 6 {
+			got, want := stepTwo(state, []byte{first, second})&stateMask, step(step(state, first), second)&stateMask
+			if got != want {
+				t.Fatalf("%q and %q lead from state %d to %d, want %d", first, second, state, got, want)
+			}
+		}
+	}
+}

@@ -88,28 +88,23 @@ func (d *Doc) IsObject(src string) bool {
 }
 
 // scan is one loop with no recursion, so that depth costs no stack. Each round
-// reads a value, with its key if it is in an object, and then any closing brackets.
+// reads a key, or a value and then any closing brackets.
 func (d *Doc) scan() (offset int, problem string) {
-	src, nodes := d.src, d.nodes[:0]
 	d.lone = nil
-	if uint64(len(src)) > math.MaxUint32 {
+	if uint64(len(d.src)) > math.MaxUint32 {
 		return 0, "text of more than 4 GiB"
 	}
-	maxDepth := d.MaxDepth
-	if maxDepth <= 0 {
-		maxDepth = DefaultMaxDepth
-	}
 	var (
+		src      = jsonbuf.Bytes(d.src)
+		nodes    = d.nodes[:0]
 		i, depth int
 		open     uint32 // the innermost open container
 		closer   byte   // and the bracket that ends it
+		c        byte   // the byte at i
 		wantKey  bool
 	)
 	for {
-		i = skipSpace(src, i)
-		if i == len(src) {
-			return i, "expected a value"
-		}
+		i, c = nextToken(src, i)
 		if len(nodes) == cap(nodes) {
 			if len(nodes) == MaxValues {
 				return i, fmt.Sprintf("more than %d values", MaxValues)
@@ -118,33 +113,33 @@ func (d *Doc) scan() (offset int, problem string) {
 			nodes = append(make([]node, 0, max(32, 2*len(nodes))), nodes...) // append alone would grow by a quarter
 		}
 		nodes = nodes[:len(nodes)+1]
-		n, kind := &nodes[len(nodes)-1], kindOf[src[i]] // filled in place, since copying one would stall
-		n.start, n.next, n.kind, n.escaped = uint32(i), uint32(len(nodes)), kind, false
+		n := &nodes[len(nodes)-1] // filled in place, since copying one would stall
+		n.start, n.next, n.kind, n.escaped = uint32(i), uint32(len(nodes)), kindOf[c], false
 		switch {
-		case kind == String:
-			i = jsonbuf.NextSpecial(src, i+1)
-			if i < len(src) && src[i] == '\\' {
-				n.escaped, i = true, d.skipEscaped(i)
-			}
-			if i == len(src) || src[i] != '"' {
-				return i, "raw control character or bad escape in a string"
+		case c == '"':
+			i = jsonbuf.SkipPlainWords(src, i+1)
+			if i >= len(src) || src[i] != '"' { // most strings have ended, with no call made
+				i = d.skipString(n, i)
+				if i == len(src) || src[i] != '"' {
+					return i, "raw control character or bad escape in a string"
+				}
 			}
 			i++
 		case wantKey:
 			return i, "expected a quoted key"
-		case kind&(Object|Array) != 0:
+		case c == '{' || c == '[':
 			depth++
-			if depth > maxDepth {
-				return i, fmt.Sprintf("nested more than %d levels deep", maxDepth)
+			if depth > d.maxDepth() {
+				return i, fmt.Sprintf("nested more than %d levels deep", d.maxDepth())
 			}
-			n.next, open, closer = open, uint32(len(nodes)-1), src[i]+2 // ']' and '}' are two past their openers
-			i = skipSpace(src, i+1)
-			if i == len(src) || src[i] != closer {
-				wantKey = kind == Object
+			n.next, open, closer, wantKey = open, n.next-1, c+2, c == '{' // ']' and '}' are two past their openers
+			i, c = nextToken(src, i+1)
+			if c != closer {
 				continue
 			}
+			wantKey = false
 		default:
-			size := scalarSize(src[i:], kind)
+			size := scalarSize(d.src[i:], n.kind)
 			if size == 0 {
 				return i, "expected a value"
 			}
@@ -152,18 +147,19 @@ func (d *Doc) scan() (offset int, problem string) {
 		}
 		n.end = uint32(i)
 
-		i = skipSpace(src, i)
+		i, c = nextToken(src, i)
 		if wantKey {
-			if i == len(src) || src[i] != ':' {
+			if c != ':' {
 				return i, "expected ':'"
 			}
 			i, wantKey = i+1, false
 			continue
 		}
-		for depth > 0 && i < len(src) && src[i] == closer {
+		for c == closer && depth > 0 {
 			ended := &nodes[open]
 			open, ended.next, ended.end = ended.next, uint32(len(nodes)), uint32(i+1)
-			closer, depth, i = src[nodes[open].start]+2, depth-1, skipSpace(src, i+1)
+			closer, depth = src[nodes[open].start]+2, depth-1
+			i, c = nextToken(src, i+1)
 		}
 		switch {
 		case depth == 0 && i < len(src):
@@ -171,11 +167,18 @@ func (d *Doc) scan() (offset int, problem string) {
 		case depth == 0:
 			d.nodes = nodes
 			return i, ""
-		case i == len(src) || src[i] != ',':
+		case c != ',':
 			return i, fmt.Sprintf("expected ',' or '%c'", closer)
 		}
 		i, wantKey = i+1, closer == '}'
 	}
+}
+
+func (d *Doc) maxDepth() int {
+	if d.MaxDepth <= 0 {
+		return DefaultMaxDepth
+	}
+	return d.MaxDepth
 }
 
 var kindOf = [256]Kind{
@@ -184,11 +187,17 @@ var kindOf = [256]Kind{
 	'5': Number, '6': Number, '7': Number, '8': Number, '9': Number,
 }
 
-func skipSpace(s string, i int) int {
-	for i < len(s) && s[i] <= ' ' && (s[i] == ' ' || s[i] == '\n' || s[i] == '\r' || s[i] == '\t') {
-		i++
+// nextToken skips white space, and returns the offset and the value of the next byte. At the end that is zero.
+func nextToken(s []byte, i int) (int, byte) {
+	if uint(i) < uint(len(s)) && s[i] > ' ' { // the usual case, which is faster outside the loop
+		return i, s[i]
 	}
-	return i
+	for ; uint(i) < uint(len(s)); i++ {
+		if c := s[i]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return i, c
+		}
+	}
+	return i, 0
 }
 
 // scalarSize is the length of the number or literal that s begins with, or zero.

@@ -85,7 +85,7 @@ func (p *Patch) Apply(dst jsonbuf.Buf, root Value) jsonbuf.Buf {
 		if !e.removal {
 			continue
 		}
-		if next := skipSpace(src, done); src[next] == ',' {
+		if next, c := nextToken(jsonbuf.Bytes(src), done); c == ',' {
 			done = next + 1
 		} else {
 			dst = bytes.TrimSuffix(bytes.TrimRight(dst, " \t\r\n"), []byte{','})

@@ -80,11 +80,7 @@ func (d *Doc) rescan(n *node) (end int) {
 		}
 		return 0
 	}
-	end = jsonbuf.NextSpecial(d.src, start+1)
-	n.escaped = end < len(d.src) && d.src[end] == '\\'
-	if n.escaped {
-		end = d.skipEscaped(end)
-	}
+	end = d.skipString(n, start+1)
 	if end == len(d.src) || d.src[end] != '"' {
 		return 0
 	}
