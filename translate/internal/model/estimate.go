@@ -2,7 +2,7 @@ package model
 
 import (
 	"encoding/binary"
-	"math/bits"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
@@ -14,7 +14,7 @@ const tokenScale = 128
 
 // The weights are a least-squares fit to OpenAI's o200k_base on code and on
 // prose in thirteen languages. A character's first byte carries all its weight.
-var byteWeight = func() (weight [256]uint8) {
+var byteWeight = func() (weight [256]int32) {
 	for _, class := range []struct{ first, last, weight uint8 }{
 		{0, 0x7f, 35}, {'a', 'z', 27}, {'A', 'Z', 38}, {'0', '9', 117}, {' ', ' ', 20}, {'\\', '\\', backslashWeight},
 		{0xc2, 0xcd, 100}, // accented Latin
@@ -26,19 +26,14 @@ var byteWeight = func() (weight [256]uint8) {
 		{0xf0, 0xf4, 255}, // emoji
 	} {
 		for c := class.first; c <= class.last; c++ {
-			weight[c] = class.weight
+			weight[c] = int32(class.weight)
 		}
 	}
+	weight['"'] -= backslashWeight // in escaped text one comes before it, and counts for nothing
 	return weight
 }()
 
 const backslashWeight = 89
-
-// These take back the backslash before a quote without a branch, which code would mispredict.
-var (
-	quoteRefund = [256]uint8{'"': backslashWeight}
-	isBackslash = [256]uint8{'\\': 0xff}
-)
 
 // What a prompt costs besides its text, in tokens.
 const (
@@ -55,57 +50,44 @@ type Tally struct{ weight int }
 
 // Add counts escaped text.
 func (t *Tally) Add(text jsonbuf.Escaped) {
-	weight, previous := 0, byte(0)
-	for i := 0; i < len(text); i++ {
-		if len(text)-i > wordSize && previous != '\\' && text[i] != '\\' {
-			plain, size := weighWords(jsonbuf.Bytes(string(text[i : len(text)-1])))
-			weight, i = weight+plain, i+size
-			if size > 0 {
-				previous = text[i-1]
+	weight, b, w := 0, jsonbuf.Bytes(text), &byteWeight
+	for i := 0; i < len(b); i++ {
+		for ; i+wordSize < len(b); i += wordSize {
+			word := (*[wordSize + 1]byte)(b[i : i+wordSize+1 : i+wordSize+1])
+			if beginsUnicodeEscape(word) {
+				break
+			}
+			weight += int(w[word[0]] + w[word[1]] + w[word[2]] + w[word[3]] +
+				w[word[4]] + w[word[5]] + w[word[6]] + w[word[7]])
+		}
+		c := b[i]
+		if c == '\\' && i+5 < len(b) && b[i+1] == 'u' { // it weighs what its character does
+			var encoded [utf8.UTFMax]byte
+			r, _ := jsonbuf.Hex4(text[i+2:])
+			utf8.EncodeRune(encoded[:], r)
+			c, i = encoded[0], i+5
+			if c == '"' {
+				weight += backslashWeight
 			}
 		}
-		c := text[i]
-		// An escape weighs what its character does.
-		if previous == '\\' && c == 'u' && i+4 < len(text) {
-			var encoded [utf8.UTFMax]byte
-			r, _ := jsonbuf.Hex4(text[i+1:])
-			utf8.EncodeRune(encoded[:], r)
-			weight, previous, i = weight+int(byteWeight[encoded[0]])-backslashWeight, 0, i+4
-			continue
-		}
-		weight += int(byteWeight[c]) - int(quoteRefund[c]&isBackslash[previous])
-		previous = c
+		weight += int(w[c])
 	}
 	t.weight += weight
 }
 
-const wordSize = 8
-
-// weighWords does what Add does, eight bytes at a time, as far as the word that has the u of a \u.
-// No backslash comes before text.
-func weighWords(text []byte) (weight, size int) {
-	var carried uint64 // marks the first byte, if the word before ends in a backslash
-	for ; len(text) >= wordSize; text, size = text[wordSize:], size+wordSize {
-		word := binary.LittleEndian.Uint64(text)
-		backslashes := marks(word, '\\')
-		escaped := backslashes<<8 | carried
-		if escaped&marks(word, 'u') != 0 {
-			break
-		}
-		carried = backslashes >> 56
-		w := &byteWeight
-		weight += int(w[text[0]]) + int(w[text[1]]) + int(w[text[2]]) + int(w[text[3]]) +
-			int(w[text[4]]) + int(w[text[5]]) + int(w[text[6]]) + int(w[text[7]]) -
-			backslashWeight*bits.OnesCount64(escaped&marks(word, '"'))
-	}
-	return weight, size
+// addJSON counts JSON as text: their escapes are alike, but most of its quotes have no backslash.
+func (t *Tally) addJSON(json jsonbuf.Escaped) {
+	t.Add(json)
+	t.weight += backslashWeight * (strings.Count(string(json), `"`) - strings.Count(string(json), `\"`))
 }
 
-// marks sets the high bit of each byte in word that is c, and no other bit.
-func marks(word uint64, c byte) uint64 {
-	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	word ^= ones * uint64(c)
-	return ^(word&lows + lows | word | lows)
+const wordSize = 8
+
+// beginsUnicodeEscape reports whether a \u begins at any byte but the last.
+func beginsUnicodeEscape(b *[wordSize + 1]byte) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	misses := (binary.LittleEndian.Uint64(b[:]) ^ ones*'\\') | (binary.LittleEndian.Uint64(b[1:]) ^ ones*'u')
+	return (misses-ones)&^misses&highs != 0 // one of its bytes is zero
 }
 
 // Tokens is the estimate so far.
@@ -122,24 +104,26 @@ type sampler struct {
 
 const sampleWindow = 32
 
-func (s *sampler) text(text jsonbuf.Escaped) {
+func (s *sampler) text(text jsonbuf.Escaped) { s.sample(text, false) }
+func (s *sampler) json(raw jsonbuf.Raw)      { s.sample(jsonbuf.Escaped(raw), true) }
+
+func (s *sampler) sample(text jsonbuf.Escaped, isJSON bool) {
 	s.bytes += len(text)
-	if s.stride == 1 {
-		s.Add(text)
-		s.looked += len(text)
-		return
-	}
 	for s.skip < len(text) {
-		window := text[s.skip:min(s.skip+sampleWindow, len(text))]
-		s.Add(window)
+		window := text
+		if s.stride > 1 {
+			window = text[s.skip:min(s.skip+sampleWindow, len(text))]
+		}
+		if isJSON {
+			s.addJSON(window)
+		} else {
+			s.Add(window)
+		}
 		s.looked += len(window)
 		s.skip += len(window) * s.stride
 	}
 	s.skip -= len(text)
 }
-
-// json weighs JSON as text: their escapes are alike, and a quote is one more sign.
-func (s *sampler) json(raw jsonbuf.Raw) { s.text(jsonbuf.Escaped(raw)) }
 
 func (s *sampler) blocks(blocks []Block) {
 	for i := range blocks {

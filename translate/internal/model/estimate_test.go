@@ -25,3 +25,20 @@ func TestTextWeighsWhatItsPiecesDo(t *testing.T) {
 		}
 	}
 }
+
+func TestAQuoteWeighsTheSameHoweverItIsWritten(t *testing.T) {
+	var want Tally
+	want.Add(`{!path!:!say !hello! twice!}`)
+	for _, text := range []jsonbuf.Escaped{`{\"path\":\"say \"hello\" twice\"}`, `{\u0022path\":\"say \u0022hello\" twice\"}`} {
+		var got Tally
+		got.Add(text)
+		if got != want {
+			t.Errorf("%s weighs %d, want %d", text, got.weight, want.weight)
+		}
+	}
+	var json Tally
+	json.addJSON(`{"path":"say \"hello\" twice"}`)
+	if json != want {
+		t.Errorf("JSON weighs %d, want %d", json.weight, want.weight)
+	}
+}
