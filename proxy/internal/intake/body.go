@@ -134,12 +134,13 @@ func (b *Body) fill(r io.Reader, most int) (*fault.Failure, error) {
 	}
 }
 
-// nextRoom doubles, but goes straight to an end that is near, which saves most of the copying.
+// nextRoom is most, or a quarter of it, or a sixteenth, and so on. All the copies then add up to a third of the body.
 func nextRoom(filled, most int) int {
-	if most <= max(4*filled, secondRoom) {
-		return most
+	room := most
+	for room > max(4*filled, secondRoom) {
+		room = (room + 3) / 4
 	}
-	return 2 * filled
+	return room
 }
 
 // grow makes room for size bytes and one more, in which to see the end or the excess.

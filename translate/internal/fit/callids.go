@@ -11,8 +11,9 @@ import (
 
 // callLedger matches results with calls, and gives both the id under which they go upstream.
 type callLedger struct {
-	rule   idRule
-	counts map[jsonbuf.Escaped]callCount
+	rule    idRule
+	counts  map[jsonbuf.Escaped]callCount
+	awaited int // calls that have no result yet
 }
 
 // callCount tracks one of the client's call ids. Ids repeat, and may be empty,
@@ -23,7 +24,7 @@ type callCount struct {
 	tool           model.ToolKind
 }
 
-func (l *callLedger) reset() { l.counts = model.Emptied(l.counts) }
+func (l *callLedger) reset() { l.counts, l.awaited = model.Emptied(l.counts), 0 }
 
 // open records a call, and changes its id if need be.
 func (l *callLedger) open(call *model.Block, arena *jsonbuf.Arena) {
@@ -32,6 +33,7 @@ func (l *callLedger) open(call *model.Block, arena *jsonbuf.Arena) {
 		count.earlier = count.made
 	}
 	l.counts[call.ID] = callCount{count.made + 1, count.answered, count.earlier, call.Tool}
+	l.awaited++
 	call.ID = l.rule.fit(call.ID, count.made, count.earlier, arena)
 }
 
@@ -42,6 +44,7 @@ func (l *callLedger) answer(result *model.Block, arena *jsonbuf.Arena) bool {
 		return false
 	}
 	l.counts[result.ID] = callCount{count.made, count.answered + 1, count.earlier, count.tool}
+	l.awaited--
 	result.ID, result.Tool = l.rule.fit(result.ID, count.answered, count.earlier, arena), count.tool
 	return true
 }

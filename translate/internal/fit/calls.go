@@ -26,9 +26,10 @@ var noResult = []model.Block{{Text: wordsNoResult}}
 // pairTurn adds one assistant turn and all that answers it: the results first,
 // then the rest in its own order.
 func pairTurn(d *draft, turn, answers []model.Block) {
+	first := len(d.blocks)
+	d.blocks = append(d.blocks, turn...)
 	for i := range turn {
-		d.blocks = append(d.blocks, turn[i])
-		if b := &d.blocks[len(d.blocks)-1]; b.Kind == model.Call {
+		if b := &d.blocks[first+i]; b.Kind == model.Call {
 			d.calls.open(b, &d.arena)
 		}
 	}
@@ -40,7 +41,7 @@ func pairTurn(d *draft, turn, answers []model.Block) {
 		return !paired
 	})
 	for i := range turn {
-		if turn[i].Kind != model.Call {
+		if turn[i].Kind != model.Call || d.calls.awaited == 0 {
 			continue
 		}
 		missing := model.Block{Kind: model.Result, ID: turn[i].ID, Parts: noResult, Failed: true}
