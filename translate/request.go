@@ -7,8 +7,6 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	fastutf8 "github.com/segmentio/asm/utf8"
-
 	"github.com/triglot-proxy/triglot/internal/bytepool"
 	"github.com/triglot-proxy/triglot/translate/internal/allowance"
 	"github.com/triglot-proxy/triglot/translate/internal/fit"
@@ -91,7 +89,7 @@ func ParseRequest(client Format, body []byte, o ParseOptions) (*Request, error) 
 
 func (r *request) parse(client Format, op Operation, text string) (err *model.Error) {
 	defer refuseOverrun(&err)
-	if !fastutf8.Valid(jsonbuf.Bytes(text)) {
+	if !jsonbuf.IsUTF8(text) {
 		return invalidJSON(outline.ErrorAt(text, firstInvalidByte(text), "the text is not UTF-8"))
 	}
 	root, invalid := r.doc.Parse(text)

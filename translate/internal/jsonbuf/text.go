@@ -3,6 +3,8 @@ package jsonbuf
 import (
 	"strings"
 	"unsafe"
+
+	"github.com/segmentio/asm/utf8"
 )
 
 // Text comes in three forms, and each has its own type so that the compiler
@@ -26,6 +28,9 @@ func (r Raw) Contains(text Escaped) bool { return strings.Contains(string(r), st
 
 // Clone returns a copy of r that borrows nothing.
 func (r Raw) Clone() Raw { return Raw(strings.Clone(string(r))) }
+
+// IsUTF8 is utf8.ValidString, but many times faster outside ASCII where the processor has AVX2.
+func IsUTF8(s string) bool { return utf8.Valid(Bytes(s)) }
 
 // View returns b as a string that is valid for as long as b is not changed.
 func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 )
@@ -25,7 +24,7 @@ func (s Saved) Size() int { return cap(s.nodes) * nodeSize }
 // soundArray returns the outline of src, or nil unless that is an array which needs no mending.
 func (d *Doc) soundArray(src string) []node {
 	root, invalid := d.Parse(src)
-	if invalid != nil || root.Kind() != Array || d.HasLoneSurrogates() || !utf8.ValidString(src) {
+	if invalid != nil || root.Kind() != Array || d.HasLoneSurrogates() || !jsonbuf.IsUTF8(src) {
 		return nil
 	}
 	return d.nodes
@@ -54,7 +53,7 @@ func (d *Doc) Join(object jsonbuf.Buf, scratch *Doc) Joiner {
 // Add appends an array's elements. It scans them unless their outline is given.
 func (j *Joiner) Add(array jsonbuf.Raw, saved Saved) {
 	src := strings.TrimSpace(string(array))
-	if len(src) < len("[]") || src[0] != '[' || skipSpace(src, 1) == len(src)-1 {
+	if len(src) < len("[]") || src[0] != '[' || strings.TrimLeft(src[1:], " \t\r\n") == "]" {
 		return
 	}
 	j.text = j.text.Comma()
