@@ -16,9 +16,8 @@ import (
 	"strings"
 	"time"
 
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.uber.org/zap"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 )
@@ -29,8 +28,8 @@ const (
 	maxTries        = 3
 )
 
-// A collector is the otlptrace.Client for OTLP over HTTP. The SDK's own, otlptracehttp,
-// links all of gRPC, which costs 5 MB of memory even where no trace is sent.
+// A collector is the span exporter for OTLP over HTTP. The SDK's own links gRPC and
+// protobuf's reflection, which cost megabytes of memory even where no trace is sent.
 type collector struct {
 	url     string
 	headers http.Header
@@ -104,20 +103,17 @@ func tlsConfig() (*tls.Config, error) {
 	return secure, nil
 }
 
-func (c *collector) Start(context.Context) error { return nil }
-
-func (c *collector) Stop(context.Context) error {
+func (c *collector) Shutdown(context.Context) error {
 	c.client.CloseIdleConnections()
 	return nil
 }
 
-// UploadTraces logs a failure itself. The SDK would print it to stderr, where an agent may be drawing.
-func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceSpans) error {
-	// TracesData is an ExportTraceServiceRequest on the wire.
-	body, err := proto.Marshal(&tracepb.TracesData{ResourceSpans: spans})
-	if err == nil {
-		err = c.send(ctx, body)
+// ExportSpans logs a failure itself. The SDK would print it to stderr, where an agent may be drawing.
+func (c *collector) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) error {
+	if len(spans) == 0 {
+		return nil
 	}
+	err := c.send(ctx, encode(spans))
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // the URL may hold a key
 	}

@@ -40,10 +40,8 @@ type begun struct {
 // Begin starts a request's span under the client's trace, and makes it the one that upstreams are told of.
 // Route is the path, or "" if that holds an id or is unknown.
 func (t *Tracer) Begin(client *backend.Client, method, route string, start clock.Instant) *Spans {
-	ctx := propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{
-		"traceparent": client.Traceparent, "tracestate": strings.Clone(client.Tracestate),
-	})
-	var known attributes
+	ctx := propagation.TraceContext{}.Extract(context.Background(), carrier{client})
+	known := make(attributes, 0, 2)
 	name := "HTTP"
 	switch method {
 	case http.MethodGet, http.MethodHead, http.MethodPost, http.MethodDelete, http.MethodOptions:
@@ -71,9 +69,24 @@ func (s *Spans) Attempt() {
 }
 
 func (s *Spans) propagate(ctx context.Context) {
-	headers := propagation.MapCarrier{}
-	propagation.TraceContext{}.Inject(ctx, headers)
-	s.client.Traceparent, s.client.Tracestate = headers["traceparent"], headers["tracestate"]
+	s.client.Traceparent, s.client.Tracestate = "", ""
+	propagation.TraceContext{}.Inject(ctx, carrier{s.client})
+}
+
+// A carrier is the client's two headers, as a propagator takes them.
+type carrier struct{ *backend.Client }
+
+func (carrier) Keys() []string { return propagation.TraceContext{}.Fields() }
+
+func (c carrier) Get(name string) string { return strings.Clone(*c.header(name)) }
+
+func (c carrier) Set(name, value string) { *c.header(name) = value }
+
+func (c carrier) header(name string) *string {
+	if name == "traceparent" {
+		return &c.Traceparent
+	}
+	return &c.Tracestate
 }
 
 // End ends the spans of a request that has been concluded. It does nothing on nil.
@@ -84,7 +97,7 @@ func (s *Spans) End(r *observe.Request, o *relay.Outcome) {
 	for i := range o.Attempts {
 		endAttempt(s.spanOf(r, &o.Attempts[i]), r, o, i)
 	}
-	var all attributes
+	all := make(attributes, 0, usualAttributes)
 	all.count("http.response.status_code", r.Status)
 	all.text("client.address", r.Address)
 	all.text("triglot.request.id", r.ID)
@@ -127,7 +140,7 @@ func endAttempt(span trace.Span, r *observe.Request, o *relay.Outcome, i int) {
 	operation, address := operationName(r), a.Route.Backend.URL
 	span.SetName(strings.TrimSpace(operation + " " + fault.Clip(a.Route.Model)))
 
-	var all attributes
+	all := make(attributes, 0, usualAttributes)
 	all.text("gen_ai.operation.name", operation)
 	all.text("gen_ai.provider.name", cmp.Or(providerName(a.Route.Profile().Dialect), a.Route.Backend.Name))
 	all.text("gen_ai.request.model", a.Route.Model)
@@ -200,6 +213,8 @@ func defaultPort(scheme string) string {
 	}
 	return "80"
 }
+
+const usualAttributes = 16
 
 // attributes leave out what is empty.
 type attributes []attribute.KeyValue

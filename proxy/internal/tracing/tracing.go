@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
@@ -56,7 +55,7 @@ func fromEnvironment(log *zap.Logger) (*Tracer, error) {
 	if err != nil {
 		return nil, err
 	}
-	provider := sdk.NewTracerProvider(sdk.WithBatcher(otlptrace.NewUnstarted(collector)), sdk.WithResource(self))
+	provider := sdk.NewTracerProvider(sdk.WithBatcher(collector), sdk.WithResource(self))
 	return &Tracer{provider, provider.Tracer("github.com/triglot-proxy/triglot")}, nil
 }
 
