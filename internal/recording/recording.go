@@ -4,10 +4,13 @@ package recording
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
@@ -49,12 +52,12 @@ type Message struct {
 // Body returns the body, in whichever form it is kept.
 func (m *Message) Body() []byte { return append([]byte(m.Text), m.Binary...) }
 
-// SetBody replaces the body.
+// SetBody replaces the body with one that it borrows.
 func (m *Message) SetBody(body []byte) {
 	m.Text, m.Binary = "", nil
 	for cut := 0; cut < utf8.UTFMax && cut <= len(body); cut++ {
 		if text := body[:len(body)-cut]; utf8.Valid(text) {
-			m.Text = string(text)
+			m.Text = unsafe.String(unsafe.SliceData(text), len(text))
 			return
 		}
 		if !m.Truncated { // so no character can have been cut in two
@@ -80,14 +83,10 @@ type Target struct {
 type Profile profile.Profile
 
 func (p Profile) MarshalJSON() ([]byte, error) {
-	whole, err := json.Marshal(profile.Profile(p))
-	if err != nil {
-		return nil, err
-	}
-	set := map[string]json.RawMessage{}
-	for name, value := range gjson.ParseBytes(whole).ForEach {
-		if !slices.Contains([]string{`""`, "false", "0", "null"}, value.Raw) {
-			set[name.Str] = json.RawMessage(value.Raw)
+	set, fields := map[string]any{}, reflect.ValueOf(p) // the fields are of many types
+	for i := range fields.NumField() {
+		if field := fields.Field(i); !field.IsZero() {
+			set[fields.Type().Field(i).Name] = field.Interface()
 		}
 	}
 	return json.Marshal(set)
@@ -145,14 +144,44 @@ func Parse(document []byte) (*Recording, error) {
 	return r, nil
 }
 
-// Document returns the recording as a file for people to read.
-func (r *Recording) Document() ([]byte, error) {
-	var compact bytes.Buffer
-	encoder := json.NewEncoder(&compact)
+// WriteDocument writes the recording as a file for people to read.
+func (r *Recording) WriteDocument(out *bytes.Buffer) error {
+	// The bodies are nearly all of it. They are put in last, so that indenting does not read them too.
+	mark, outline := rand.Text(), *r
+	outline.Attempts = slices.Clone(r.Attempts)
+	var bodies []string
+	for _, m := range outline.messages() {
+		if m.Text != "" {
+			bodies, m.Text = append(bodies, m.Text), mark
+		}
+	}
+	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(r); err != nil {
-		return nil, err
+	start := out.Len()
+	if err := encoder.Encode(&outline); err != nil {
+		return err
 	}
 	// The encoder's own indenting takes four times as long as the encoding.
-	return pretty.PrettyOptions(compact.Bytes(), &pretty.Options{Indent: "  "}), nil
+	rest := pretty.PrettyOptions(out.Bytes()[start:], &pretty.Options{Indent: "  "})
+	out.Truncate(start)
+	for _, body := range bodies {
+		before, after, _ := bytes.Cut(rest, []byte(`"`+mark+`"`))
+		out.Write(before)
+		if err := encoder.Encode(body); err != nil {
+			return err
+		}
+		out.Truncate(out.Len() - len("\n"))
+		rest = after
+	}
+	out.Write(rest)
+	return nil
+}
+
+// messages lists them in the order of the document.
+func (r *Recording) messages() []*Message {
+	all := []*Message{&r.Client.Request, &r.Client.Reply}
+	for i := range r.Attempts {
+		all = append(all, &r.Attempts[i].Request, &r.Attempts[i].Reply)
+	}
+	return all
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/triglot-proxy/triglot/internal/bytepool"
 	"github.com/triglot-proxy/triglot/internal/recording"
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/backend"
@@ -24,7 +25,8 @@ var keptHeaders = []string{
 // A Capture is a copy of one request's bytes. It is the relay's Tap. After End it is the Recorder's.
 type Capture struct {
 	recorder *Recorder
-	held     int // of the Recorder's budget
+	held     int                // of the Recorder's budget
+	buffers  []*bytepool.Buffer // in which the bodies began
 	secrets  secrets
 	config   *config.Config
 
@@ -111,8 +113,19 @@ func (c *Capture) keep(body *[]byte, of *recording.Message, data []byte) {
 	if of.Truncated || !c.recorder.take(len(part)) {
 		part = nil
 	}
+	if *body == nil {
+		buffer := bytepool.Get(len(part))
+		*body, c.buffers = buffer.B, append(c.buffers, buffer)
+	}
 	*body, c.held = append(*body, part...), c.held+len(part)
 	of.Truncated = of.Truncated || len(part) < len(data)
+}
+
+func (c *Capture) release() {
+	for _, buffer := range c.buffers {
+		buffer.Release()
+	}
+	c.recorder.held.Add(-int64(c.held))
 }
 
 // Rules are the settings under which a request was translated, on every route.
@@ -149,18 +162,19 @@ func (c *Capture) recording() (*recording.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	hidden := c.secrets.spellings()
 	r := &recording.Recording{
-		Version: recording.Version, Summary: c.secrets.blank(told),
-		Client: c.client.without(c.secrets), Attempts: []recording.Exchange{},
+		Version: recording.Version, Summary: hidden.blank(told),
+		Client: c.client.without(hidden), Attempts: []recording.Exchange{},
 	}
 	for _, x := range c.attempts {
 		x.sent = maskOverrides(x.sent, c.config, x.Upstream)
-		r.Attempts = append(r.Attempts, x.without(c.secrets))
+		r.Attempts = append(r.Attempts, x.without(hidden))
 	}
 	return r, nil
 }
 
-func (x *exchange) without(s secrets) recording.Exchange {
+func (x *exchange) without(s spellings) recording.Exchange {
 	x.Path = string(s.blank([]byte(x.Path)))
 	x.Request.SetBody(s.blank(x.sent))
 	x.Reply.SetBody(s.blank(x.received))

@@ -80,10 +80,16 @@ func (f *folder) add(name string, document []byte) error {
 }
 
 func (f *folder) create(name string, content []byte) error {
-	if err := os.MkdirAll(f.path, 0o700); err != nil { // each time, since people clear it by deleting it
-		return err
+	open := func() (*os.File, error) {
+		return os.OpenFile(filepath.Join(f.path, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	}
-	out, err := os.OpenFile(filepath.Join(f.path, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	out, err := open()
+	if err != nil { // people clear the folder by deleting it
+		if err := os.MkdirAll(f.path, 0o700); err != nil {
+			return err
+		}
+		out, err = open()
+	}
 	if err != nil {
 		return err
 	}

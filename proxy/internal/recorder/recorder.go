@@ -3,6 +3,7 @@
 package recorder
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/triglot-proxy/triglot/internal/bytepool"
 	"github.com/triglot-proxy/triglot/internal/recording"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 )
@@ -94,7 +96,7 @@ func (r *Recorder) writeAll() {
 		if err := r.write(c); err != nil {
 			r.problems.note(err)
 		}
-		r.held.Add(-int64(c.held))
+		c.release()
 	}
 }
 
@@ -117,11 +119,13 @@ func (r *Recorder) write(c *Capture) (err error) {
 	if err != nil {
 		return err
 	}
-	document, err := made.Document()
-	if err != nil {
+	room := bytepool.Get(c.held + c.held/4) // for the escapes
+	defer room.Release()
+	document := bytes.NewBuffer(room.B)
+	if err := made.WriteDocument(document); err != nil {
 		return err
 	}
-	return r.folder.add(c.name, document)
+	return r.folder.add(c.name, document.Bytes())
 }
 
 // problems logs at most once a minute that requests went unrecorded.

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 	"github.com/triglot-proxy/triglot/proxy/internal/auth"
+	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 )
 
@@ -43,17 +45,24 @@ func (s *secrets) addSent(headers header.Fields) {
 	}
 }
 
-// blank replaces each secret, also as JSON and URLs escape it.
-func (s secrets) blank(text []byte) []byte {
-	slices.SortFunc(s, func(a, b string) int { return len(b) - len(a) }) // one may be part of another
+// spellings are secrets as they are, and as JSON and URLs escape them. The longest
+// come first, since one may be part of another.
+type spellings []string
+
+func (s secrets) spellings() (all spellings) {
 	for _, secret := range s {
 		quoted := gjson.AppendJSONString(nil, secret)
-		for _, spelling := range slices.Compact([]string{
-			secret, string(quoted[1 : len(quoted)-1]), strings.ReplaceAll(secret, "/", `\/`), url.QueryEscape(secret),
-		}) {
-			if bytes.Contains(text, []byte(spelling)) {
-				text = bytes.ReplaceAll(text, []byte(spelling), []byte(blanked))
-			}
+		all = append(all,
+			secret, string(quoted[1:len(quoted)-1]), strings.ReplaceAll(secret, "/", `\/`), url.QueryEscape(secret))
+	}
+	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(all)
+}
+
+func (s spellings) blank(text []byte) []byte {
+	for _, spelling := range s {
+		if strings.Contains(buffer.View(text), spelling) {
+			text = bytes.ReplaceAll(text, []byte(spelling), []byte(blanked))
 		}
 	}
 	return text
