@@ -132,7 +132,8 @@ func (o *runOptions) serveTool(cmd *cobra.Command, command []string, cfg *config
 	cmd.PrintErrf("triglot: see each request at %s/console#live?key=%s\n", told.URL, told.Key)
 	status, err := launch(cmd, command, told)
 
-	// The tool has gone, so nobody is left to drain for.
+	// The tool has gone, so nobody is left to drain for, or is about to connect.
+	_ = svc.main.Close()
 	ctx, cancel := context.WithTimeout(cmd.Context(), lastReply)
 	defer cancel()
 	_ = svc.server.Shutdown(ctx)

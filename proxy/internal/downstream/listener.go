@@ -55,8 +55,11 @@ const handshakeTime = 50 * time.Millisecond
 func (g *Group) StopAccepting(ctx context.Context) {
 	g.mu.Lock()
 	g.refusing = true
-	listeners := g.listeners
+	listeners := slices.DeleteFunc(slices.Clone(g.listeners), isClosed)
 	g.mu.Unlock()
+	if len(listeners) == 0 {
+		return
+	}
 	for _, l := range listeners {
 		stopHandshakes(l)
 	}
@@ -67,6 +70,12 @@ func (g *Group) StopAccepting(ctx context.Context) {
 	for _, l := range listeners {
 		_ = l.Close()
 	}
+}
+
+// isClosed reports whether the listener's owner has closed it, so that no connection can be on its way.
+func isClosed(l net.Listener) bool {
+	socket, ok := l.(interface{ SetDeadline(time.Time) error })
+	return ok && errors.Is(socket.SetDeadline(time.Time{}), net.ErrClosed)
 }
 
 // Connected reports whether any client has a connection open.
