@@ -142,6 +142,10 @@ func (l *literal) endString(c *cursor, dst *jsonbuf.Buf, rules escapes) verdict 
 		rules = pythonEscapes
 	}
 	for c.searched = max(c.pos, c.searched); c.searched < len(c.text); {
+		if plain := c.text[c.searched]; plain != '\\' && plain != l.quote[0] {
+			c.searched++
+			continue
+		}
 		char, next := jsonbuf.CharAt(c.text, c.searched)
 		if char == '\\' && !verbatim {
 			if next == len(c.text) {

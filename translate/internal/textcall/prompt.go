@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/triglot-proxy/triglot/internal/bytepool"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 )
 
@@ -23,7 +24,9 @@ const (
 // AppendTools appends, as escaped text, the part of a system prompt that describes tools and how to call them.
 func AppendTools(dst jsonbuf.Buf, tools []Tool) jsonbuf.Buf {
 	dst = dst.Add(toolsIntro)
-	var line jsonbuf.Buf
+	room := bytepool.Get(0)
+	defer room.Release()
+	line := jsonbuf.Buf(room.B)
 	for _, tool := range tools {
 		line = line[:0].Add("{").Member("name", tool.Name).Member("description", tool.Description)
 		if tool.Schema != "" {
