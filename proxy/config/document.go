@@ -9,13 +9,16 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
 // yamlMessage splits what the YAML library says into its line and the rest.
-var yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var yamlMessage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+})
 
 // yamlHints explain the syntax errors that this file's own habits lead to.
 var yamlHints = []struct {
@@ -31,7 +34,9 @@ var yamlHints = []struct {
 
 // oddSpace finds a no-break space where YAML needs a plain one. YAML reads it
 // as a letter, and then fails somewhere else, or not at all.
-var oddSpace = regexp.MustCompile(`^([ -]*|[^#"']*:)\x{a0}`)
+var oddSpace = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([ -]*|[^#"']*:)\x{a0}`)
+})
 
 // document parses the file. The value is not given if the file is empty.
 func (l *loader) document(data []byte) value {
@@ -45,7 +50,7 @@ func (l *loader) document(data []byte) value {
 		l.fail(at+1, "not UTF-8 text; save the file as UTF-8")
 		return value{}
 	}
-	if at := slices.IndexFunc(lines, oddSpace.Match); at >= 0 {
+	if at := slices.IndexFunc(lines, oddSpace().Match); at >= 0 {
 		l.fail(at+1, "holds a no-break space, as text copied from a page can; type a plain space")
 		return value{}
 	}
@@ -65,7 +70,7 @@ func (l *loader) document(data []byte) value {
 	var tree any
 	if err := root.Decode(&tree); err != nil {
 		for _, message := range yamlMessages(err) {
-			parts := yamlMessage.FindStringSubmatch(message)
+			parts := yamlMessage().FindStringSubmatch(message)
 			line, _ := strconv.Atoi(parts[1])
 			l.fail(max(line, root.Line), parts[2])
 		}
@@ -96,7 +101,7 @@ func (l *loader) syntaxError(lines [][]byte, err error) {
 		_, early := parseYAML(bytes.Join(lines[:i+1], nil))
 		return early != nil && early.Error() == err.Error()
 	})
-	message := "not valid YAML: " + yamlMessage.FindStringSubmatch(err.Error())[2]
+	message := "not valid YAML: " + yamlMessage().FindStringSubmatch(err.Error())[2]
 	for _, h := range yamlHints {
 		if h.line.Match(lines[at]) {
 			message += "; " + h.hint

@@ -87,7 +87,7 @@ func profileFields() fields {
 		}
 		known[name] = func(v value) {
 			if err := v.resolved().Decode(reflect.New(field.Type).Interface()); err != nil {
-				v.fail("%s", yamlMessage.FindStringSubmatch(yamlMessages(err)[0])[2])
+				v.fail("%s", yamlMessage().FindStringSubmatch(yamlMessages(err)[0])[2])
 			}
 		}
 	}

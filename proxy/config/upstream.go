@@ -212,7 +212,7 @@ func readHeaders(section value) []Header {
 			e.fail("a header cannot hold a line break or a control character")
 		case slices.Contains(managedHeaders, strings.ToLower(h.Name)):
 			e.fail("this header is set by triglot")
-		case h.carriesKey() && placeholder.MatchString(strings.TrimPrefix(h.Value, "Bearer ")):
+		case h.carriesKey() && placeholder().MatchString(strings.TrimPrefix(h.Value, "Bearer ")):
 			e.fail("%v", errPlaceholder)
 		}
 		headers = append(headers, h)

@@ -19,7 +19,6 @@ type catalog struct {
 	Defaults yaml.Node            `yaml:"defaults"`
 	Dialects map[string]yaml.Node `yaml:"dialects"`
 	Models   []modelRule          `yaml:"models"`
-	Presets  []presetRule         `yaml:"presets"`
 }
 
 type modelRule struct {
@@ -28,26 +27,13 @@ type modelRule struct {
 	Profile  yaml.Node `yaml:"profile"`
 }
 
-type presetRule struct {
-	Preset `yaml:",inline"`
-	Hosts  []string `yaml:"hosts"`
-}
-
-// Preset is a provider that can be named in place of a URL.
-type Preset struct {
-	Name    string `yaml:"name"`
-	URL     string `yaml:"url"` // empty where each customer has a host of their own
-	Format  string `yaml:"format"`
-	Dialect string `yaml:"dialect"`
-}
-
 var embedded = sync.OnceValue(func() *catalog {
 	var c catalog
 	must(yaml.Unmarshal(source, &c))
 	return &c
 })
 
-// must is for the embedded file, which the tests decode in full.
+// must is for the embedded files, which the tests decode in full.
 func must(err error) {
 	if err != nil {
 		panic("profile: " + err.Error())
@@ -101,31 +87,3 @@ func matchesAny(patterns []string, name string) bool {
 
 // Dialects lists the known server dialects, sorted.
 func Dialects() []string { return slices.Sorted(maps.Keys(embedded().Dialects)) }
-
-// Presets lists the known providers.
-func Presets() []Preset {
-	var presets []Preset
-	for _, rule := range embedded().Presets {
-		presets = append(presets, rule.Preset)
-	}
-	return presets
-}
-
-// PresetNamed finds a provider by name, in any letter case.
-func PresetNamed(name string) (Preset, bool) {
-	return findPreset(func(rule presetRule) bool { return strings.EqualFold(rule.Name, name) })
-}
-
-// PresetForHost finds the provider that serves a host name, given without a port.
-func PresetForHost(host string) (Preset, bool) {
-	host = strings.ToLower(strings.TrimSuffix(host, "."))
-	return findPreset(func(rule presetRule) bool { return matchesAny(rule.Hosts, host) })
-}
-
-func findPreset(match func(presetRule) bool) (Preset, bool) {
-	presets := embedded().Presets
-	if i := slices.IndexFunc(presets, match); i >= 0 {
-		return presets[i].Preset, true
-	}
-	return Preset{}, false
-}

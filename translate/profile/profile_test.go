@@ -17,13 +17,16 @@ func TestEmbeddedFileHasOnlyKnownKeys(t *testing.T) {
 			Match, Dialects []string
 			Profile         Profile
 		}
-		Presets []presetRule
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(source))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&file); err != nil {
-		t.Fatal(err)
+	decodeStrictly := func(text []byte, into any) { // as the decoder takes it
+		decoder := yaml.NewDecoder(bytes.NewReader(text))
+		decoder.KnownFields(true)
+		if err := decoder.Decode(into); err != nil {
+			t.Fatal(err)
+		}
 	}
+	decodeStrictly(source, &file)
+	decodeStrictly(presetSource, new([]presetRule))
 	for _, preset := range Presets() {
 		if !slices.Contains(Dialects(), preset.Dialect) {
 			t.Errorf("preset %s has the unknown dialect %q", preset.Name, preset.Dialect)

@@ -5,17 +5,20 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/triglot-proxy/triglot/proxy/config"
 )
 
 // vendorVariable matches the variables that hold a vendor's credentials, or
 // that would send a tool to the vendor instead of the proxy.
-var vendorVariable = regexp.MustCompile(`(?i)^(` +
-	`(ANTHROPIC|OPENAI|AZURE_OPENAI|CODEX|CLAUDE_CODE|OPENCODE|DEEPSEEK|GEMINI|GOOGLE_GENERATIVE_AI|GROQ|MISTRAL` +
-	`|MOONSHOT|OLLAMA|OPENROUTER|SHANNON|VLLM|XAI)_(\w+_)?(KEY|TOKEN|TOKEN_FILE|FILE_DESCRIPTOR|CUSTOM_HEADERS)` +
-	`|OPENAI_(ORG_ID|ORGANIZATION|PROJECT_ID)|AWS_BEARER_TOKEN_BEDROCK|ANTHROPIC_UNIX_SOCKET` +
-	`|` + config.VariablePrefix + `\w+)$`)
+var vendorVariable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(` +
+		`(ANTHROPIC|OPENAI|AZURE_OPENAI|CODEX|CLAUDE_CODE|OPENCODE|DEEPSEEK|GEMINI|GOOGLE_GENERATIVE_AI|GROQ|MISTRAL` +
+		`|MOONSHOT|OLLAMA|OPENROUTER|SHANNON|VLLM|XAI)_(\w+_)?(KEY|TOKEN|TOKEN_FILE|FILE_DESCRIPTOR|CUSTOM_HEADERS)` +
+		`|OPENAI_(ORG_ID|ORGANIZATION|PROJECT_ID)|AWS_BEARER_TOKEN_BEDROCK|ANTHROPIC_UNIX_SOCKET` +
+		`|` + config.VariablePrefix + `\w+)$`)
+})
 
 // shortestSecret tells a real key from a placeholder such as "none", which
 // may well be a part of some unrelated variable.
@@ -28,7 +31,7 @@ type environment []string
 func environmentFor(ours []string, p *Proxy) environment {
 	var env environment = slices.DeleteFunc(slices.Clone(ours), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
-		return vendorVariable.MatchString(name) || slices.ContainsFunc(p.Secrets, func(secret string) bool {
+		return vendorVariable().MatchString(name) || slices.ContainsFunc(p.Secrets, func(secret string) bool {
 			return strings.TrimSpace(value) == secret ||
 				len(secret) >= shortestSecret && strings.Contains(value, secret)
 		})
