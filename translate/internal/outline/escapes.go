@@ -112,9 +112,11 @@ func (d *Doc) skipString(n *node, i int) int {
 
 // run returns the offset of the byte that halts the machine, and the state before it.
 func run(s string, i int) (at int, state uint64) {
-	for b := jsonbuf.Bytes(s); i <= len(b)-8; i += 8 {
-		word := b[i : i+8 : i+8]
-		next := stepTwo(stepTwo(stepTwo(stepTwo(state, word), word[2:]), word[4:]), word[6:])
+	b := jsonbuf.Bytes(s)
+	for ; i+16 <= len(b); i += 16 {
+		block := b[i : i+16 : i+16]
+		next := stepTwo(stepTwo(stepTwo(stepTwo(state, block), block[2:]), block[4:]), block[6:])
+		next = stepTwo(stepTwo(stepTwo(stepTwo(next, block[8:]), block[10:]), block[12:]), block[14:])
 		if next&stateMask == halted {
 			break
 		}
