@@ -41,15 +41,23 @@ type Passed struct {
 }
 
 // Fitter does Jobs, one at a time, and reuses its memory.
-type Fitter struct{ draft draft }
+type Fitter struct {
+	draft draft
+	ready bool // it has been Reset since its last Job
+}
 
 // Reset lets go of the last Job's bytes.
-func (f *Fitter) Reset() { f.draft.reset() }
+func (f *Fitter) Reset() {
+	f.draft.reset()
+	f.ready = true
+}
 
 // Start begins a Job. Follow it with Rebuild or, if Passes says so, with Pass.
 func (f *Fitter) Start(job Job) {
-	f.draft.reset()
-	f.draft.Job = job
+	if !f.ready {
+		f.Reset()
+	}
+	f.draft.Job, f.ready = job, false
 	f.draft.arena.Allowance, f.draft.prompt.Scratch.Allowance = job.Request.Allowance, job.Request.Allowance
 }
 

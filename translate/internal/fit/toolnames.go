@@ -32,13 +32,14 @@ type toolNamer struct {
 
 func (n *toolNamer) reset() { n.given, n.taken = model.Emptied(n.given), model.Emptied(n.taken) }
 
-// declare reports whether the tool is new.
-func (n *toolNamer) declare(key toolKey) bool {
-	_, known := n.given[key]
-	if !known {
-		n.given[key] = ""
-	}
-	return !known
+// declare reports whether the tool is new. It comes before any is named.
+func (n *toolNamer) declare(key toolKey) bool { return put(n.given, key, "") }
+
+// put sets a key, and reports whether it is new. That takes one look-up, where asking first takes two.
+func put[K comparable, V any](m map[K]V, key K, value V) (isNew bool) {
+	before := len(m)
+	m[key] = value
+	return len(m) > before
 }
 
 // name returns a tool's name, and whether one had to be made up just now.
@@ -50,11 +51,13 @@ func (n *toolNamer) name(key toolKey, rule nameRule, arena *jsonbuf.Arena) (name
 	if key.namespace != "" {
 		name = arena.Join(key.namespace, "__", key.name)
 	}
-	if _, taken := n.taken[name]; taken || !rule.takes(name) {
+	madeUp = !rule.takes(name) || !put(n.taken, name, struct{}{})
+	if madeUp {
 		hash := xxh3.HashStringSeed(jsonbuf.Decoded(key.name), xxh3.HashString(string(key.namespace)))
-		name, madeUp = arena.Keep(rule.appendLegal(arena.Buf, jsonbuf.Decoded(name), hash)), true
+		name = arena.Keep(rule.appendLegal(arena.Buf, jsonbuf.Decoded(name), hash))
+		n.taken[name] = struct{}{}
 	}
-	n.given[key], n.taken[name] = name, struct{}{}
+	n.given[key] = name
 	return name, madeUp
 }
 
