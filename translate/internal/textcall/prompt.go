@@ -53,7 +53,8 @@ func AppendResult(dst jsonbuf.Buf, text jsonbuf.Escaped) jsonbuf.Buf {
 	dst = dst.Add(`<` + resultTag + `>\n`)
 	copied := 0
 	skip := skipToAngle
-	if strings.Contains(string(text), `\u003`) { // which may be an escaped <
+	// \u003 may be an escaped <. Its digits are sought first, since code is full of backslashes.
+	if strings.Contains(string(text), "003") && strings.Contains(string(text), `\u003`) {
 		skip = skipPlain
 	}
 	for at := skip(text, 0); at < len(text); {
