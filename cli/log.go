@@ -32,8 +32,9 @@ func newLogger(out io.Writer, settings config.Log) *logger {
 	if settings.Format == "text" || settings.Format == "auto" && isTerminal(out) {
 		core = textCore{LevelEnabler: l.level, out: l.queue}
 	}
-	l.Logger = zap.New(core)
-	go l.queue.run(func(lines int) {
+	batch := &batchCore{Core: core}
+	l.Logger = zap.New(batch)
+	go l.queue.run(batch.flush, func(lines int) {
 		l.Error("log lines were dropped, because the log was not read or could not be written", zap.Int("lines", lines))
 	})
 	return l

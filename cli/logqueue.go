@@ -57,14 +57,16 @@ func (q *logQueue) Sync() error {
 	return nil
 }
 
-// run writes until the queue is closed. After a write that worked, it reports any lines that were lost.
-func (q *logQueue) run(report func(dropped int)) {
+// run writes until the queue is closed. Before each write it calls collect, which may add lines.
+// After one that worked, it reports any lines that were lost.
+func (q *logQueue) run(collect func(), report func(dropped int)) {
 	defer close(q.done)
 	ticker := time.NewTicker(logInterval)
 	defer ticker.Stop()
 	var batch []byte
 	var lost int
 	flush := func() (worked bool) {
+		collect()
 		q.mu.Lock()
 		batch, q.lines = q.lines, batch[:0]
 		lost, q.dropped = lost+q.dropped, 0
