@@ -33,13 +33,20 @@ func (c *Conn) Guard(call io.Closer) {
 	}
 }
 
-// Watch aborts the connection as soon as the client hangs up, until Unwatch.
-// The request's body must have been read. It costs a goroutine, so a caller
+// Watch aborts the connection as soon as the client hangs up, at least until Unwatch.
+// The request's body must have been read. It can cost a goroutine, so a caller
 // that expects a quick answer waits a little before it asks.
 func (c *Conn) Watch() {
-	if c.watching || c.hasEarly {
+	if c.inHangups || c.watching || c.hasEarly {
 		return
 	}
+	c.hangupID, c.inHangups = c.socket.group.hangups.add(c)
+	if !c.inHangups {
+		c.watchByReading()
+	}
+}
+
+func (c *Conn) watchByReading() {
 	if c.watched == nil {
 		c.watched = make(chan struct{}, 1)
 	}

@@ -38,7 +38,10 @@ type Conn struct {
 	answered bool // through Send
 	linger   bool
 
-	watching bool
+	inHangups bool // the kernel watches it for the rest of its life
+	hangupID  int32
+
+	watching bool          // a goroutine does, for one request
 	watched  chan struct{} // receives when the watcher has ended
 	early    [1]byte       // a pipelined request's first byte, which the watcher took
 	hasEarly bool

@@ -58,27 +58,46 @@ func (c closer) await(t *testing.T) {
 }
 
 func TestAHangUpClosesWhatIsGuarded(t *testing.T) {
-	_, client, c := connect(t, Timeouts{long, long, long})
-	during, after := make(closer), make(closer)
-	c.Guard(during)
-	c.Watch()
-	client.Close()
-	during.await(t)
-	c.Unwatch()
-	c.Guard(after)
-	after.await(t)
-	if cause := context.Cause(c.Context()); !errors.Is(cause, fault.ErrClientGone) {
-		t.Errorf("the cause is %v", cause)
+	for name, watch := range map[string]func(*Conn){"usual": (*Conn).Watch, "by reading": (*Conn).watchByReading} {
+		t.Run(name, func(t *testing.T) {
+			_, client, c := connect(t, Timeouts{long, long, long})
+			during, after := make(closer), make(closer)
+			c.Guard(during)
+			watch(c)
+			client.Close()
+			during.await(t)
+			c.Unwatch()
+			c.Guard(after)
+			after.await(t)
+			if cause := context.Cause(c.Context()); !errors.Is(cause, fault.ErrClientGone) {
+				t.Errorf("the cause is %v", cause)
+			}
+		})
 	}
+}
+
+func TestAHangUpBeforeWatchingIsSeen(t *testing.T) {
+	_, client, c := connect(t, Timeouts{long, long, long})
+	client.Close()
+	if _, err := c.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Fatal(err)
+	}
+	guarded := make(closer)
+	c.Guard(guarded)
+	c.Watch()
+	guarded.await(t)
 }
 
 func TestWatchingLosesNothingOfTheNextRequest(t *testing.T) {
 	_, client, c := connect(t, Timeouts{long, long, long})
-	c.Watch()
+	c.watchByReading()
 	c.Unwatch() // with nothing read
-	c.Watch()
-	fmt.Fprint(client, "next")
+	c.watchByReading()
+	fmt.Fprint(client, "ne")
 	c.watched <- <-c.watched // the watcher has taken a byte
+	c.Unwatch()
+	c.Watch()
+	fmt.Fprint(client, "xt")
 	c.Unwatch()
 	got := make([]byte, 4)
 	if _, err := io.ReadFull(c, got); err != nil || string(got) != "next" || c.Context().Err() != nil {

@@ -27,6 +27,7 @@ type Timeouts struct {
 // A Group is the listeners and connections of one server.
 type Group struct {
 	Timeouts atomic.Pointer[Timeouts] // set before the first Accept
+	hangups  hangups
 
 	mu        sync.Mutex
 	listeners []net.Listener
@@ -103,6 +104,7 @@ func (g *Group) Close() {
 	for _, c := range g.snapshot() {
 		_ = c.socket.Close()
 	}
+	g.hangups.close()
 }
 
 func (g *Group) snapshot() []*Conn {
@@ -124,6 +126,9 @@ func (g *Group) add(c *Conn) {
 }
 
 func (g *Group) remove(c *Conn) {
+	if c.inHangups {
+		g.hangups.remove(c.hangupID)
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.conns, c)

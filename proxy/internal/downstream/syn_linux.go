@@ -21,11 +21,9 @@ func stopHandshakes(l net.Listener) {
 	if !ok {
 		return
 	}
+	program := unix.SockFprog{Len: uint16(len(dropSYN)), Filter: &dropSYN[0]}
 	// Without the filter, closing only has a slight chance of resetting a connection.
-	if raw, err := tcp.SyscallConn(); err == nil {
-		program := unix.SockFprog{Len: uint16(len(dropSYN)), Filter: &dropSYN[0]}
-		_ = raw.Control(func(fd uintptr) {
-			_ = unix.SetsockoptSockFprog(int(fd), unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &program)
-		})
-	}
+	_ = control(tcp, func(fd int) error {
+		return unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &program)
+	})
 }
