@@ -175,11 +175,12 @@ func (k *check) ask(body string) (reply []byte, failure *fault.Failure) {
 	defer request.Release()
 	var r relay.Relay
 	defer r.Release()
-	outcome := r.Run(&k.link, &relay.Job{
+	var outcome relay.Outcome
+	r.Run(&k.link, &relay.Job{
 		Request: request, Size: len(question), Format: translate.Chat, Hooks: relay.NoHooks{},
 		Plan:   &route.Plan{Routes: []*route.Route{k.route}},
 		Target: translate.Target{MaxFrame: k.link.Limits.Reply},
-	})
+	}, &outcome)
 	r.Finish(&outcome)
 	return answer.Body, outcome.Failure
 }

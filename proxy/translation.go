@@ -62,7 +62,7 @@ func (t *translation) serve() *fault.Failure {
 	}
 
 	// Attempt and relay: call the routes in turn, and send the client all but the last bytes.
-	r.outcome = t.relay.Run(&r.link, &t.job)
+	t.relay.Run(&r.link, &t.job, &r.outcome)
 
 	// Settle: store the response and charge the key. Only then does the reply end.
 	r.outcome.Overrule(t.remember(&r.outcome))

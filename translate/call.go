@@ -143,7 +143,7 @@ func (c *call) attach() {
 		r.editor.Start(c.passing)
 	}
 	r.attach(c, passes)
-	c.pipeline.Start(setup)
+	c.pipeline.Start(&setup)
 }
 
 func (c *call) cut() bool { return c.pipeline.Cut() && c.pipeline.Status.Streamed && !c.exactUsage }

@@ -61,7 +61,7 @@ func (c *call) run(request *translate.Request) {
 	defer link.Close()
 	var r relay.Relay
 	defer r.Release()
-	c.outcome = r.Run(&link, &job)
+	r.Run(&link, &job, &c.outcome)
 	c.outcome.Attempts = slices.Clone(c.outcome.Attempts)
 	if c.outcome.Failure == nil { // else the group tells the client, if it comes to that
 		r.Finish(&c.outcome)

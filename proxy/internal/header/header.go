@@ -50,6 +50,10 @@ func (f Fields) Value(name string) string {
 type Lines []byte
 
 // Add appends a header. The value must be fit for one.
+//
+// A request adds some twenty, and a copy of this code for each would crowd the processor's cache.
+//
+//go:noinline
 func (l Lines) Add(name, value string) Lines {
 	return append(append(append(append(l, name...), ": "...), value...), "\r\n"...)
 }

@@ -40,7 +40,8 @@ func (c candidate) release() {
 
 // Run sends the client all of the reply but its last bytes. Those wait for
 // Finish, so that a client that has seen a reply end can rely on what was recorded in between.
-func (r *Relay) Run(link *Link, job *Job) (o Outcome) {
+// What came of it goes in o.
+func (r *Relay) Run(link *Link, job *Job, o *Outcome) {
 	r.link, r.job = link, job
 	r.out = output{link: link, reply: job.Request.NewReply(), stream: job.Request.Stream()}
 	if r.out.stream {
@@ -48,12 +49,11 @@ func (r *Relay) Run(link *Link, job *Job) (o Outcome) {
 	}
 	failure := r.tryRoutes()
 	r.job.Request = nil
-	r.conclude(&o, failure)
-	return o
+	r.conclude(o, failure)
 }
 
 func (r *Relay) conclude(o *Outcome, failure *fault.Failure) {
-	o.Failure, o.Attempts, o.Delivered, o.Pending = failure, r.attempts, r.out.delivered, r.out.last != nil
+	*o = Outcome{Failure: failure, Attempts: r.attempts, Delivered: r.out.delivered, Pending: r.out.last != nil}
 	if r.route != nil {
 		o.Route, o.Backend = r.route, r.route.Backend
 	}

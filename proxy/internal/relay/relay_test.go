@@ -89,7 +89,9 @@ func (b *bench) run(client translate.Format, body string) Outcome {
 	}, clock.Now())
 	b.t.Cleanup(link.Close)
 	b.t.Cleanup(b.relay.Release)
-	return b.relay.Run(link, &Job{Request: request, Size: len(body), Format: client, Plan: &plan, Hooks: b})
+	var outcome Outcome
+	b.relay.Run(link, &Job{Request: request, Size: len(body), Format: client, Plan: &plan, Hooks: b}, &outcome)
+	return outcome
 }
 
 func (b *bench) wantEvents(want string) {

@@ -131,6 +131,13 @@ func (a *Assembler) Start(b event.Block) {
 		return
 	}
 	a.Begin()
+	p := a.addPiece(&b)
+	if a.writing() {
+		a.Out, a.committed = a.writer.Open(a.Out, &a.reply, p), true
+	}
+}
+
+func (a *Assembler) addPiece(b *event.Block) *model.Piece {
 	n := len(a.reply.Pieces)
 	a.reply.Pieces = slices.Grow(a.reply.Pieces, 1)[:n+1]
 	p := &a.reply.Pieces[n] // which has the buffers of an earlier reply
@@ -144,9 +151,7 @@ func (a *Assembler) Start(b event.Block) {
 	}
 	a.last = progress{}
 	a.keep(pieceOverhead)
-	if a.writing() {
-		a.Out, a.committed = a.writer.Open(a.Out, &a.reply, p), true
-	}
+	return p
 }
 
 func (a *Assembler) Delta(text jsonbuf.Escaped) {
@@ -351,6 +356,9 @@ func (a *Assembler) cite(p *model.Piece, c model.Citation) {
 }
 
 func (a *Assembler) clone(text jsonbuf.Escaped) jsonbuf.Escaped {
+	if text == "" {
+		return ""
+	}
 	a.kept += len(text)
 	return a.arena.Join(text)
 }

@@ -29,39 +29,81 @@ type Needs struct {
 	Strict     bool
 }
 
-// Chain is the filters of one reply, and the memory that they reuse.
+// Chain is the filters of one reply, and the memory that they reuse. An open stream
+// holds one, so the filters that many replies lack are made only when one is needed.
 type Chain struct {
-	echo      echo
-	think     think
-	textCalls textCalls
-	twins     twins
-	retype    retype
-	jsonText  jsonText
-	summary   summary
-	stops     stops
-	unwrap    unwrap
-	names     names
-	wrap      wrap
-	omit      omit
-	ids       ids
-	memo      memo
+	think think
+	wrap  wrap
+	omit  omit
+	ids   ids
+	tools *toolFilters
+	rare  *rareFilters
 
-	holders []holder
+	hasTools, hasRare bool // this reply has any of those
+	holders           []holder
 }
 
 // A holder is a filter that can keep events back while it makes up its mind.
 type holder interface{ holding() bool }
 
+// toolFilters are for a reply whose request declares tools.
+type toolFilters struct {
+	textCalls textCalls
+	twins     twins
+	retype    retype
+}
+
+func (f *toolFilters) reset() {
+	f.textCalls.reset()
+	f.twins, f.retype = twins{}, retype{key: f.retype.key.Emptied(), held: f.retype.held.Emptied()}
+}
+
+type rareFilters struct {
+	echo     echo
+	jsonText jsonText
+	summary  summary
+	stops    stops
+	unwrap   unwrap
+	names    names
+	memo     memo
+}
+
+func (f *rareFilters) reset() {
+	*f = rareFilters{
+		jsonText: jsonText{text: f.jsonText.text.Emptied()},
+		stops:    stops{watcher: f.stops.watcher.emptied()},
+		unwrap:   unwrap{input: unwrapper{pending: f.unwrap.input.pending.Emptied()}, out: f.unwrap.out.Emptied()},
+		memo:     memo{text: f.memo.text.Emptied()},
+	}
+}
+
+func (c *Chain) useTools() *toolFilters {
+	if c.tools == nil {
+		c.tools = new(toolFilters)
+	}
+	c.hasTools = true
+	return c.tools
+}
+
+func (c *Chain) useRare() *rareFilters {
+	if c.rare == nil {
+		c.rare = new(rareFilters)
+	}
+	c.hasRare = true
+	return c.rare
+}
+
 // Build returns the first of the filters that lead to out. It goes from the
 // client's end: each filter sees what those further down this page have made.
-func (c *Chain) Build(out event.Sink, n Needs) event.Sink {
+func (c *Chain) Build(out event.Sink, n *Needs) event.Sink {
 	return c.forText(c.forCalls(out, n), n)
 }
 
-func (c *Chain) forCalls(out event.Sink, n Needs) event.Sink {
+func (c *Chain) forCalls(out event.Sink, n *Needs) event.Sink {
 	if n.Plan.Remember { // under the id that the client gets
-		c.memo = memo{Sink: out, needs: n, text: c.memo.text}
-		out = &c.memo
+		f := &c.useRare().memo
+		f.Sink, f.needs = out, *n
+		out = f
 	}
 	c.ids = ids{Sink: out, status: n.Status, used: n.IDs, passed: n.Passed}
 	out = &c.ids
@@ -70,46 +112,51 @@ func (c *Chain) forCalls(out event.Sink, n Needs) event.Sink {
 		out = &c.omit
 	}
 	if !n.Passed && !n.Client.FreeformCalls {
-		c.wrap = wrap{Sink: out, out: c.wrap.out}
+		c.wrap.Sink = out
 		out = &c.wrap
 	}
 	if len(n.Plan.Aliases) > 0 {
-		c.names = names{Sink: out, aliases: n.Plan.Aliases}
-		c.unwrap = unwrap{Sink: &c.names, aliases: n.Plan.Aliases, input: c.unwrap.input, out: c.unwrap.out}
-		out = &c.unwrap
+		f := c.useRare()
+		f.names = names{Sink: out, aliases: n.Plan.Aliases}
+		f.unwrap.Sink, f.unwrap.aliases = &f.names, n.Plan.Aliases
+		out = &f.unwrap
 	}
 	return out
 }
 
-func (c *Chain) forText(out event.Sink, n Needs) event.Sink {
+func (c *Chain) forText(out event.Sink, n *Needs) event.Sink {
 	switch {
 	case n.Plan.Summarize:
-		c.summary = summary{out: out, status: n.Status, origin: n.Origin}
-		out = &c.summary
+		f := &c.useRare().summary
+		f.out, f.status, f.origin = out, n.Status, n.Origin
+		out = f
 	case len(n.Plan.Stops) > 0:
-		c.stops = stops{out: out, sequences: n.Plan.Stops, readsOn: n.ExactUsage, watcher: c.stops.watcher}
-		out = &c.stops
+		f := &c.useRare().stops
+		f.out, f.sequences, f.readsOn = out, n.Plan.Stops, n.ExactUsage
+		out = f
 	}
 	out = c.forMarkup(out, n)
 	if n.Plan.Echo != "" { // first, since the model did not write it
-		c.echo = echo{Sink: out, prefill: n.Plan.Echo}
-		out = &c.echo
+		f := &c.useRare().echo
+		f.Sink, f.prefill = out, n.Plan.Echo
+		out = f
 	}
 	return out
 }
 
 // forMarkup adds the filters for what a model writes into its text, where its server should have taken it out.
-func (c *Chain) forMarkup(out event.Sink, n Needs) event.Sink {
+func (c *Chain) forMarkup(out event.Sink, n *Needs) event.Sink {
 	if n.Plan.WantsJSON {
-		c.jsonText.out, c.jsonText.status = prose{out: out}, n.Status
-		c.jsonText.checks, c.jsonText.strict = n.Plan.JSONByInstruction, n.Strict
-		out, c.holders = &c.jsonText, append(c.holders, &c.jsonText)
+		f := &c.useRare().jsonText
+		f.out, f.status, f.checks, f.strict = prose{out: out}, n.Status, n.Plan.JSONByInstruction, n.Strict
+		out, c.holders = f, append(c.holders, f)
 	}
 	if len(n.Plan.Offer.Tools) > 0 {
-		c.retype.Sink, c.retype.status, c.retype.tools = out, n.Status, &c.textCalls.tools
-		c.twins = twins{Sink: &c.retype, status: n.Status}
-		c.textCalls.start(&c.twins, n.Status, &n.Plan.Offer)
-		out, c.holders = &c.textCalls, append(c.holders, &c.textCalls, &c.retype)
+		f := c.useTools()
+		f.retype.Sink, f.retype.status, f.retype.tools = out, n.Status, &f.textCalls.tools
+		f.twins.Sink, f.twins.status = &f.retype, n.Status
+		f.textCalls.start(&f.twins, n.Status, &n.Plan.Offer)
+		out, c.holders = &f.textCalls, append(c.holders, &f.textCalls, &f.retype)
 	}
 	keepsTags := n.SameFormat && n.Client.ReadsThinkTags
 	if !keepsTags || len(c.holders) > 0 {
@@ -130,24 +177,19 @@ func (c *Chain) Holding() bool {
 }
 
 // Cut reports whether the reply was ended at a stop sequence.
-func (c *Chain) Cut() bool { return c.stops.cut }
+func (c *Chain) Cut() bool { return c.hasRare && c.rare.stops.cut }
 
 // Reset lets go of the last reply.
 func (c *Chain) Reset() {
-	c.echo, c.summary, c.names, c.omit, c.ids = echo{}, summary{}, names{}, omit{}, ids{}
+	if c.hasTools {
+		c.tools.reset()
+	}
+	if c.hasRare {
+		c.rare.reset()
+	}
 	c.think = think{held: c.think.held.Emptied(), watcher: c.think.watcher.emptied()}
-	c.wrap, c.holders = wrap{out: c.wrap.out.Emptied()}, c.holders[:0]
-	// Most replies have none of the rest.
-	if c.textCalls.status != nil {
-		c.textCalls.reset()
-		c.twins, c.retype = twins{}, retype{key: c.retype.key.Emptied(), held: c.retype.held.Emptied()}
-	}
-	if c.jsonText.status != nil || c.stops.out != nil || c.unwrap.Sink != nil || c.memo.Sink != nil {
-		c.jsonText = jsonText{text: c.jsonText.text.Emptied()}
-		c.stops = stops{watcher: c.stops.watcher.emptied()}
-		c.unwrap = unwrap{input: unwrapper{pending: c.unwrap.input.pending.Emptied()}, out: c.unwrap.out.Emptied()}
-		c.memo = memo{text: c.memo.text.Emptied()}
-	}
+	c.wrap, c.omit, c.ids = wrap{out: c.wrap.out.Emptied()}, omit{}, ids{}
+	c.hasTools, c.hasRare, c.holders = false, false, c.holders[:0]
 }
 
 const space = " \t\r\n"

@@ -26,7 +26,7 @@ func build(plan *model.Plan) (*Chain, event.Sink, *transcript) {
 	ids.Reset()
 	ids.Start(&model.CallIDRules{}, nil)
 	needs := Needs{Plan: plan, Status: &event.Status{MaxBytes: 1 << 20}, Client: &model.ReplyRules{Compactions: true}, IDs: ids}
-	return chain, chain.Build(out, needs), out
+	return chain, chain.Build(out, &needs), out
 }
 
 func offering(name jsonbuf.Escaped) (plan model.Plan) {

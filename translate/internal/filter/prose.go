@@ -16,10 +16,15 @@ type prose struct {
 	kind model.Kind
 }
 
-func (p *prose) start(b event.Block) {
-	b.Offset = p.offset
-	p.open, p.kind = true, b.Kind
-	p.out.Start(b)
+func (p *prose) start(kind model.Kind) {
+	p.open, p.kind = true, kind
+	p.out.Start(event.Block{Kind: kind, Offset: p.offset})
+}
+
+// startAside starts text that is the model's reasoning, left in its tags.
+func (p *prose) startAside() {
+	p.open, p.kind = true, model.Text
+	p.out.Start(event.Block{Kind: model.Text, Offset: p.offset, Aside: true})
 }
 
 func (p *prose) write(kind model.Kind, text jsonbuf.Escaped) {
@@ -28,7 +33,7 @@ func (p *prose) write(kind model.Kind, text jsonbuf.Escaped) {
 	}
 	if !p.open || p.kind != kind {
 		p.stop(event.End{})
-		p.start(event.Block{Kind: kind})
+		p.start(kind)
 	}
 	p.out.Delta(text)
 }
@@ -43,7 +48,7 @@ func (p *prose) stop(end event.End) {
 // annotate starts the text that log probabilities come ahead of.
 func (p *prose) annotate(a event.Annotation) {
 	if a.Logprobs != "" && !p.open {
-		p.start(event.Block{Kind: model.Text})
+		p.start(model.Text)
 	}
 	p.out.Annotate(a)
 }

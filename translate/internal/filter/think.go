@@ -104,23 +104,36 @@ func (f *think) Delta(text jsonbuf.Escaped) {
 const maxOpening = 256
 
 func (f *think) open(text jsonbuf.Escaped) {
-	if len(f.held) > 0 || strings.IndexByte("<[ \\\xe2", text[0]) >= 0 {
-		f.held = f.held.Add(text)
-		text = f.held.AsEscaped()
-		f.watcher.safe = f.watcher.safe[:0].Unescape(text)
-		plain := strings.TrimLeft(jsonbuf.View(f.watcher.safe), space)
-		for _, pair := range thinkTags {
-			if rest, opens := strings.CutPrefix(plain, pair.open); opens {
-				f.enter(pair, strings.Clone(rest))
-				return
-			}
-			if strings.HasPrefix(pair.open, plain) && len(f.held) < maxOpening {
-				return
-			}
+	if len(f.held) > 0 || mayOpenTag(text) {
+		if f.takeOpening(text) {
+			return
 		}
+		text = f.held.AsEscaped()
 	}
 	f.phase = inAnswer
 	f.out.write(model.Text, text)
+}
+
+func mayOpenTag(text jsonbuf.Escaped) bool {
+	first := strings.TrimLeft(string(text), " ")
+	return first == "" || strings.IndexByte("<[\\\xe2", first[0]) >= 0
+}
+
+// takeOpening holds more of the text's opening, and reports whether that is a tag or may become one.
+func (f *think) takeOpening(text jsonbuf.Escaped) bool {
+	f.held = f.held.Add(text)
+	f.watcher.safe = f.watcher.safe[:0].Unescape(f.held.AsEscaped())
+	plain := strings.TrimLeft(jsonbuf.View(f.watcher.safe), space)
+	for _, pair := range thinkTags {
+		if rest, opens := strings.CutPrefix(plain, pair.open); opens {
+			f.enter(pair, strings.Clone(rest))
+			return true
+		}
+		if strings.HasPrefix(pair.open, plain) && len(f.held) < maxOpening {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *think) enter(pair tagPair, rest string) {
@@ -128,12 +141,12 @@ func (f *think) enter(pair tagPair, rest string) {
 	f.phase, f.closing[0], f.held = inTags, pair.close, f.held[:0].Escape(jsonbuf.View(opening))
 	if f.keepAll || f.keepAsked && pair.prompted {
 		f.kind = model.Text
-		f.out.start(event.Block{Kind: model.Text, Aside: true})
+		f.out.startAside()
 		f.out.write(model.Text, f.held.AsEscaped())
 	} else {
 		f.kind, f.held = model.Reasoning, f.held.Add(model.TaggedTextMark)
 		f.status.Mend("reasoning_tags")
-		f.out.start(event.Block{Kind: model.Reasoning})
+		f.out.start(model.Reasoning)
 	}
 	f.reason(jsonbuf.Encoded(rest))
 }

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
@@ -38,35 +39,35 @@ func classOfBlock(block outline.Value) blockClass {
 }
 
 // admits follows the next event, and reports whether it is in its place.
-func (o *order) admits(name string, root outline.Value) bool {
-	inPlace := o.follow(name, root)
+func (o *order) admits(f *frame) bool {
+	inPlace := o.follow(f)
 	o.foreign = o.foreign || o.open == otherBlock
 	return inPlace || o.foreign
 }
 
-func (o *order) follow(name string, root outline.Value) (inPlace bool) {
+func (o *order) follow(f *frame) (inPlace bool) {
 	was := *o
-	switch name {
+	switch f.name {
 	case "message_start":
 		o.started = true
-		o.next += count(root.Get("message").Get("content"))
+		o.next += count(f.root.Get("message").Get("content"))
 		return !was.started
 	case "content_block_start":
-		o.open = classOfBlock(root.Get("content_block"))
-		return was.started && was.open == noBlock && root.Get("index").Int() == was.next
+		o.open = classOfBlock(f.root.Get("content_block"))
+		return was.started && was.open == noBlock && f.index == was.next
 	case "content_block_delta":
-		return was.takes(root.Get("delta")) && root.Get("index").Int() == was.next
+		return was.takes(f.deltaType) && f.index == was.next
 	case "content_block_stop":
 		o.open, o.next = noBlock, was.next+1
-		return was.open != noBlock && root.Get("index").Int() == was.next
+		return was.open != noBlock && f.index == was.next
 	case "message_delta", "message_stop":
 		return was.started && was.open == noBlock
 	}
 	return true
 }
 
-func (o *order) takes(delta outline.Value) bool {
-	switch delta.Get("type").Text() {
+func (o *order) takes(deltaType jsonbuf.Escaped) bool {
+	switch deltaType {
 	case "text_delta":
 		return o.open == textBlock
 	case "thinking_delta":

@@ -14,7 +14,7 @@ type reader struct {
 	out    *event.Emitter
 	status *event.Status
 
-	open    map[int]openBlock
+	open    openBlocks
 	queries map[jsonbuf.Escaped]jsonbuf.Escaped // of web searches that await their results, by id
 	kept    int
 	order   order
@@ -23,17 +23,8 @@ type reader struct {
 	input   inputUsage
 }
 
-type openBlock struct {
-	kind      model.Kind
-	call      event.Call
-	start     int             // Text: its place in the reply's text
-	state     jsonbuf.Escaped // Reasoning: its signature. Search: its id
-	input     jsonbuf.Buf
-	citations []model.Citation
-}
-
 func (r *reader) Start(out *event.Emitter, status *event.Status) {
-	*r = reader{out: out, status: status, open: model.Emptied(r.open)}
+	*r = reader{out: out, status: status}
 }
 
 func (r *reader) Whole(root outline.Value) {
@@ -58,30 +49,52 @@ func eventName(frameName string, root outline.Value) string {
 	return cmp.Or(root.Get("type").Name(), frameName)
 }
 
+// frame is the members that most events have, whatever order they came in.
+type frame struct {
+	name        string
+	index       int
+	root, delta outline.Value
+	deltaType   jsonbuf.Escaped
+}
+
+func (f *frame) read(root outline.Value) {
+	f.root = root
+	for name, v := range root.Members() {
+		switch name {
+		case "type":
+			f.name = cmp.Or(v.Name(), f.name)
+		case "index":
+			f.index = v.Int()
+		case "delta":
+			f.delta, f.deltaType = v, v.Get("type").Text()
+		}
+	}
+}
+
 func (r *reader) Frame(name string, root outline.Value) {
-	name = eventName(name, root)
-	if !r.order.admits(name, root) {
+	f := frame{name: name}
+	f.read(root)
+	if !r.order.admits(&f) {
 		r.status.Mended = true
 	}
-	switch name {
+	switch f.name {
 	case "content_block_delta":
-		r.readDelta(root)
+		r.readDelta(&f)
 	case "content_block_start":
-		if b, ok := r.start(root.Get("content_block")); ok {
-			r.open[root.Get("index").Int()] = b
+		var b openBlock
+		if r.start(&b, root.Get("content_block")) {
+			r.open.add(f.index, &b)
 		}
 	case "content_block_stop":
-		index := root.Get("index").Int()
-		if b, ok := r.open[index]; ok {
-			delete(r.open, index)
-			r.stop(&b)
+		if b := r.open.remove(f.index); b != nil {
+			r.stop(b)
 		}
 	case "message_start":
 		r.readMessage(root.Get("message"))
 	case "message_delta":
 		r.status.Usage.Set(r.input.read(root.Get("usage")))
-		r.readStop(root.Get("delta"))
-		r.stopped = r.stopped || root.Get("delta").Get("stop_reason").Text() != ""
+		r.readStop(f.delta)
+		r.stopped = r.stopped || f.delta.Get("stop_reason").Text() != ""
 	case "message_stop":
 		r.out.Finish(r.ending)
 	case "error":
@@ -102,20 +115,21 @@ func (r *reader) readMessage(message outline.Value) {
 	}
 	r.status.Usage.Set(u)
 	for v := range message.Get("content").Elements() {
-		if b, ok := r.start(v); ok {
+		var b openBlock
+		if r.start(&b, v) {
 			r.stop(&b)
 		}
 	}
 	r.readStop(message)
 }
 
-func (r *reader) start(v outline.Value) (b openBlock, carried bool) {
+func (r *reader) start(b *openBlock, v outline.Value) (staysOpen bool) {
 	switch kind := v.Get("type").Name(); {
 	case kind == "text":
 		b.start = r.out.Length()
 		r.out.Prose(model.Text, v.Get("text").Text())
 		for citation := range v.Get("citations").Elements() {
-			r.cite(&b, citation)
+			r.cite(b, citation)
 		}
 	case kind == "thinking":
 		r.out.EndProse()
@@ -124,7 +138,7 @@ func (r *reader) start(v outline.Value) (b openBlock, carried bool) {
 	case kind == "redacted_thinking":
 		r.out.EndProse()
 		r.out.Seal(model.SealRedacted, "", v.Get("data").Text())
-		return b, false
+		return false
 	case kind == "tool_use":
 		b.kind, b.call = model.Call, r.out.OpenCall(model.Function, v.Get("id").Text(), "", v.Get("name").Text())
 		r.readInput(b.call, v.Get("input"))
@@ -140,12 +154,12 @@ func (r *reader) start(v outline.Value) (b openBlock, carried bool) {
 			search.Found = append(search.Found, found)
 		}
 		r.out.Whole(search)
-		return b, false
+		return false
 	default:
 		r.status.Lose(kind)
-		return b, false
+		return false
 	}
-	return b, true
+	return true
 }
 
 func (r *reader) readInput(call event.Call, input outline.Value) {
@@ -172,35 +186,32 @@ func (r *reader) keep(text jsonbuf.Escaped) jsonbuf.Escaped {
 	return text.Clone()
 }
 
-func (r *reader) readDelta(root outline.Value) {
-	delta := root.Get("delta")
-	kind := delta.Get("type").Text()
-	switch kind {
+func (r *reader) readDelta(f *frame) {
+	switch f.deltaType {
 	case "text_delta":
-		r.out.Prose(model.Text, delta.Get("text").Text())
-		return
+		r.out.Prose(model.Text, f.delta.Get("text").Text())
 	case "thinking_delta":
-		r.out.Prose(model.Reasoning, delta.Get("thinking").Text())
-		return
+		r.out.Prose(model.Reasoning, f.delta.Get("thinking").Text())
+	default:
+		if b := r.open.find(f.index); b != nil {
+			r.addTo(b, f)
+		}
 	}
-	index := root.Get("index").Int()
-	b, ok := r.open[index]
-	switch text := delta.Get("partial_json").Text(); {
-	case !ok:
-		return
+}
+
+func (r *reader) addTo(b *openBlock, f *frame) {
+	switch text := f.delta.Get("partial_json").Text(); {
 	case b.kind == model.Call:
 		b.call.Arguments(text)
-		return
 	case b.kind == model.Search:
 		b.input = b.input.Unescape(text)
 		r.kept += len(text)
 		r.status.Bound(r.kept)
-	case kind == "signature_delta":
-		b.state = r.keep(delta.Get("signature").Text())
-	case kind == "citations_delta":
-		r.cite(&b, delta.Get("citation"))
+	case f.deltaType == "signature_delta":
+		b.state = r.keep(f.delta.Get("signature").Text())
+	case f.deltaType == "citations_delta":
+		r.cite(b, f.delta.Get("citation"))
 	}
-	r.open[index] = b
 }
 
 // stop leaves text running: a reply's text is split into blocks at each citation.

@@ -66,13 +66,18 @@ func (w *Writer) Open(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.B
 	case model.Call:
 		return openCall(w.openBlockEvent(dst), p).Add("{}}", closeEvent)
 	case model.Search:
-		number := w.index
-		dst = openSearch(w.openBlockEvent(dst), r, number).Add("{}}", closeEvent)
-		dst = w.openDelta(dst).Add(deltaHeads[model.Call], `{\"query\":\"`)
-		dst = dst.Escape(string(p.Name)).Add(`\"}"}`, closeEvent)
-		return appendSearchResult(w.openBlockEvent(w.closeBlock(dst)), r, p, number).Add(closeEvent)
+		return w.openSearchBlocks(dst, r, p)
 	}
 	return dst
+}
+
+// openSearchBlocks writes a search's call, and leaves its result open.
+func (w *Writer) openSearchBlocks(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.Buf {
+	number := w.index
+	dst = openSearch(w.openBlockEvent(dst), r, number).Add("{}}", closeEvent)
+	dst = w.openDelta(dst).Add(deltaHeads[model.Call], `{\"query\":\"`)
+	dst = dst.Escape(string(p.Name)).Add(`\"}"}`, closeEvent)
+	return appendSearchResult(w.openBlockEvent(w.closeBlock(dst)), r, p, number).Add(closeEvent)
 }
 
 var deltaHeads = [...]jsonbuf.Escaped{

@@ -34,6 +34,7 @@ type Pipeline struct {
 	emitter event.Emitter
 	filters filter.Chain
 	out     *assemble.Assembler
+	wrapped bool // see unwrap
 
 	editor   pass.Editor
 	mendable bool
@@ -41,10 +42,10 @@ type Pipeline struct {
 }
 
 // Start readies p for a reply.
-func (p *Pipeline) Start(s Setup) {
+func (p *Pipeline) Start(s *Setup) {
 	p.reader, p.out, p.editor, p.mendable = s.Reader, s.Out, s.Editor, s.Mendable
 	s.Filters.Status = &p.Status
-	p.emitter.Start(p.filters.Build(s.Out, s.Filters), &p.Status, &s.Filters.Plan.Offer)
+	p.emitter.Start(p.filters.Build(s.Out, &s.Filters), &p.Status, &s.Filters.Plan.Offer)
 	p.reader.Start(&p.emitter, &p.Status)
 }
 
@@ -54,7 +55,7 @@ func (p *Pipeline) Reset() {
 	p.emitter.Reset()
 	p.filters.Reset()
 	p.waiting.Reset()
-	p.reader, p.out, p.editor = nil, nil, nil
+	p.reader, p.out, p.editor, p.wrapped = nil, nil, nil, false
 }
 
 // Passing reports whether the client is getting the upstream's own bytes.
@@ -85,7 +86,9 @@ func (p *Pipeline) StopPassing() {
 
 // Frame reads one frame of a stream.
 func (p *Pipeline) Frame(name string, root outline.Value) {
-	root = unwrapped(root)
+	if p.wrapped || !p.emitter.Generated() { // a gateway wraps all of its frames, or none
+		root = p.unwrap(root)
+	}
 	p.reader.Frame(name, root)
 	switch {
 	case !p.settle():
@@ -116,16 +119,17 @@ func (p *Pipeline) End(marked bool) {
 // Whole reads a reply that was not streamed.
 func (p *Pipeline) Whole(root outline.Value) {
 	p.Status.Usage.Final = true
-	root = unwrapped(root)
+	root = p.unwrap(root)
 	p.reader.Whole(root)
 	if p.settle() && p.editor != nil {
 		p.out.Out = p.editor.Whole(p.out.Out, root)
 	}
 }
 
-// unwrapped takes a reply out of the {"success":true,"data":...} in which some gateways send everything.
-func unwrapped(root outline.Value) outline.Value {
+// unwrap takes a reply out of the {"success":true,"data":...} in which some gateways send everything.
+func (p *Pipeline) unwrap(root outline.Value) outline.Value {
 	if data := root.Get("data"); data.Kind() == outline.Object && root.Get("success").True() {
+		p.wrapped = true
 		return data
 	}
 	return root

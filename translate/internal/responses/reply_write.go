@@ -15,8 +15,9 @@ type Writer struct {
 	object object
 
 	sequence     int
-	keepAlives   int // by which the numbers of passed events are moved on
-	number       int // of the item that is open, or else of the next
+	keepAlives   int         // by which the numbers of passed events are moved on
+	number       int         // of the item that is open, or else of the next
+	place        jsonbuf.Buf // the members that say where in that item an event belongs, once one has
 	partOpen     bool
 	logprobsSent int
 }
@@ -25,33 +26,46 @@ func (w *Writer) Start(request *model.Request) { w.object.start(request) }
 
 func (w *Writer) Reset() {
 	w.object.reset()
-	*w = Writer{object: w.object}
+	*w = Writer{object: w.object, place: w.place.Emptied()}
 }
 
 // openEvent begins the event whose type is stem and suffix joined.
 func (w *Writer) openEvent(dst jsonbuf.Buf, stem, suffix jsonbuf.Escaped) jsonbuf.Buf {
-	dst = dst.Add("event: ", stem, suffix, "\ndata: {\"type\":\"", stem, suffix, `","sequence_number":`).Int(w.sequence)
+	return w.appendSequence(appendEventHead(dst, stem, suffix))
+}
+
+func appendEventHead(dst jsonbuf.Buf, stem, suffix jsonbuf.Escaped) jsonbuf.Buf {
+	return dst.Add("event: ", stem, suffix, "\ndata: {\"type\":\"", stem, suffix, `","sequence_number":`)
+}
+
+func (w *Writer) appendSequence(dst jsonbuf.Buf) jsonbuf.Buf {
 	w.sequence++
-	return dst
+	return dst.Int(w.sequence - 1)
 }
 
 const closeEvent = "}\n\n"
 
 // wording is how the events inside one kind of item are spelt.
-type wording struct{ part, text, textName, place jsonbuf.Escaped }
+type wording struct {
+	part, text, textName, place jsonbuf.Escaped
+	deltaHead                   jsonbuf.Raw // spelt once, since nearly every event is a delta
+}
+
+func newWording(part, text, textName, place jsonbuf.Escaped) wording {
+	return wording{part, text, textName, place, appendEventHead(nil, text, ".delta").AsRaw()}
+}
 
 var (
 	proseWordings = [...]wording{
-		model.Text:    {"response.content_part", "response.output_text", "text", `,"content_index":0`},
-		model.Refusal: {"response.content_part", "response.refusal", "refusal", `,"content_index":0`},
-		model.Reasoning: {
-			"response.reasoning_summary_part", "response.reasoning_summary_text", "text", `,"summary_index":0`,
-		},
+		model.Text:    newWording("response.content_part", "response.output_text", "text", `,"content_index":0`),
+		model.Refusal: newWording("response.content_part", "response.refusal", "refusal", `,"content_index":0`),
+		model.Reasoning: newWording(
+			"response.reasoning_summary_part", "response.reasoning_summary_text", "text", `,"summary_index":0`),
 		model.Search: {},
 	}
 	callWordings = [...]wording{
-		model.Function:   {text: "response.function_call_arguments", textName: "arguments"},
-		model.Freeform:   {text: "response.custom_tool_call_input", textName: "input"},
+		model.Function:   newWording("", "response.function_call_arguments", "arguments", ""),
+		model.Freeform:   newWording("", "response.custom_tool_call_input", "input", ""),
 		model.ToolSearch: {},
 	}
 )
@@ -64,8 +78,15 @@ func wordingOf(p *model.Piece) *wording {
 }
 
 func (w *Writer) openInner(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, stem, suffix jsonbuf.Escaped) jsonbuf.Buf {
-	dst = w.object.appendItemID(w.openEvent(dst, stem, suffix).Add(`,"item_id":"`), r, p, w.number)
-	return dst.Add(`","output_index":`).Int(w.number).Add(wordingOf(p).place)
+	return w.appendPlace(w.openEvent(dst, stem, suffix), r, p)
+}
+
+func (w *Writer) appendPlace(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.Buf {
+	if len(w.place) == 0 {
+		w.place = w.object.appendItemID(w.place.Add(`,"item_id":"`), r, p, w.number)
+		w.place = w.place.Add(`","output_index":`).Int(w.number).Add(wordingOf(p).place)
+	}
+	return append(dst, w.place...)
 }
 
 func (w *Writer) appendItemEvent(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, whole bool) jsonbuf.Buf {
@@ -98,9 +119,12 @@ func (w *Writer) Delta(dst jsonbuf.Buf, r *model.Reply, p *model.Piece, text jso
 		w.partOpen = true
 		dst = appendPart(w.openInner(dst, r, p, words.part, ".added").Key("part"), p, false).Add(closeEvent)
 	}
-	dst = w.openInner(dst, r, p, words.text, ".delta").Add(`,"delta":"`, text)
-	if p.Kind != model.Text {
-		return dst.Add(`"` + closeEvent)
+	dst = w.appendPlace(w.appendSequence(dst.Raw(words.deltaHead)), r, p).Raw(`,"delta":"`).Add(text)
+	switch {
+	case p.Kind != model.Text:
+		return dst.Raw(`"` + closeEvent)
+	case len(p.Logprobs) == w.logprobsSent:
+		return dst.Raw(`","logprobs":[]` + closeEvent)
 	}
 	dst = dst.Add(`","logprobs":[`).Raw(p.LogprobsAfter(w.logprobsSent))
 	w.logprobsSent = len(p.Logprobs)
@@ -136,7 +160,7 @@ func (w *Writer) Close(dst jsonbuf.Buf, r *model.Reply, p *model.Piece) jsonbuf.
 		dst = appendPart(w.openInner(dst, r, p, words.part, ".done").Key("part"), p, true).Add(closeEvent)
 	}
 	dst = w.appendItemEvent(dst, r, p, true)
-	w.number, w.partOpen, w.logprobsSent = w.number+1, false, 0
+	w.number, w.place, w.partOpen, w.logprobsSent = w.number+1, w.place[:0], false, 0
 	return dst
 }
 
