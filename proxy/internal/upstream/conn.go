@@ -45,19 +45,42 @@ type Conn struct {
 	idleFor   time.Duration // before the present request
 }
 
-// Send writes a request and takes over its message. A large one is written in
-// the background, so that a refusal is seen even if the server stops reading. A
-// failed write shows as ReadHead's error, unless the server has said why.
+// Send takes over a request's message, and ReadHead must follow. A large request is
+// written in the background, so that a refusal is seen even if the server stops reading.
+// A failed write shows as ReadHead's error, unless the server has said why.
 func (c *Conn) Send(head []byte, body *buffer.Message) {
 	c.unsent.Store(true)
 	c.writing.Add(1)
-	request := body.Seal(head)
-	c.request.start(body, request, c.idleSince != 0)
-	if len(request) <= inlineWrite {
-		c.write(request, body)
-	} else {
+	request, reused := body.Seal(head), c.idleSince != 0
+	c.request.start(body, request, reused)
+	switch {
+	case len(request) > inlineWrite:
 		go c.write(request, body)
+	case reused: // and so it has just been found quiet
+		c.socket.due = dueWrite{c, request, body}
+	default:
+		c.write(request, body)
 	}
+}
+
+// A dueWrite is a request that is written in place of the first read for its reply, which could
+// only find nothing. The runtime tries that read because it forgets what arrived before a wait
+// began. Written from inside the wait, a request cannot be answered so early.
+type dueWrite struct {
+	conn    *Conn // nil if none is due
+	request []byte
+	message *buffer.Message
+}
+
+// run reports whether it has written a request.
+func (w *dueWrite) run() bool {
+	if w.conn == nil {
+		return false
+	}
+	due := *w
+	*w = dueWrite{}
+	due.conn.write(due.request, due.message)
+	return !due.conn.unsent.Load()
 }
 
 func (c *Conn) write(request []byte, m *buffer.Message) {

@@ -36,6 +36,7 @@ func (h *Head) Release() { heads.Put(h) }
 func (c *Conn) ReadHead(w Waiter) (*Head, error) {
 	c.request.waiter, c.waiter = w, &c.request
 	_, err := c.pending() // the long wait, with no parser held
+	c.socket.due.run()    // if the wait ended before it began
 	c.waiter = w
 	if err != nil {
 		return nil, c.request.noReply(err)

@@ -35,6 +35,7 @@ type socket struct {
 	poller
 	established bool
 	deadline    clock.ReadDeadline
+	due         dueWrite
 
 	buffer *buffer.Buffer
 	unread []byte // in buffer

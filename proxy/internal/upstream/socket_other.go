@@ -18,6 +18,7 @@ func newSocket(tcp *net.TCPConn) (*socket, error) { return &socket{Conn: tcp}, n
 
 // receive waits for bytes until the read deadline.
 func (s *socket) receive() error {
+	s.due.run()
 	b := buffer.Get(readSize)
 	n, err := s.Conn.Read(b.B[:readSize])
 	if n == 0 {

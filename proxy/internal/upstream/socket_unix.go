@@ -36,6 +36,9 @@ func (s *socket) receive() error {
 
 // readReady reads without blocking, and reports whether there was news.
 func (s *socket) readReady(fd uintptr) bool {
+	if s.due.run() {
+		return false
+	}
 	b := buffer.Get(readSize)
 	n, err := netio.TryRead(fd, b.B[:readSize])
 	if n > 0 {
