@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -41,6 +42,7 @@ type incoming struct {
 // readHead reads all but the body.
 func (in *incoming) readHead(ctx *fasthttp.RequestCtx) {
 	in.http, in.Conn = ctx, ctx.Conn().(*downstream.Conn)
+	in.headers = slices.Grow(in.headers, 8)
 	for name, value := range ctx.Request.Header.All() {
 		in.headers = append(in.headers, header.Field{Name: buffer.View(name), Value: buffer.View(value)})
 		in.known.note(name, value)

@@ -68,7 +68,7 @@ func (l *line) result(r *Request, o *relay.Outcome) {
 	l.count("output_tokens", usage.Output)
 	l.flag("estimated", usage.Estimated)
 	if r.Cost != 0 {
-		l.fields = append(l.fields, zap.Float64("cost", r.Cost.Float()))
+		l.add(zap.Float64("cost", r.Cost.Float()))
 	}
 	l.milliseconds("ttfb_ms", r.Start, r.FirstByte)
 	l.milliseconds("total_ms", r.Start, r.End)
@@ -82,9 +82,14 @@ func (l *line) result(r *Request, o *relay.Outcome) {
 	l.quote("trace_id", traceID(r.Traceparent))
 }
 
+// add is not inlined, since twenty copies of it would crowd the processor's cache.
+//
+//go:noinline
+func (l *line) add(field zap.Field) { l.fields = append(l.fields, field) }
+
 func (l *line) text(key, value string) {
 	if value != "" {
-		l.fields = append(l.fields, zap.String(key, value))
+		l.add(zap.String(key, value))
 	}
 }
 
@@ -105,18 +110,18 @@ func (l *line) quote(key, value string) {
 
 func (l *line) count(key string, n int) {
 	if n != 0 {
-		l.fields = append(l.fields, zap.Int(key, n))
+		l.add(zap.Int(key, n))
 	}
 }
 
 func (l *line) flag(key string, on bool) {
 	if on {
-		l.fields = append(l.fields, zap.Bool(key, true))
+		l.add(zap.Bool(key, true))
 	}
 }
 
 func (l *line) milliseconds(key string, from, to clock.Instant) {
-	l.fields = append(l.fields, zap.Int64(key, to.Sub(from).Milliseconds()))
+	l.add(zap.Int64(key, to.Sub(from).Milliseconds()))
 }
 
 var routeNames = func() (names [translate.Complete + 1][len(translate.UpstreamFormats)]string) {

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -88,16 +87,28 @@ func (d *Dialer) Root() *Dialer {
 
 // Dial opens a new connection. The context covers only that.
 func (d *Dialer) Dial(ctx context.Context) (c *Conn, err error) {
-	// Resolving and TLS take a deep stack, which the caller would keep for as long as its stream lasts.
-	var dialing sync.WaitGroup
-	dialing.Go(func() { c, err = d.dial(ctx) })
-	dialing.Wait()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	// The caller would keep the deep stack of resolving and TLS for as long as its stream lasts,
+	// and its context the table in which it lists those that are derived from it.
+	dialing, cancel := context.WithTimeout(context.Background(), d.timeout)
+	defer cancel()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		c, err = d.dial(dialing)
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+		cancel()
+		<-done
+	}
 	return c, err
 }
 
 func (d *Dialer) dial(ctx context.Context) (*Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, d.timeout)
-	defer cancel()
 	var dialer net.Dialer
 	tcp, err := dialer.DialContext(ctx, "tcp", address(cmp.Or(d.via, d.base)))
 	if err != nil {

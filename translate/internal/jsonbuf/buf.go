@@ -22,7 +22,12 @@ func (b Buf) Add(pieces ...Escaped) Buf {
 func (b Buf) Raw(json Raw) Buf { return append(b, json...) }
 
 // Int appends a number.
-func (b Buf) Int(n int) Buf { return strconv.AppendInt(b, int64(n), 10) }
+func (b Buf) Int(n int) Buf {
+	if 0 <= n && n <= 9 { // as most indexes and counts are
+		return append(b, '0'+byte(n))
+	}
+	return strconv.AppendInt(b, int64(n), 10)
+}
 
 // Bool appends true or false.
 func (b Buf) Bool(v bool) Buf { return strconv.AppendBool(b, v) }

@@ -210,9 +210,28 @@ func CodePoints(escaped Escaped) (n int) {
 		case c == '\\':
 			n++
 			i++
+		case len(escaped)-i >= 8 && isPlainASCII(binary.LittleEndian.Uint64(Bytes(escaped[i:]))):
+			n, i = n+8, i+7
 		case utf8.RuneStart(c):
 			n++
 		}
 	}
 	return n
+}
+
+// isPlainASCII reports whether each byte of a word is ASCII, and none is a backslash.
+func isPlainASCII(word uint64) bool { return (word|(word^ones*'\\'-ones))&highs == 0 }
+
+// CutHalfPair takes off the end of text the first half of a surrogate pair, which is no character by itself.
+func CutHalfPair(text Escaped) (whole, half Escaped) {
+	at := len(text) - len(`\ud83d`)
+	if at < 0 || text[at] != '\\' || text[at+1] != 'u' {
+		return text, ""
+	}
+	r, _ := Hex4(text[at+2:])
+	backslashes := at - len(strings.TrimRight(string(text[:at]), `\`))
+	if r < 0xd800 || r > 0xdbff || backslashes%2 == 1 {
+		return text, ""
+	}
+	return text[:at], text[at:]
 }

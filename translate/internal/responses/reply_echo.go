@@ -2,6 +2,7 @@ package responses
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -20,7 +21,7 @@ type required struct {
 }
 
 var (
-	briefEchoes = []required{
+	briefEchoes = newEchoes([]required{
 		{name: "metadata", absent: "{}"},
 		{name: "tool_choice", absent: `"auto"`},
 		{name: "parallel_tool_calls", absent: "true"},
@@ -39,16 +40,17 @@ var (
 		{name: "safety_identifier", absent: "null"},
 		{name: "prompt_cache_key", absent: "null"},
 		{name: "reasoning", absent: "null", members: nullable("effort", "summary")},
-	}
+	})
 	// An agent's are tens of kilobytes, so they are repeated only at the end.
-	bulkyEchoes = []required{
+	bulkyEchoes = newEchoes([]required{
 		{name: "instructions", absent: "null"},
 		{name: "tools", absent: "[]", kind: "function", members: nullable("description", "parameters", "strict")},
 		{
 			name: "text", absent: `{"format":{"type":"text"}}`,
 			members: []required{{name: "format", absent: `{"type":"text"}`}},
 		},
-	}
+	})
+	noBulk = jsonbuf.Share(0, func(dst jsonbuf.Buf) jsonbuf.Buf { return dst.Raw(bulkyEchoes.absent) })
 )
 
 func nullable(names ...jsonbuf.Escaped) (members []required) {
@@ -58,28 +60,54 @@ func nullable(names ...jsonbuf.Escaped) (members []required) {
 	return members
 }
 
+// echoes are some required members. A request has few of them, so the others are copied in runs from one text.
+type echoes struct {
+	fields []required
+	places map[string]int // in fields, by name
+	absent jsonbuf.Raw    // each field after a comma, for a request that has none
+	ends   []int          // of each field in absent
+}
+
+const maxEchoes = 24
+
+func newEchoes(fields []required) *echoes {
+	e := &echoes{fields: fields, places: map[string]int{}}
+	for i, field := range fields {
+		e.absent += `,"` + jsonbuf.Raw(field.name) + `":` + field.absent
+		e.places[string(field.name)], e.ends = i, append(e.ends, len(e.absent))
+	}
+	return e
+}
+
+// append appends each field after a comma.
+func (e *echoes) append(dst jsonbuf.Buf, request outline.Value) jsonbuf.Buf {
+	var given [maxEchoes]outline.Value
+	for name, v := range request.Members() {
+		if i, echoed := e.places[name]; echoed {
+			given[i] = v
+		}
+	}
+	dst, copied := slices.Grow(dst, len(e.absent)), 0
+	for i, end := range e.ends {
+		if field := &e.fields[i]; given[i].Given() {
+			dst = field.appendCompleted(dst.Raw(e.absent[copied:end-len(field.absent)]), given[i])
+			copied = end
+		}
+	}
+	return dst.Raw(e.absent[copied:])
+}
+
 // shareBulk returns a request's bulky echoes.
 func shareBulk(request outline.Value) jsonbuf.Shared {
 	size := 0
-	for i := range bulkyEchoes {
-		size += len(request.Get(string(bulkyEchoes[i].name)).Raw())
+	for i := range bulkyEchoes.fields {
+		size += len(request.Get(string(bulkyEchoes.fields[i].name)).Raw())
+	}
+	if size == 0 {
+		return noBulk
 	}
 	size += size / 8 // for the members that tools lack
-	return jsonbuf.Share(size, func(dst jsonbuf.Buf) jsonbuf.Buf { return appendEchoes(dst, bulkyEchoes, request) })
-}
-
-// appendEchoes appends each field after a comma.
-func appendEchoes(dst jsonbuf.Buf, fields []required, request outline.Value) jsonbuf.Buf {
-	for i := range fields {
-		field := &fields[i]
-		dst = dst.Add(`,"`, field.name, `":`)
-		if v := request.Get(string(field.name)); v.Given() {
-			dst = field.appendCompleted(dst, v)
-		} else {
-			dst = dst.Raw(field.absent)
-		}
-	}
-	return dst
+	return jsonbuf.Share(size, func(dst jsonbuf.Buf) jsonbuf.Buf { return bulkyEchoes.append(dst, request) })
 }
 
 // appendCompleted appends the field's value with the members that it lacks.

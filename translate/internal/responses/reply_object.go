@@ -51,7 +51,7 @@ func (o *object) start(request *model.Request) {
 		o.echo = appendKeptMessages(o.echo, request.Root.Get("input"))
 		return
 	}
-	o.echo = appendEchoes(o.echo, briefEchoes, request.Root)
+	o.echo = briefEchoes.append(o.echo, request.Root)
 	o.bulk = shareBulk(request.Root)
 }
 
@@ -95,7 +95,7 @@ func (o *object) open(dst jsonbuf.Buf, r *model.Reply, status jsonbuf.Escaped) j
 // closeUnfinished ends a response that has no usage, after its error member.
 func (o *object) closeUnfinished(dst jsonbuf.Buf) jsonbuf.Buf {
 	dst = append(dst.Add(`,"completed_at":null,"incomplete_details":null,"usage":null`), o.echo...)
-	return appendEchoes(dst, bulkyEchoes, outline.Value{}).Add("}")
+	return dst.Raw(bulkyEchoes.absent).Add("}")
 }
 
 func statusOf(cutShort bool) jsonbuf.Escaped {

@@ -232,7 +232,7 @@ func (e *editor) record(response outline.Value) {
 	}
 	e.fillOutput(response)
 	settings := jsonbuf.Share(len(response.Raw()), func(dst jsonbuf.Buf) jsonbuf.Buf {
-		for _, field := range bulkyEchoes {
+		for _, field := range bulkyEchoes.fields {
 			if v := response.Get(string(field.name)); !v.Empty() && response.Get("id").Given() {
 				dst = dst.Add(`,"`, field.name, `":`).Raw(v.Raw())
 				e.edits.RemoveMember(v)
