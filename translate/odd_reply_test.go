@@ -17,6 +17,10 @@ func chatDelta(members string) string { return `{"choices":[{"delta":{` + member
 
 func chatFinish(reason string) string { return `{"choices":[{"finish_reason":"` + reason + `"}]}` }
 
+func nativeFinish(reason string) string {
+	return `{"choices":[{"finish_reason":"stop","native_finish_reason":"` + reason + `"}]}`
+}
+
 func callFragment(id, name, arguments string) string {
 	return chatDelta(`"tool_calls":[{"index":0,"id":"` + id + `","function":{"name":"` + name + `","arguments":` + quoted(arguments) + `}}]`)
 }
@@ -48,12 +52,18 @@ func TestOddStreamsReadAsTheyWereMeant(t *testing.T) {
 			"tool_use", `[{"a":{"a":1}}]`},
 		"braces and quotes in a string": {chat, []string{callFragment("", "f", `{"a":"\"}`), callFragment("", "f", `{"}`), callFragment("", "f", `{}`)},
 			"tool_use", `[{"a":"\"}{"}],[{}]`},
-		"a message for a delta":      {chat, []string{`{"choices":[{"message":{"content":"x"},"finish_reason":"stop"}]}`}, "end_turn", `["x"]`},
-		"a message after its deltas": {chat, []string{chatDelta(`"content":"x"`), `{"choices":[{"message":{"content":"x"},"finish_reason":"stop"}]}`}, "end_turn", `["x"]`},
-		"a full context":             {chat, []string{chatDelta(`"content":"x"`), chatFinish("model_context_window_exceeded")}, "max_tokens", `["x"]`},
-		"a filter with its cause":    {chat, []string{chatDelta(`"content":"x"`), chatFinish("content_filter: RECITATION")}, "refusal", `["x"]`},
-		"every item numbered alike":  {responses, []string{done("0", message), done("0", call), completed(message + "," + call)}, "tool_use", `["x"],[{}]`},
-		"items numbered from one":    {responses, []string{done("1", call), completed(call)}, "tool_use", `[{}]`},
+		"a message for a delta":               {chat, []string{`{"choices":[{"message":{"content":"x"},"finish_reason":"stop"}]}`}, "end_turn", `["x"]`},
+		"a message after its deltas":          {chat, []string{chatDelta(`"content":"x"`), `{"choices":[{"message":{"content":"x"},"finish_reason":"stop"}]}`}, "end_turn", `["x"]`},
+		"a full context":                      {chat, []string{chatDelta(`"content":"x"`), chatFinish("model_context_window_exceeded")}, "max_tokens", `["x"]`},
+		"a filter with its cause":             {chat, []string{chatDelta(`"content":"x"`), chatFinish("content_filter: RECITATION")}, "refusal", `["x"]`},
+		"a limit that a gateway calls a stop": {chat, []string{chatDelta(`"content":"x"`), nativeFinish("MAX_TOKENS")}, "max_tokens", `["x"]`},
+		"escaped space between tokens":        {chat, []string{callFragment("c", "f", `{"a":\`), callFragment("", "", `n1\t}`)}, "tool_use", `[{"a": 1 }]`},
+		"reasoning under other names": {chat, []string{
+			chatDelta(`"reasoning_text":"a"`), chatDelta(`"reasoning_content":{"text":"b"}`),
+			chatDelta(`"content":[{"type":"reasoning","summary":[{"text":"c"}]}]`), chatFinish("stop"),
+		}, "end_turn", `["abc"]`},
+		"every item numbered alike": {responses, []string{done("0", message), done("0", call), completed(message + "," + call)}, "tool_use", `["x"],[{}]`},
+		"items numbered from one":   {responses, []string{done("1", call), completed(call)}, "tool_use", `[{}]`},
 		"an item that was not streamed": {responses, []string{done("0", message), completed(`{"type":"reasoning","summary":[{"text":"T"}]},` + message)},
 			"end_turn", `["x"],["T"]`},
 	} {
@@ -68,10 +78,101 @@ func TestOddStreamsReadAsTheyWereMeant(t *testing.T) {
 }
 
 func TestAFailedGenerationIsNoSuccess(t *testing.T) {
+	for words, frame := range map[string]string{
+		"MALFORMED_FUNCTION_CALL": chatFinish("function_call_filter: MALFORMED_FUNCTION_CALL"),
+		"network_error":           nativeFinish("network_error"),
+		"unexpected end":          `{"error reading the model's output":"unexpected end"}`,
+	} {
+		_, x := translated(t, messages, greeting(messages, ""), to(chat))
+		feed(x, streamOf(frame), 64)
+		if x.Err() == nil || x.Failure().Status != 502 || !strings.Contains(x.Failure().Message, words) {
+			t.Errorf("%s gave the error %v", frame, x.Err())
+		}
+	}
+}
+
+// eventsOf returns a member of each event of a stream that has it.
+func eventsOf(stream []byte, path string) (found []string) {
+	for line := range strings.Lines(string(stream)) {
+		if data, ok := strings.CutPrefix(line, "data: "); ok && gjson.Get(data, path).Exists() {
+			found = append(found, gjson.Get(data, path).Raw)
+		}
+	}
+	return found
+}
+
+func TestCallsThatOverlapAtOneIndexStayApart(t *testing.T) {
+	item := func(event, id, arguments string) string {
+		return `{"type":"response.output_item.` + event + `","item":{"type":"function_call","call_id":"` + id +
+			`","name":"f","arguments":` + quoted(arguments) + `}}`
+	}
+	delta := func(id, text string) string {
+		return `{"type":"response.function_call_arguments.delta","item_id":"` + id + `","delta":` + quoted(text) + `}`
+	}
+	all := func(text string) string {
+		return `{"type":"response.function_call_arguments.done","arguments":` + quoted(text) + `}`
+	}
+	const first, second, end = `{"n":1}`, `{"n":2}`, `{"type":"response.completed","response":{"output":[]}}`
+	for name, events := range map[string][]string{
+		"interleaved": {
+			item("added", "a", ""), delta("a", `{"n":`), item("added", "b", ""), delta("b", second), delta("a", "1}"),
+			item("done", "a", first), item("done", "b", second), end,
+		},
+		"in order, with no ids": {
+			item("added", "a", ""), item("added", "b", ""), all(first), all(second),
+			item("done", "a", ""), item("done", "b", ""), end,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, x := translated(t, responses, greeting(responses, `"stream":true`), to(responses))
+			outputs := eventsOf(feed(x, streamOf(events...), 64), "response.output.#.[call_id,arguments]")
+			want := `[["a",` + quoted(first) + `],["b",` + quoted(second) + `]]`
+			if len(outputs) == 0 || outputs[len(outputs)-1] != want {
+				t.Errorf("the outputs are %s, and the error %v", outputs, x.Err())
+			}
+		})
+	}
+}
+
+func TestAFreeformToolThatIsCalledAsAFunctionGetsItsText(t *testing.T) {
+	const reply = `{"id":"r","output":[{"type":"function_call","call_id":"c","name":"exec","arguments":"{\"cmd\":\"ls\"}"}]}`
+	for tools, want := range map[string]string{
+		`{"type":"custom","name":"exec"}`:   `["custom_tool_call","ls"]`,
+		`{"type":"function","name":"exec"}`: `["function_call"]`,
+	} {
+		_, x := translated(t, responses, greeting(responses, `"tools":[`+tools+`]`), to(responses))
+		if got := gjson.GetBytes(x.FeedWhole(nil, []byte(reply)), "output.0.[type,input]").Raw; got != want {
+			t.Errorf("with %s the call is %s", tools, got)
+		}
+	}
+}
+
+func TestNoDeltaEndsInHalfACharacter(t *testing.T) {
+	arguments := func(text string) string {
+		return chatDelta(`"tool_calls":[{"index":0,"function":{"arguments":"` + text + `"}}]`)
+	}
+	text := func(text string) string { return chatDelta(`"content":"` + text + `"`) }
+	for want, events := range map[string][]string{
+		`"a" "\ud83d\ude00b"`: {text(`a\ud83d`), text(`\ude00b`)},
+		`"a" "\ufffd"`:        {text(`a\ud83d`)},
+		`"a\\ud83d" "b"`:      {text(`a\\ud83d`), text(`b`)},
+		`"{\"a\":\"" "\ud83d\ude00\"}"`: {
+			callFragment("c", "f", ""), arguments(`{\"a\":\"\ud83d`), arguments(`\ude00\"}`),
+		},
+	} {
+		_, x := translated(t, responses, greeting(responses, `"stream":true`), to(chat))
+		stream := feed(x, streamOf(append(events, chatFinish("stop"))...), 64)
+		if got := strings.Join(eventsOf(stream, "delta"), " "); got != want {
+			t.Errorf("the deltas are %s, and not %s", got, want)
+		}
+	}
+}
+
+func TestUnknownMembersOfAMessageAreReported(t *testing.T) {
 	_, x := translated(t, messages, greeting(messages, ""), to(chat))
-	feed(x, streamOf(chatFinish("function_call_filter: MALFORMED_FUNCTION_CALL")), 64)
-	if x.Err() == nil || x.Failure().Status != 502 {
-		t.Errorf("the error is %v", x.Err())
+	feed(x, streamOf(chatDelta(`"content":"x","state":"abc","nothing":null,"prefix":false`), chatFinish("stop")), 64)
+	if got := x.Dropped(); got != "reply.state" {
+		t.Errorf("dropped: %s", got)
 	}
 }
 

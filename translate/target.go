@@ -178,6 +178,7 @@ func (r *request) write(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escape
 		sent.operation, sent.limit, sent.effort = r.read.Operation, passed.Limit, r.read.Thought.Effort
 		c.passing.AskedUsage = passed.AskedUsage
 		c.plan.OfferTools(r.read.Tools, r.read.Choice)
+		c.plan.ExpectFreeform(r.read.Tools)
 		return body, nil
 	}
 	prompt, err := r.fitter.Rebuild()

@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"github.com/zeebo/xxh3"
+
 	"github.com/triglot-proxy/triglot/translate/internal/event"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
@@ -15,7 +17,8 @@ type reader struct {
 	calls    callTracker
 	details  detailMerger
 	stop     model.Stop
-	finished bool // a finish reason has come
+	finished bool   // a finish reason has come
+	reported uint64 // unknown members, a bit for each by its hash
 }
 
 func (r *reader) Start(out *event.Emitter, status *event.Status) {
@@ -93,7 +96,7 @@ func (r *reader) readUsage(v outline.Value) {
 }
 
 func (r *reader) readChoice(root, choice outline.Value, contentName string) {
-	var content, reason, logprobs outline.Value
+	var content, reason, nativeReason, logprobs outline.Value
 	first := true
 	for name, v := range choice.Members() {
 		switch name {
@@ -103,6 +106,8 @@ func (r *reader) readChoice(root, choice outline.Value, contentName string) {
 			first = v.Raw() == "0" || v.Int() == 0
 		case "finish_reason":
 			reason = v
+		case "native_finish_reason": // OpenRouter
+			nativeReason = v
 		case "logprobs":
 			logprobs = v.Get("content")
 		case "usage": // Kimi
@@ -124,6 +129,9 @@ func (r *reader) readChoice(root, choice outline.Value, contentName string) {
 	}
 	if reason.Text() != "" {
 		r.readFinishReason(reason.Name())
+	}
+	if reason.Text() == "stop" && nativeReason.Text() != "" { // a gateway says so for any reason that it does not know
+		r.readFinishReason(nativeReason.Name())
 	}
 }
 
@@ -157,7 +165,7 @@ func (r *reader) readContent(content, logprobs outline.Value) {
 		switch name {
 		case "content":
 			text = v
-		case "reasoning_content", "reasoning":
+		case "reasoning_content", "reasoning", "reasoning_text":
 			reasoning = reasoning.Or(v)
 		case "reasoning_details":
 			details = v
@@ -173,6 +181,9 @@ func (r *reader) readContent(content, logprobs outline.Value) {
 			extra = v
 		case "executed_tools", "images", "audio":
 			r.readUncarried(name, v)
+		case "role", "name", "channel":
+		default:
+			r.readUnknown(name, v)
 		}
 	}
 	r.readReasoning(reasoning, details, !text.Empty() || !calls.Empty())
@@ -200,7 +211,21 @@ func (r *reader) readUncarried(name string, v outline.Value) {
 	}
 }
 
+// readUnknown reports a member that holds something. It is often in every delta, and a label is an allocation.
+func (r *reader) readUnknown(name string, v outline.Value) {
+	if v.Kind() < outline.String || v.Empty() {
+		return
+	}
+	if bit := uint64(1) << (xxh3.HashString(name) % 64); r.reported&bit == 0 {
+		r.reported |= bit
+		r.status.Lose(name)
+	}
+}
+
 func (r *reader) readReasoning(text, details outline.Value, over bool) {
+	if text.Kind() == outline.Object { // Envoy; clients expect a string
+		text, r.status.Mended = text.Get("text"), true
+	}
 	r.out.Prose(model.Reasoning, text.Text())
 	if details.Given() {
 		r.details.add(r.out, details, text.Text() == "")
@@ -219,6 +244,8 @@ func (r *reader) readText(content outline.Value) {
 			r.out.Prose(model.Text, part.Get(kind).Text())
 		case "thinking":
 			r.out.Prose(model.Reasoning, appendThinking(nil, part.Get(kind)).AsEscaped())
+		case "reasoning": // Databricks
+			r.out.Prose(model.Reasoning, appendThinking(nil, part.Get("summary")).AsEscaped())
 		default:
 			r.status.Lose(kind)
 		}

@@ -94,8 +94,11 @@ func (a *arguments) take() jsonbuf.Escaped {
 	if a.doubtful() {
 		return ""
 	}
-	fresh := a.text[a.sent:].AsEscaped()
-	a.sent = len(a.text)
+	fresh, half := a.text[a.sent:].AsEscaped(), jsonbuf.Escaped("")
+	if !a.closed {
+		fresh, half = jsonbuf.CutHalfPair(fresh)
+	}
+	a.sent = len(a.text) - len(half)
 	return fresh
 }
 

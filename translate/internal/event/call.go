@@ -92,6 +92,9 @@ func (c Call) Final(all jsonbuf.Escaped) {
 func (c Call) grew(before int) {
 	e, a := c.emitter, &c.block().arguments
 	e.keep(len(a.text) - before)
+	if _, half := jsonbuf.CutHalfPair(a.text.AsEscaped()); half != "" {
+		e.status.Mended = true
+	}
 	if a.mended {
 		e.status.Mend("arguments")
 		a.mended = false

@@ -21,6 +21,7 @@ type Emitter struct {
 	inProse  bool // the last block is text, reasoning or a refusal, and takes more
 	length   int  // of all text, in characters
 	finished bool
+	half     jsonbuf.Escaped // of a character, with which the running prose ends
 
 	kept    int
 	arena   jsonbuf.Arena
@@ -88,8 +89,21 @@ func (e *Emitter) Prose(kind model.Kind, text jsonbuf.Escaped) {
 	}
 	e.status.Usage.Count(text)
 	b := e.prose(kind)
+	if e.half != "" {
+		text, e.half = e.half+text, ""
+	}
+	text, half := jsonbuf.CutHalfPair(text)
+	if half != "" { // Python and Rust read each frame by itself, and never join the halves
+		e.half, e.status.Mended = half.Clone(), true
+	}
+	if text != "" {
+		e.say(b, text)
+	}
+}
+
+func (e *Emitter) say(b *block, text jsonbuf.Escaped) {
 	b.spoke = true
-	if kind == model.Text {
+	if b.Kind == model.Text {
 		e.length += jsonbuf.CodePoints(text)
 	}
 	if b.started {
@@ -113,6 +127,10 @@ func (e *Emitter) prose(kind model.Kind) *block {
 
 // EndProse ends the running block, so that more of its kind starts another.
 func (e *Emitter) EndProse() {
+	if e.half != "" {
+		e.half = ""
+		e.say(e.last(), `\ufffd`)
+	}
 	if e.inProse {
 		e.last().ended, e.inProse = true, false
 		e.advance()

@@ -36,6 +36,8 @@ func (s *shape) follow(text string) (size int) {
 			s.odd = s.odd || strings.IndexByte(space, c) < 0
 		case c == '"':
 			s.quoted = true
+		case c == '\\':
+			s.odd = true
 		case c == '{':
 			s.depth++
 		case c == '}':
@@ -75,7 +77,8 @@ func mend(text string, doc *outline.Doc) (object string, ok bool) {
 	return object, saysNothing && doc.IsObject(object)
 }
 
-// escapeStrings escapes the bare line breaks and stray backslashes that models leave in JSON strings.
+// escapeStrings escapes the bare line breaks and stray backslashes that models leave in JSON strings,
+// and unescapes the white space between its tokens.
 func escapeStrings(text string) string {
 	out := make(jsonbuf.Buf, 0, len(text))
 	for quoted := false; ; {
@@ -86,6 +89,8 @@ func escapeStrings(text string) string {
 		}
 		size, _ := jsonbuf.EscapeAt(text)
 		switch {
+		case !quoted && size == 2 && strings.IndexByte("nrt", text[1]) >= 0:
+			out, text = append(out, ' '), text[size:]
 		case text[0] == '"' || !quoted:
 			quoted = quoted != (text[0] == '"')
 			out, text = append(out, text[0]), text[1:]

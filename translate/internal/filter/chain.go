@@ -118,7 +118,7 @@ func (c *Chain) forCalls(out event.Sink, n *Needs) event.Sink {
 	if len(n.Plan.Aliases) > 0 {
 		f := c.useRare()
 		f.names = names{Sink: out, aliases: n.Plan.Aliases}
-		f.unwrap.Sink, f.unwrap.aliases = &f.names, n.Plan.Aliases
+		f.unwrap.Sink, f.unwrap.status, f.unwrap.aliases = &f.names, n.Status, n.Plan.Aliases
 		out = &f.unwrap
 	}
 	return out

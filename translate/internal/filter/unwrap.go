@@ -10,10 +10,11 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
-// unwrap gives a freeform tool its bare text, where the upstream knew the tool
-// as a function with one string.
+// unwrap gives a freeform tool its bare text, where the upstream has called
+// the tool as a function with one string.
 type unwrap struct {
 	event.Sink
+	status  *event.Status
 	aliases map[jsonbuf.Escaped]model.Alias
 
 	active bool
@@ -22,7 +23,8 @@ type unwrap struct {
 }
 
 func (f *unwrap) Start(b event.Block) {
-	f.active = b.Kind == model.Call && b.Tool == model.Function && f.aliases[b.Name].Wrapped
+	f.active = b.Kind == model.Call && b.Tool == model.Function && f.aliases[b.Name].Kind == model.Freeform
+	f.status.Mended = f.status.Mended || f.active
 	f.input = unwrapper{pending: f.input.pending[:0]}
 	f.Sink.Start(b)
 }

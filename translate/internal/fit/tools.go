@@ -112,9 +112,6 @@ func wrapFreeformTools(d *draft) {
 			description = description.Add(wordsGrammar, tool.Syntax, ` grammar:\n`, tool.Grammar)
 		}
 		tool.Kind, tool.Description, tool.RawSchema = model.Function, d.arena.Keep(description), freeformSchema
-		alias := d.Plan.Aliases[tool.Name]
-		alias.Wrapped = true
-		d.Plan.Aliases[d.Plan.Arena.Join(tool.Name)] = alias
 		d.change(loss.Freeform)
 	}
 }

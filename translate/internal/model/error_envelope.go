@@ -37,7 +37,9 @@ func IsErrorEnvelope(root outline.Value) bool {
 		case "success":
 			failed = failed || v.Kind() == outline.Bool && !v.True()
 		default:
-			worded = worded || v.Text() != "" && slices.Contains(messageKeys, name)
+			complains := v.Text() != "" && strings.HasPrefix(name, "error ") // the words have run into the key
+			worded = worded || complains || v.Text() != "" && slices.Contains(messageKeys, name)
+			failed = failed || complains
 		}
 	}
 	return worded && failed && !replies

@@ -77,7 +77,6 @@ type Plan struct {
 // Alias is a tool as the client knows it.
 type Alias struct {
 	Kind            ToolKind
-	Wrapped         bool // its bare text travels as the string "input"
 	Name, Namespace jsonbuf.Escaped
 }
 
@@ -85,6 +84,22 @@ type Alias struct {
 func (p *Plan) OfferTools(tools []Tool, choice Choice) {
 	if choice.Mode != ChoiceNone && !p.Summarize {
 		p.Offer.Add(tools)
+	}
+}
+
+// ExpectFreeform is for a request that is passed on. Its upstream may still call a freeform tool as a function.
+func (p *Plan) ExpectFreeform(tools []Tool) {
+	isFreeform := func(t *Tool) bool { return t.Kind == Freeform && t.Namespace == "" }
+	for i := range tools {
+		if isFreeform(&tools[i]) {
+			name := p.Arena.Join(tools[i].Name)
+			p.Aliases[name] = Alias{Kind: Freeform, Name: name}
+		}
+	}
+	for i := 0; i < len(tools) && len(p.Aliases) > 0; i++ {
+		if !isFreeform(&tools[i]) {
+			delete(p.Aliases, tools[i].Name) // a call by that name may be for this one
+		}
 	}
 }
 

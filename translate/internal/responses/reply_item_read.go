@@ -20,6 +20,8 @@ type itemState struct {
 	start     int // its place in the reply's text
 	done      bool
 	announced bool
+	argued    bool   // a call that has had all of its arguments in one event
+	callID    uint64 // a hash, or zero
 }
 
 // itemClass is as much of an item's type as each of its events shows.

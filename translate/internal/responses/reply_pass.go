@@ -16,13 +16,14 @@ type editor struct {
 	options pass.Options
 	edits   pass.Edits
 
-	openIndex int // of the item that was last announced
+	isOpen    bool // the item that was last announced has not ended
+	openIndex int  // of that item
 	openClass itemClass
 	streamed  digest
 }
 
 func (e *editor) Start(o pass.Options) {
-	e.options, e.streamed = o, digest{}
+	e.options, e.streamed, e.isOpen = o, digest{}, false
 	e.edits.Reset()
 	e.writer.object.forget()
 }
@@ -92,7 +93,7 @@ func (e *editor) itemFrame(dst jsonbuf.Buf, name string, root outline.Value) jso
 		e.noteItem(item)
 	case name == "response.output_item.added":
 		o.passed.openID, e.writer.partOpen = o.passed.openID[:0].Add(item.Get("id").Text()), false
-		e.openIndex, e.openClass = root.Get("output_index").Int(), classOf(item)
+		e.isOpen, e.openIndex, e.openClass = true, root.Get("output_index").Int(), classOf(item)
 	}
 	return sse.AppendFrame(dst, name, jsonbuf.Bytes(root.Raw()))
 }
@@ -180,7 +181,7 @@ func (e *editor) Whole(dst jsonbuf.Buf, root outline.Value) jsonbuf.Buf {
 
 func (e *editor) HandOver(dst jsonbuf.Buf, pieces int) (_ jsonbuf.Buf, open bool) {
 	w, passed := e.writer, &e.writer.object.passed
-	open = len(passed.openID) > 0 && pieces > 0
+	open = e.isOpen && pieces > 0
 	w.number, passed.pieces = passed.count, pieces
 	if open {
 		passed.pieces--
@@ -207,7 +208,7 @@ func (e *editor) noteItem(item outline.Value) {
 		passed.items = passed.items.Add(",")
 	}
 	passed.items, passed.count = passed.items.Raw(item.Raw()), passed.count+1
-	passed.openID, e.writer.partOpen = passed.openID[:0], false
+	passed.openID, e.writer.partOpen, e.isOpen = passed.openID[:0], false, false
 	e.options.Status.Bound(len(passed.items))
 	e.streamed.add(item)
 	e.noteItemID(item)

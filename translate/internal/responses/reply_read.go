@@ -5,58 +5,60 @@ import (
 	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/event"
-	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
-// reader reads a reply. Items are known by their place in the output, since
-// some servers change their ids between events. An item that was not streamed
+// reader reads a reply. An item that was not streamed
 // is read from the event that ends it, as are those of a whole reply.
 type reader struct {
 	out    *event.Emitter
 	status *event.Status
 
-	items   []itemState // in the order in which they came
-	byIndex map[int]int // places in items
+	items items
 }
 
 func (r *reader) Start(out *event.Emitter, status *event.Status) {
-	*r = reader{out: out, status: status, items: jsonbuf.Recycled(r.items), byIndex: model.Emptied(r.byIndex)}
+	r.out, r.status = out, status
+	r.items.reset()
 }
 
-// item returns the unfinished item at an index, or else starts one, since some
-// servers number every item alike. It is valid until the next is started.
-func (r *reader) item(index int, class itemClass) *itemState {
-	place, known := len(r.items)-1, len(r.items) > 0
-	if known && r.items[place].index != index {
-		place, known = r.byIndex[index]
+// item returns the unfinished item that an event is about, or else starts one. It is valid until the next is started.
+func (r *reader) item(f *frame, class itemClass) *itemState {
+	if state := r.items.find(f.index, class, f.id); state != nil {
+		return state
 	}
-	if known && r.items[place].class == class && !r.items[place].done {
-		return &r.items[place]
-	}
-	const itemSize = 128
-	r.byIndex[index] = len(r.items)
-	r.items = append(r.items, itemState{index: index, class: class, start: r.out.Length()})
-	r.status.Bound(itemSize * len(r.items))
-	return &r.items[len(r.items)-1]
+	return r.start(f.index, class)
+}
+
+func (r *reader) start(index int, class itemClass) *itemState {
+	state := r.items.add(itemState{index: index, class: class, start: r.out.Length()})
+	r.status.Bound(r.items.size())
+	return state
 }
 
 // announce is item for the event that adds one. The writer can take over only
 // while the client has a single item open, so it does that ahead of a second.
-func (r *reader) announce(index int, class itemClass) *itemState {
-	if n := len(r.items); n > 0 && !r.items[n-1].done {
-		r.noteUnended(r.items[n-1].class)
+func (r *reader) announce(f *frame) {
+	if n := len(r.items.all); n > 0 && !r.items.all[n-1].done {
+		r.noteUnended(r.items.all[n-1].class)
 	}
-	state := r.item(index, class)
+	var it item
+	it.read(f.item)
+	class := classOf(f.item)
+	state := r.items.find(f.index, class, it.callID.Or(it.id))
+	if state == nil || r.items.overlaps(state, &it) {
+		state = r.start(f.index, class)
+	}
 	state.announced = true
-	return state
+	r.items.name(state, &it)
+	state.openCall(r.out, &it)
 }
 
 // continued is item for a delta. Clients drop one whose item was not announced, or throw.
-func (r *reader) continued(index int, class itemClass) *itemState {
-	state := r.item(index, class)
+func (r *reader) continued(f *frame, class itemClass) *itemState {
+	state := r.item(f, class)
 	r.status.Mended = r.status.Mended || !state.announced
 	return state
 }
@@ -87,9 +89,9 @@ func eventName(frameName string, root outline.Value) string {
 
 // frame is an event's members, whatever order they came in.
 type frame struct {
-	kind                            string
-	index, part                     int
-	delta, logprobs, item, response outline.Value
+	kind                                string
+	index, part                         int
+	id, delta, logprobs, item, response outline.Value
 }
 
 func (f *frame) read(root outline.Value) {
@@ -97,6 +99,8 @@ func (f *frame) read(root outline.Value) {
 		switch name {
 		case "type":
 			f.kind = v.Name()
+		case "item_id":
+			f.id = v
 		case "delta":
 			f.delta = v
 		case "output_index":
@@ -130,21 +134,17 @@ func (r *reader) Frame(name string, root outline.Value) {
 	case "reasoning_text.delta", "reasoning.delta":
 		r.readProse(model.Reasoning, &f).raw = true
 	case "function_call_arguments.delta", "custom_tool_call_input.delta":
-		if state := r.continued(f.index, callItem); state.isCall {
+		if state := r.continued(&f, callItem); state.isCall {
 			state.streamed = state.streamed || !f.delta.Empty()
 			state.call.Arguments(f.delta.Text())
 		}
 	case "function_call_arguments.done":
-		if state := r.item(f.index, callItem); state.isCall {
-			state.streamed = state.streamed || !root.Get("arguments").Empty()
-			state.call.Final(root.Get("arguments").Text())
-		}
+		r.readArguments(&f, root.Get("arguments"))
 	case "output_item.added":
-		var it item
-		it.read(f.item)
-		r.announce(f.index, classOf(f.item)).openCall(r.out, &it)
+		r.announce(&f)
 	case "output_item.done":
-		r.item(f.index, classOf(f.item)).end(r.out, r.status, f.item)
+		f.id = f.item.Get("call_id").Or(f.item.Get("id"))
+		r.item(&f, classOf(f.item)).end(r.out, r.status, f.item)
 	case "completed", "done":
 		r.finish(f.response, model.StopEnd)
 	case "incomplete":
@@ -159,12 +159,23 @@ func (r *reader) Frame(name string, root outline.Value) {
 	}
 }
 
+func (r *reader) readArguments(f *frame, all outline.Value) {
+	state := r.items.awaitingArguments(f.id)
+	if state == nil {
+		state = r.item(f, callItem)
+	}
+	if state.isCall {
+		state.streamed, state.argued = state.streamed || !all.Empty(), true
+		state.call.Final(all.Text())
+	}
+}
+
 func (r *reader) readProse(kind model.Kind, f *frame) *itemState {
 	class := messageItem
 	if kind == model.Reasoning {
 		class = reasoningItem
 	}
-	state := r.continued(f.index, class)
+	state := r.continued(f, class)
 	if text := f.delta.Text(); text != "" {
 		if state.streamed && f.part != state.part {
 			r.out.Prose(kind, partBreak)
@@ -188,23 +199,23 @@ func (r *reader) readOutput(output outline.Value) {
 	for v := range output.Elements() {
 		class := classOf(v)
 		place := next[class]
-		for place < len(r.items) && r.items[place].class != class {
+		for place < len(r.items.all) && r.items.all[place].class != class {
 			place++
 		}
 		next[class] = place + 1
-		if place >= len(r.items) {
+		if place >= len(r.items.all) {
 			r.noteUnended(class)
 			(&itemState{start: r.out.Length()}).end(r.out, r.status, v)
-		} else if !r.items[place].done {
-			r.items[place].end(r.out, r.status, v)
+		} else if !r.items.all[place].done {
+			r.items.all[place].end(r.out, r.status, v)
 		}
 	}
 }
 
 func (r *reader) finish(response outline.Value, stop model.Stop) {
 	r.readUsage(response)
-	for i := range r.items {
-		if state := &r.items[i]; !state.done && stop == model.StopEnd {
+	for i := range r.items.all {
+		if state := &r.items.all[i]; !state.done && stop == model.StopEnd {
 			r.noteUnended(state.class)
 		}
 	}

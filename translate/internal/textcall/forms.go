@@ -94,6 +94,10 @@ var forms = []form{
 	// Gemma 4: gemma4.go. FunctionGemma: functiongemma.go.
 	row(marker("<|tool_call>", "<start_function_call>"), marker("call:"), toolName, jsonArguments,
 		closing("<tool_call|>", "<end_function_call>")),
+	// Gemma 4 also slips into Python's notation: NousResearch/hermes-agent#7457.
+	row(marker("<|tool_call>"), marker("call:"), pythonCalls, closing("<tool_call|>")),
+	// What models copy from histories that a server has flattened: raullenchai/Rapid-MLX#1591.
+	row(marker("[Calling tool:"), toolName, marker("("), jsonArguments, marker(")"), closing("]")),
 	// Granite 3.0: granite_tool_parser.py.
 	row(marker("<|tool_call|>"), jsonCalls),
 	// Nemotron: NVIDIA-Nemotron-Nano-v2.jinja.

@@ -27,7 +27,7 @@ var (
 	// pythonCalls is name(key=value, …), or several.
 	pythonCalls = atLeastOnce(
 		toolName, marker("("),
-		repeated(reading(readKeyword), marker("="), exactly(announceKeyword), reading(readPythonValue),
+		repeated(reading(readKeyword), marker("=", ":"), exactly(announceKeyword), reading(readPythonValue),
 			optional(marker(","))),
 		marker(")"), endCall, optional(marker(",")),
 	)
