@@ -276,12 +276,12 @@ func BenchmarkRecall200(b *testing.B) {
 	})
 }
 
-// BenchmarkPut stores small turns with random ids, 32 at a time.
+// BenchmarkPut stores small turns with ids like ours, 32 at a time.
 func BenchmarkPut(b *testing.B) {
 	eachStateBenchmark(b, func(b *testing.B, s State) {
 		input, response := make([]byte, 100), make([]byte, 900)
 		concurrently(b, func() error {
-			id := fmt.Sprintf("resp_%016x%016x", rand.Uint64(), rand.Uint64())
+			id := fmt.Sprintf("resp_%016x%016x", time.Now().UnixMilli(), rand.Uint64())
 			return s.Put(alice, translate.Turn{ID: id, ItemIDs: []string{"msg" + id[4:]}, Input: input, Response: response})
 		})
 	})

@@ -64,8 +64,9 @@ const pieceOverhead = 256
 // Open readies a for a reply.
 func (a *Assembler) Open(writer model.ReplyWriter, rules *model.ReplyRules, stream bool) {
 	a.writer, a.rules, a.stream = writer, rules, stream
-	a.reply.ID = a.arena.Keep(a.arena.Buf.Hex(rand.Uint64()).Hex(rand.Uint64())) // ChaCha8, seeded by the system
-	a.reply.Created = int(time.Now().Unix())
+	now := time.Now()
+	a.reply.ID = a.arena.Keep(appendID(a.arena.Buf, now))
+	a.reply.Created = int(now.Unix())
 }
 
 // Reset lets go of the last reply.
@@ -366,4 +367,11 @@ func (a *Assembler) clone(text jsonbuf.Escaped) jsonbuf.Escaped {
 func (a *Assembler) keep(size int) {
 	a.kept += size
 	a.source.Status.Bound(a.kept)
+}
+
+// appendID appends the time and 86 random bits, from ChaCha8 as the system seeded it. Ids that sort by
+// time go into the same page of a store's index, where random ones would each rewrite another.
+func appendID(dst jsonbuf.Buf, now time.Time) jsonbuf.Buf {
+	const timeBits = 42
+	return dst.Hex(uint64(now.UnixMilli())<<(64-timeBits) | rand.Uint64()>>timeBits).Hex(rand.Uint64())
 }
