@@ -13,14 +13,31 @@ const (
 	highs = 0x8080808080808080
 )
 
+// specials sets the high bit of each quote, backslash and control character
+// in a word, and perhaps of bytes after the first of them.
+func specials(word uint64) uint64 {
+	// Flipping bit 1 maps the quote to 0x20 and control characters to each
+	// other, so one subtraction finds both.
+	return ((word ^ ones*2 - ones*0x21) | (word ^ ones*'\\' - ones)) &^ word & highs
+}
+
 // SkipPlainWords is NextSpecial, but it may stop short within the last seven bytes. It is small enough to be inlined.
 func SkipPlainWords(b []byte, i int) int {
 	for ; i+8 <= len(b); i += 8 {
-		word := binary.LittleEndian.Uint64(b[i : i+8 : i+8])
-		// Flipping bit 1 maps the quote to 0x20 and control characters to each other, so one subtraction finds
-		// both. It may also mark bytes after the first that it finds.
-		if found := ((word ^ ones*2 - ones*0x21) | (word ^ ones*'\\' - ones)) &^ word & highs; found != 0 {
+		if found := specials(binary.LittleEndian.Uint64(b[i : i+8 : i+8])); found != 0 {
 			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	return i
+}
+
+// SkipPlainBlocks is faster over long text, such as base64, but may stop up to 31 bytes short.
+func SkipPlainBlocks(b []byte, i int) int {
+	for order := binary.LittleEndian; i+32 <= len(b); i += 32 {
+		block := b[i : i+32 : i+32]
+		if specials(order.Uint64(block))|specials(order.Uint64(block[8:]))|
+			specials(order.Uint64(block[16:]))|specials(order.Uint64(block[24:])) != 0 {
+			break
 		}
 	}
 	return i

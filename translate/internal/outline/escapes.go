@@ -91,7 +91,9 @@ func nextState(state int, c byte) int {
 
 // skipString returns the offset of the quote that ends n, or of a fault in it. No escape comes before i.
 func (d *Doc) skipString(n *node, i int) int {
-	i = jsonbuf.NextSpecial(d.src, i)
+	if i < len(d.src) && d.src[i] != '\\' {
+		i = jsonbuf.NextSpecial(d.src, jsonbuf.SkipPlainBlocks(jsonbuf.Bytes(d.src), i))
+	}
 	n.escaped = i < len(d.src) && d.src[i] == '\\'
 	if !n.escaped {
 		return i

@@ -39,6 +39,9 @@ func FuzzParse(f *testing.F) {
 	}
 	for length := range 48 { // each kind of escape across the edge of a block
 		f.Add(`["\n` + strings.Repeat("#", length) + `\\\"#\u00e9\ud83d\ude00\uD7ff\udc00\\]\\","` + strings.Repeat("x", 32) + `"]`)
+		for _, odd := range []string{`"`, `\n`, `\x`, "\t", "é"} { // at each place in a block of a long, plain string
+			f.Add(`["` + strings.Repeat("A", shortString-8+length) + odd + strings.Repeat("A", 64) + `"]`)
+		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		doc := Doc{MaxDepth: 10000} // encoding/json's own

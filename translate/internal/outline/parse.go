@@ -87,6 +87,9 @@ func (d *Doc) IsObject(src string) bool {
 	return problem == "" && d.nodes[0].kind == Object
 }
 
+// shortString is the size up to which scan passes a plain string by itself.
+const shortString = 128
+
 // scan is one loop with no recursion, so that depth costs no stack. Each round
 // reads a key, or a value and then any closing brackets.
 func (d *Doc) scan() (offset int, problem string) {
@@ -117,7 +120,7 @@ func (d *Doc) scan() (offset int, problem string) {
 		n.start, n.next, n.kind, n.escaped = uint32(i), uint32(len(nodes)), kindOf[c], false
 		switch {
 		case c == '"':
-			i = jsonbuf.SkipPlainWords(src, i+1)
+			i = jsonbuf.SkipPlainWords(src[:min(i+shortString, len(src))], i+1)
 			if i >= len(src) || src[i] != '"' { // most strings have ended, with no call made
 				i = d.skipString(n, i)
 				if i == len(src) || src[i] != '"' {
