@@ -191,7 +191,7 @@ func (k *check) probeEndpoint() *fault.Failure {
 	case hasEndpoint(reply):
 		return nil
 	case failure == nil: // a success, but not an API's
-		return fault.Refusal(translate.ReadError(reply.Status, reply.Body, k.backend.Secrets...))
+		return fault.Refusal(translate.ReadError(reply.Status, reply.Body, k.backend.Hidden...))
 	}
 	return failure
 }

@@ -177,3 +177,34 @@ func TestAReloadTurnsRecordingOn(t *testing.T) {
 		t.Errorf("recorded %+v", saved)
 	}
 }
+
+func TestCredentialsInBodiesAreBlankedWhereverTheyAreQuoted(t *testing.T) {
+	echo := newMock(t, func(w http.ResponseWriter, in *http.Request) {
+		body, _ := io.ReadAll(in.Body)
+		said, _ := json.Marshal("unacceptable: " + string(body))
+		answering(http.StatusConflict, `{"error":{"type":"conflict","message":`+string(said)+`}}`)(w, in)
+	})
+	const tools = `"tools":[{"type":"mcp","server_label":"priority","authorization":"hush-token",` +
+		`"headers":{"X-Team":"Bearer hush/header"}}]`
+	for format, request := range map[string]string{
+		"responses": `{"model":"m","input":"hi",` + tools + `}`,
+		"messages": `{"model":"m","max_tokens":9,"messages":[{"role":"user","content":"priority"}],` +
+			`"mcp_servers":[{"type":"url","name":"n","url":"https://a.test","authorization_token":"hush-token"}]}`,
+	} {
+		folder := t.TempDir()
+		r := start(t, parse(t, `
+record: %q
+upstreams: {up: {url: %q, format: %s, body: {user: hush&upstream, service_tier: priority}}}
+models: {m: {targets: {body: {labels: [hush-target]}}}}`, folder, echo.URL, format))
+		shown := r.post("/v1/"+format, request).want(http.StatusConflict, "unacceptable", "priority").body
+		path, saved := recorded(t, folder, 1)
+		document, _ := os.ReadFile(path)
+		shown += string(document) + r.get("/console/api/recent").want(http.StatusOK, "unacceptable").body
+		if sent := echo.last().body; strings.Count(sent, "hush") < 3 || strings.Contains(shown, "hush") {
+			t.Errorf("%s was sent, and is shown as %s", sent, shown)
+		}
+		if !strings.Contains(saved.Client.Request.Text, `"priority"`) {
+			t.Errorf("an ordinary word is gone from %s", saved.Client.Request.Text)
+		}
+	}
+}

@@ -257,7 +257,7 @@ func TestWhenTheClientsKeyIsPassedOn(t *testing.T) {
 func TestSecretsAreFoundWhereverTheyAreSet(t *testing.T) {
 	c := mustLoad(t, `upstreams: {a: {url: "https://h.example/v1?key=q%2B1&api-version=2", api_key: k,
   headers: {Helicone-Auth: Bearer h, X-Token-Budget: "5"}}}`, nil, nil)
-	equal(t, "secrets", c.Upstreams[0].Secrets, []string{"h", "k", "q%2B1", "q+1"})
+	equal(t, "secrets", c.Upstreams[0].Secrets, []string{"q%2B1", "q+1", "h", "k"})
 }
 
 func TestPrivateServesOneKeyAndTheSmallModel(t *testing.T) {

@@ -198,6 +198,7 @@ func (c *Config) expandPools() {
 			for _, u := range written.Upstream.withPeers() {
 				t := new(*written)
 				t.Upstream, t.position = u, position
+				u.hide(t.Overrides)
 				targets = append(targets, t)
 			}
 		}

@@ -5,14 +5,15 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/triglot-proxy/triglot/proxy/internal/secret"
 	"github.com/triglot-proxy/triglot/translate"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
@@ -50,6 +51,7 @@ type Upstream struct {
 	PassKey bool
 	Headers []Header       // set on every request, over any of the same name
 	Secrets []string       // APIKey, and the credentials in Headers and the query
+	Hidden  []string       // Secrets, and the texts of its targets' overrides: blanked in what it says
 	RootCAs *x509.CertPool // nil for the system's
 
 	FirstEvent time.Duration // its own, or else Timeouts.FirstEvent
@@ -160,6 +162,7 @@ func (l *loader) resolveUpstream(s *upstreamSettings, alone bool) *Upstream {
 	l.locateInCloud(u, s)
 	u.Secrets = u.secrets()
 	u.overrides = readOverrides(s.body)
+	u.hide(u.overrides)
 	u.profile = readProfile(s.profile)
 	u.FirstEvent = l.config.Timeouts.FirstEvent
 	s.timeouts.read(fields{"first_event": into(&u.FirstEvent, ParseDuration)})
@@ -224,23 +227,27 @@ func (h Header) carriesKey() bool {
 	return slices.Contains([]string{"authorization", "x-api-key", "api-key"}, strings.ToLower(h.Name))
 }
 
-// credentialName matches the headers and query parameters that hold secrets.
-var credentialName = regexp.MustCompile(`(?i)(key|token|secret|auth|authorization|password|cookie|^code|^sig)$`)
-
 func (u *Upstream) secrets() []string {
-	secrets := []string{u.APIKey}
+	secrets := append(secret.InQuery(u.URL), u.APIKey)
 	for _, h := range u.Headers {
-		if credentialName.MatchString(h.Name) {
-			secrets = append(secrets, h.Value[strings.LastIndexByte(h.Value, ' ')+1:]) // after "Bearer"
+		if secret.IsName(h.Name) {
+			secrets = append(secrets, secret.InHeader(h.Value))
 		}
 	}
-	for name, values := range u.URL.Query() {
-		if credentialName.MatchString(name) {
-			for _, secret := range values {
-				secrets = append(secrets, secret, url.QueryEscape(secret))
-			}
-		}
+	return longestFirst(secrets)
+}
+
+// hide adds the texts of overrides to what is blanked.
+func (u *Upstream) hide(overrides []translate.Override) {
+	hidden := slices.Concat(u.Hidden, u.Secrets)
+	for _, o := range overrides {
+		hidden = append(hidden, secret.InSetting(o.Path, gjson.ParseBytes(o.JSON))...)
 	}
-	slices.Sort(secrets)
+	u.Hidden = longestFirst(hidden)
+}
+
+// longestFirst orders secrets for blanking, since one may be part of another. None is left empty or repeated.
+func longestFirst(secrets []string) []string {
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
 }

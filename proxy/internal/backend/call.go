@@ -43,7 +43,7 @@ func (c *Call) Begin(b *Backend, client *Client) (secrets []string) {
 	c.Close()
 	c.response.reset()
 	c.client, c.backend, c.outlives = client, b, false
-	c.secrets = append(append(c.secrets[:0], b.Secrets...), "")
+	c.secrets = append(append(c.secrets[:0], b.Hidden...), "")
 	return c.secrets
 }
 

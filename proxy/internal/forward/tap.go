@@ -81,6 +81,6 @@ func (t *tap) disguisedError(b *backend.Backend) *fault.Failure {
 		return nil
 	}
 	f := fault.New(fault.Upstream, http.StatusBadGateway, "upstream %s sent an error as a success", b.Name)
-	f.Error, f.UpstreamStatus = translate.ReadError(http.StatusOK, body, b.Secrets...), t.head.Status
+	f.Error, f.UpstreamStatus = translate.ReadError(http.StatusOK, body, b.Hidden...), t.head.Status
 	return f
 }

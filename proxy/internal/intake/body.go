@@ -40,8 +40,13 @@ type Body struct {
 	progress Progress
 }
 
-// Bytes returns the body, decompressed. It is valid until Release.
-func (b *Body) Bytes() []byte { return b.buffer.B }
+// Bytes returns the body, decompressed, or nil if none is held. It is valid until Release.
+func (b *Body) Bytes() []byte {
+	if b.buffer == nil {
+		return nil
+	}
+	return b.buffer.B
+}
 
 // Progress outlasts Release.
 func (b *Body) Progress() Progress { return b.progress }

@@ -162,6 +162,9 @@ func (c *Capture) recording() (*recording.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.secrets.addInBody(&c.client); err != nil {
+		return nil, err
+	}
 	hidden := c.secrets.spellings()
 	r := &recording.Recording{
 		Version: recording.Version, Summary: hidden.blank(told),

@@ -3,6 +3,7 @@ package recorder
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/auth"
 	"github.com/triglot-proxy/triglot/proxy/internal/buffer"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/secret"
 )
 
 const blanked = "[redacted]"
@@ -23,9 +25,9 @@ const blanked = "[redacted]"
 type secrets []string
 
 func (s *secrets) add(more ...string) {
-	for _, secret := range more {
-		if !auth.IsPlaceholder(secret) {
-			*s = append(*s, strings.Clone(secret))
+	for _, text := range more {
+		if !auth.IsPlaceholder(text) {
+			*s = append(*s, strings.Clone(text))
 		}
 	}
 }
@@ -33,16 +35,28 @@ func (s *secrets) add(more ...string) {
 func (s *secrets) addConfigured(cfg *config.Config) {
 	s.add(cfg.Keys...)
 	for _, u := range cfg.Upstreams {
-		s.add(u.Secrets...)
+		s.add(u.Hidden...)
 	}
 }
 
 func (s *secrets) addSent(headers header.Fields) {
 	for _, h := range headers {
 		if h.Name == "Authorization" || strings.HasSuffix(h.Name, "Api-Key") {
-			s.add(h.Value[strings.LastIndexByte(h.Value, ' ')+1:])
+			s.add(secret.InHeader(h.Value))
 		}
 	}
+}
+
+var errTooManySecrets = errors.New("it holds more credentials than can be blanked")
+
+// addInBody adds the credentials in a client's request. One that has no body may fetch a response that repeats some.
+func (s *secrets) addInBody(client *exchange) error {
+	found := secret.InBody(cmp.Or(buffer.View(client.sent), buffer.View(client.received)))
+	if len(found) == secret.Most {
+		return errTooManySecrets
+	}
+	s.add(found...)
+	return nil
 }
 
 // spellings are secrets as they are, and as JSON and URLs escape them. The longest
@@ -50,10 +64,10 @@ func (s *secrets) addSent(headers header.Fields) {
 type spellings []string
 
 func (s secrets) spellings() (all spellings) {
-	for _, secret := range s {
-		quoted := gjson.AppendJSONString(nil, secret)
+	for _, text := range s {
+		quoted := gjson.AppendJSONString(nil, text)
 		all = append(all,
-			secret, string(quoted[1:len(quoted)-1]), strings.ReplaceAll(secret, "/", `\/`), url.QueryEscape(secret))
+			text, string(quoted[1:len(quoted)-1]), strings.ReplaceAll(text, "/", `\/`), url.QueryEscape(text))
 	}
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return slices.Compact(all)

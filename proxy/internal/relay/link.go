@@ -14,6 +14,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/clock"
 	"github.com/triglot-proxy/triglot/proxy/internal/fault"
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
+	"github.com/triglot-proxy/triglot/proxy/internal/secret"
 	"github.com/triglot-proxy/triglot/translate"
 )
 
@@ -26,8 +27,12 @@ type Ends struct {
 	Share    *buffer.Share // of the budget, for what is held of the reply
 	Limits   *config.Limits
 	Timeouts *config.Timeouts
-	Tap      Tap // nil unless the request is recorded
+	Tap      Tap   // nil unless the request is recorded
+	Asked    Asked // nil if there is no client
 }
+
+// Asked is the client's body. It is read only when an upstream fails.
+type Asked interface{ Bytes() []byte }
 
 // A Tap sees the bytes of each call. All that it is given is borrowed.
 type Tap interface {
@@ -174,10 +179,23 @@ func (l *Link) readError(read func(status int, body []byte) *translate.Error) *f
 		return failure
 	}
 	reported := read(l.call.Response().Status, g.body)
+	l.blankClientSecrets(reported, g.body)
 	if err == nil {
 		l.call.Keep()
 	}
 	return l.call.Reported(reported)
+}
+
+// blankClientSecrets takes the credentials in the client's body out of an error that was read from body.
+// Its cause stays as it was read, since the client chooses those texts.
+func (l *Link) blankClientSecrets(e *translate.Error, body []byte) {
+	if l.Asked == nil {
+		return
+	}
+	if found := secret.InBody(buffer.View(l.Asked.Bytes())); found != nil {
+		blanked := translate.ReadError(e.Status, body, append(found, l.call.Secrets()...)...)
+		e.Message, e.Param, e.Verbatim = blanked.Message, blanked.Param, nil
+	}
 }
 
 // readWhole reads on from a first result of next, to the body's end.

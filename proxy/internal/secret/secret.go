@@ -1,0 +1,157 @@
+// Package secret finds the credentials in a URL or in JSON, so that they can be blanked wherever they are repeated.
+package secret
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Most is how many credentials InBody returns at most, since blanking each takes a pass over the text.
+const Most = 256
+
+var headerName = regexp.MustCompile(`(?i)(key|token|secret|auth|authorization|password|cookie|^code|^sig)$`)
+
+// IsName reports whether a header or a query parameter of this name holds a credential.
+func IsName(name string) bool { return headerName.MatchString(name) }
+
+// InHeader returns the credential in a header's value, which may follow a scheme such as "Bearer".
+func InHeader(value string) string { return value[strings.LastIndexByte(value, ' ')+1:] }
+
+// InQuery returns the credentials in a URL's query, as they are and escaped.
+func InQuery(u *url.URL) (found []string) {
+	for name, values := range u.Query() {
+		if IsName(name) {
+			for _, value := range values {
+				found = append(found, value, url.QueryEscape(value))
+			}
+		}
+	}
+	return found
+}
+
+// InSetting returns the texts of a configured value that could be credentials, as they are and as JSON spells them.
+func InSetting(name string, value gjson.Result) (found []string) {
+	if value.Type == gjson.JSON {
+		for member, inner := range value.ForEach {
+			found = append(found, InSetting(member.Str, inner)...)
+		}
+	}
+	if text := value.Str; couldBe(text) || len(text) >= shortest && IsName(name) {
+		found = append(found, text, value.Raw[1:len(value.Raw)-1])
+	}
+	return found
+}
+
+const shortest = 8
+
+// couldBe rules out a word such as "required", whose blanking would spoil all that it appears in.
+func couldBe(text string) bool {
+	const longestWord = 15
+	isWord := len(text) <= longestWord && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz_") == ""
+	return len(text) >= shortest && !isWord
+}
+
+// InBody returns the credentials that a request gives its upstream for a third party, such as an MCP server.
+// It goes by members' names, at any depth, in one pass. The body may be cut short or malformed, and is borrowed.
+func InBody(body string) []string {
+	var found list
+	for len(found) < Most {
+		before, after, more := strings.Cut(body, ":")
+		if !more {
+			break
+		}
+		body = after
+		if read := readerOf(lastName(before)); read != nil {
+			body = strings.TrimLeft(body, space)
+			value := gjson.Get(body, "..0") // the first value, and no further
+			read(&found, value)
+			body = body[len(value.Raw):]
+		}
+	}
+	return found
+}
+
+const space = " \t\r\n"
+
+// lastName returns the string in which a text ends. Inside a string, its quotes would be escaped.
+func lastName(text string) string {
+	text, quoted := strings.CutSuffix(strings.TrimRight(text, space), `"`)
+	if !quoted || strings.HasSuffix(text, `\`) {
+		return ""
+	}
+	return text[strings.LastIndexByte(text, '"')+1:]
+}
+
+// readers go by how a member's name ends. A bare "key" or "token" is too often something else.
+var readers = []struct {
+	endings []string
+	read    func(*list, gjson.Result)
+}{
+	{[]string{
+		"authorization", "_token", "-token", "api_key", "api-key", "apikey", "access_key", "secret", "password",
+		"connection_string",
+	}, (*list).addText},
+	{[]string{"headers", "authentication"}, (*list).addMembers}, // of OpenAI's MCP tool, and of Azure's data sources
+	{[]string{"secrets"}, (*list).addValues},                    // of an OpenAI container's network policy
+	{[]string{"server_url"}, (*list).addURL},
+	{[]string{"mcp_servers"}, (*list).addServers},
+}
+
+func readerOf(name string) func(*list, gjson.Result) {
+	for i := 0; name != "" && i < len(readers); i++ {
+		for _, ending := range readers[i].endings {
+			if len(name) >= len(ending) && strings.EqualFold(name[len(name)-len(ending):], ending) {
+				return readers[i].read
+			}
+		}
+	}
+	return nil
+}
+
+type list []string
+
+func (l *list) add(texts ...string) {
+	for _, text := range texts {
+		if couldBe(text) && len(*l) < Most && !slices.Contains(*l, text) {
+			*l = append(*l, text)
+		}
+	}
+}
+
+func (l *list) addText(v gjson.Result) { l.add(InHeader(v.Str)) }
+
+// harmless are the members of a tool's schema that is called "headers", and the headers that every request has.
+var harmless = []string{"type", "title", "description", "$ref", "content-type", "accept"}
+
+func (l *list) addMembers(object gjson.Result) {
+	for name, value := range object.ForEach {
+		if !slices.Contains(harmless, strings.ToLower(name.Str)) {
+			l.addText(value)
+		}
+	}
+}
+
+func (l *list) addValues(array gjson.Result) {
+	for _, element := range array.ForEach {
+		l.addText(element.Get("value"))
+	}
+}
+
+func (l *list) addServers(array gjson.Result) {
+	for _, server := range array.ForEach {
+		l.addText(server.Get("authorization_token"))
+		l.addMembers(server.Get("headers"))
+		l.addURL(server.Get("url"))
+	}
+}
+
+func (l *list) addURL(v gjson.Result) {
+	if u, err := url.Parse(v.Str); err == nil {
+		password, _ := u.User.Password()
+		l.add(append(InQuery(u), password)...)
+	}
+}
