@@ -224,7 +224,10 @@ func (s *storage) turn(writer model.ReplyWriter) (Turn, bool) {
 }
 
 func (s *storage) heldIDs(writer model.ReplyWriter) []string {
-	if w, records := writer.(recorder); records && s.held && w.Record().ID != "" {
+	if !s.held {
+		return nil
+	}
+	if w, records := writer.(recorder); records && w.Record().ID != "" {
 		return append([]string{w.Record().ID}, w.Record().ItemIDs...)
 	}
 	return nil

@@ -21,6 +21,7 @@ type timer struct {
 
 	received bool // the request has gone or bytes have come, since the last Wait
 	accepted bool // a 2xx head has come, since the last Wait
+	watching bool // for a hang-up
 
 	watchAt     clock.Instant // when to start watching for a hang-up
 	silentAt    clock.Instant // when the upstream will have been idle for too long
@@ -44,7 +45,7 @@ func (t *timer) keepAlive(out *output) {
 
 // restart is for a new call. The hold after an earlier call's 200 no longer applies.
 func (t *timer) restart() {
-	t.received, t.accepted = true, false
+	t.received, t.accepted, t.watching = true, false, false
 	if t.out != nil && !t.out.started {
 		t.keepAliveAt = t.holdUntil
 	}
@@ -71,9 +72,12 @@ func (t *timer) tick(now clock.Instant) (clock.Instant, error) {
 	if t.first.limit > 0 {
 		until = min(until, t.first.due)
 	}
-	if now < t.watchAt {
+	switch {
+	case t.watching:
+	case now < t.watchAt:
 		until = min(until, t.watchAt)
-	} else {
+	default:
+		t.watching = true
 		t.client.Watch()
 	}
 	if t.out != nil {

@@ -63,7 +63,9 @@ func (r *reader) read(root outline.Value, contentName string) {
 		case "choices":
 			choices = v
 		case "usage", "x_groq":
-			r.readUsage(usageOf(root))
+			if v.Given() {
+				r.readUsage(usageOf(root))
+			}
 		case "error", "base_resp":
 			suspect = suspect || !v.Empty()
 		case "citations":
