@@ -27,7 +27,7 @@ func (x *Exchange) Heal(err error) (p *profile.Profile, lasting bool) {
 	})
 	for _, cure := range cures {
 		healed := concession.Apply(sent.profile, cure.Concession)
-		if cure.Scope != diagnose.Guess && !reflect.DeepEqual(healed, sent.profile) {
+		if cure.Scope < diagnose.Guess && !reflect.DeepEqual(healed, sent.profile) {
 			return healed, cure.Scope == diagnose.Always
 		}
 	}

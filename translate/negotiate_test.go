@@ -416,7 +416,7 @@ func TestErrorsThatAreNoRefusalsAreNotWorkedOn(t *testing.T) {
 		{400, "The model `m` does not exist.", ""},
 		{400, "Invalid 'tools': array too long.", ""},
 		{401, "`temperature` is not supported", ""},
-		{429, mute, ""}, {404, mute, ""}, {413, mute, ""}, {503, mute, ""}, {500, mute, "openai"},
+		{429, mute, ""}, {404, mute, ""}, {503, mute, ""}, {500, mute, "openai"},
 	} {
 		d := &dealer{t: t, target: toDialect(chat, c.dialect, "m"), server: refusing(c.status, c.words, holds(""))}
 		if got := d.send(chat, rich(chat)); len(got.sent) != 1 {

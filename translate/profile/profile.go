@@ -63,6 +63,7 @@ type Profile struct {
 	Audio       bool `yaml:"audio"`
 
 	ImageTypes     []string `yaml:"image_types"`
+	MaxMedia       int      `yaml:"max_media"`
 	FilesAsImages  bool     `yaml:"files_as_images"`
 	MediaInResults bool     `yaml:"media_in_results"`
 

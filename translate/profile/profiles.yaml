@@ -57,6 +57,7 @@ defaults:
   remote_media: true           # fetches URLs
   audio: true                  # chat: takes input_audio
   image_types: []              # the media types that it takes; empty is any
+  max_media: 0                 # the images and files that a request may hold; 0 is any number
   files_as_images: false       # chat: takes a PDF only as an image_url
   media_in_results: true       # takes media in a tool result; else it follows the result
 

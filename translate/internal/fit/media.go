@@ -135,12 +135,31 @@ func lacksMedia(d *draft) bool {
 	return false
 }
 
-func dropLackedMedia(d *draft)        { dropMedia(d, serverFault) }
-func dropInexpressibleMedia(d *draft) { dropMedia(d, formatFault) }
+func dropLackedMedia(d *draft)        { dropMedia(d, wordsMediaLost, serverFault) }
+func dropInexpressibleMedia(d *draft) { dropMedia(d, wordsMediaLost, formatFault) }
+
+func holdsExcessMedia(d *draft) bool {
+	return d.Profile.MaxMedia > 0 && model.CountMedia(d.history()).All > d.Profile.MaxMedia
+}
+
+// dropOldestMedia drops half of the limit at a time, so that most turns begin as the one before did
+// and its prompt cache holds. The latest turn loses only what it must.
+func dropOldestMedia(d *draft) {
+	count, most := model.CountMedia(d.blocks), d.Profile.MaxMedia
+	excess, batch := count.All-most, max(1, most/2)
+	left := min((excess+batch-1)/batch*batch, max(excess, count.All-count.Latest))
+	dropMedia(d, wordsMediaExcess, func(*draft, *model.Block) string {
+		if left == 0 {
+			return ""
+		}
+		left--
+		return "is given more often than this upstream allows"
+	})
+}
 
 // dropMedia puts a note in place of each piece of media that has a fault, or one
 // screenshot would fail every later turn. A conversation that has only just begun is refused instead.
-func dropMedia(d *draft, faultOf func(*draft, *model.Block) string) {
+func dropMedia(d *draft, note jsonbuf.Escaped, faultOf func(*draft, *model.Block) string) {
 	begun := countWhile(d.Request.Blocks, notByAssistant) < len(d.Request.Blocks)
 	for b, inResult := range eachMedia(d.blocks) {
 		switch fault := faultOf(d, b); {
@@ -148,7 +167,7 @@ func dropMedia(d *draft, faultOf func(*draft, *model.Block) string) {
 		case inResult || begun:
 			d.drop(mediaFeature(b.Kind))
 			d.Plan.LostMedia = true
-			*b = model.Block{Role: b.Role, Text: wordsMediaLost, Cache: b.Cache}
+			*b = model.Block{Role: b.Role, Text: note, Cache: b.Cache}
 		default:
 			d.refuse(d.label(mediaFeature(b.Kind)), fault)
 		}

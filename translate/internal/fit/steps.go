@@ -80,6 +80,7 @@ var steps = []step{
 	{name: "media labels", rebuild: labelMedia},
 	{name: "media of the server", needed: lacksMedia, rebuild: dropLackedMedia},
 	{name: "media of the format", rebuild: dropInexpressibleMedia},
+	{name: "excess media", needed: holdsExcessMedia, rebuild: dropOldestMedia},
 	{name: "files as images", needed: filesGoAsImages, rebuild: relabelFiles},
 	{name: "image detail", needed: refusesDetail, rebuild: dropDetail},
 	{name: "failed results", rebuild: markFailures},

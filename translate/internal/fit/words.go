@@ -11,6 +11,7 @@ const (
 	wordsOrphan      = "[Result of an earlier tool call]"
 	wordsError       = "Error: "
 	wordsMediaMoved  = "[The media of this result follows in the next message.]"
+	wordsMediaExcess = "[Earlier media was left out here, to keep the request within a limit.]"
 	wordsMediaLost   = "[Media was left out here, because this model cannot read it.]"
 	wordsSystemOpen  = `<system>\n`
 	wordsSystemClose = `\n</system>`

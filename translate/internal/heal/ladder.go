@@ -49,6 +49,7 @@ func ladder(t *Terms) []rung {
 		concession.PlainContent,
 	), nullsIn(t.Request))
 	spelling.overlapping = true
+	media := model.CountMedia(t.Request.Blocks)
 	return []rung{
 		spelling,
 		on(minor, "stream", of(concession.Stream)),
@@ -73,6 +74,10 @@ func ladder(t *Terms) []rung {
 
 		on(minor, "rare media", of(
 			concession.CommonImages, concession.NoRemoteMedia, concession.NoAudio, concession.NoFiles,
+		)),
+		on(minor, "oldest media", of(concession.FewerMedia(media, 0))),
+		on(major, "past media", of(
+			concession.MostMedia(max(media.All/4, media.Latest)), concession.MostMedia(media.Latest),
 		)),
 		on(major, "abilities", of(
 			concession.OneCallPerTurn, concession.NoSystemRole, concession.NoWebSearch, concession.NoImages,

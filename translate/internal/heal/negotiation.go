@@ -144,10 +144,9 @@ func (n *Negotiation) respond(e *model.Error) outcome {
 	n.tested = len(n.gained)
 	left, overWindow := MaxRequests-n.sent, n.exceedsWindow()
 	if overWindow {
-		cures = slices.DeleteFunc(cures, func(c diagnose.Cure) bool { return c.Scope == diagnose.Guess })
+		cures = slices.DeleteFunc(cures, func(c diagnose.Cure) bool { return c.Scope >= diagnose.Guess })
 	}
-	// Words that have misled once must leave the ladder some requests.
-	if left > 0 && (!repeated || left > MaxRequests/2) && n.applyCure(cures) {
+	if left > 0 && n.applyCure(n.worthTrying(cures, repeated, left)) {
 		return changed
 	}
 	switch {
@@ -157,14 +156,26 @@ func (n *Negotiation) respond(e *model.Error) outcome {
 		return n.resend()
 	case overWindow:
 		return tooLarge
-	case e.Status == http.StatusRequestEntityTooLarge && !n.climb.begun:
-		return noRefusal
+	case e.Status == http.StatusRequestEntityTooLarge && !n.climb.begun: // no plainer form is much smaller
+		return exhausted
 	}
 	n.refusing, n.Unfit = true, n.asksTooMuch(cures) || diagnose.Incurable(e)
 	if left > 0 && !n.Unfit && !n.Splits && n.stepUp(left) {
 		return changed
 	}
 	return exhausted
+}
+
+// worthTrying makes words that have misled once leave the ladder some requests.
+// Media go a part at a time, so the same words are to be expected of those.
+func (n *Negotiation) worthTrying(cures []diagnose.Cure, repeated bool, left int) []diagnose.Cure {
+	switch {
+	case !repeated || left > MaxRequests/2:
+		return cures
+	case left == 1 || n.profile().MaxMedia == 0:
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(cures), func(c diagnose.Cure) bool { return !c.DropsMedia() })
 }
 
 // noteWords reports whether a refusal is the same as the one before. What was
@@ -185,6 +196,7 @@ func (n *Negotiation) diagnose(e *model.Error) []diagnose.Cure {
 	return diagnose.Cures(diagnose.Refusal{
 		Error: e, Format: n.Format, Rules: n.Rules, Profile: p, Sent: sent, Passed: form.Passed, Betas: n.Betas,
 		Limit: max(form.Limit, 0), Effort: form.Effort, Reasoned: form.Reasoned,
+		Media: model.CountMedia(n.Request.Blocks),
 	})
 }
 
@@ -224,7 +236,7 @@ func (n *Negotiation) tryCure(cure diagnose.Cure) bool {
 	if after == 0 || after == n.hash(conceded...) {
 		return false
 	}
-	n.concede(cure.Concession, standingOf[cure.Scope], cure.Scope == diagnose.Once)
+	n.concede(cure.Concession, standingOf[cure.Scope], cure.Scope == diagnose.Once || cure.Scope == diagnose.Passing)
 	return true
 }
 

@@ -146,6 +146,9 @@ var (
 	ceiling = &kind{name: "an output limit of at most", apply: func(p *profile.Profile, c Concession) {
 		p.MaxOutput = min(cmp.Or(p.MaxOutput, c.number), c.number)
 	}}
+	mostMedia = &kind{name: "media up to a count of", subject: firstMedia, apply: func(p *profile.Profile, c Concession) {
+		p.MaxMedia = min(cmp.Or(p.MaxMedia, c.number), c.number)
+	}}
 	levels = &kind{name: "only the levels in the set", apply: func(p *profile.Profile, c Concession) {
 		p.Efforts, p.Confirmed = nil, p.Confirmed|profile.FactEfforts
 		for e := profile.EffortNone; e <= profile.EffortMax; e++ {
@@ -164,6 +167,22 @@ func OmitBeta(flag string) Concession { return Concession{kind: noBeta, field: s
 
 // Ceiling lowers any higher output limit.
 func Ceiling(tokens int) Concession { return Concession{kind: ceiling, number: tokens} }
+
+// MostMedia keeps that many pieces of media, and at least one. The oldest go.
+func MostMedia(count int) Concession { return Concession{kind: mostMedia, number: max(1, count)} }
+
+// FewerMedia is the next step down from a limit on media, which is zero if there is none yet. The first
+// step is small, since a conversation that grows passes a limit by little. The latest turn's media go last.
+func FewerMedia(count model.MediaCount, limit int) Concession {
+	sent, next := count.All, count.All*3/4
+	if 0 < limit && limit < count.All {
+		sent, next = limit, limit/4
+	}
+	if count.Latest < sent {
+		next = max(next, count.Latest)
+	}
+	return MostMedia(next)
+}
 
 // Levels uses only these levels of reasoning.
 func Levels(efforts []profile.Effort) Concession {

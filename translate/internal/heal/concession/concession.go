@@ -48,6 +48,11 @@ func (c Concession) Spelling() bool { return c.spelling }
 // OmitsField reports whether c is one that Omit returns.
 func (c Concession) OmitsField() bool { return c.kind == omitting }
 
+// DropsMedia reports whether c leaves out media for its amount or its kind.
+func (c Concession) DropsMedia() bool {
+	return c.kind == mostMedia || c == NoImages || c == NoFiles || c == NoAudio
+}
+
 // Apply returns base, or a copy of it with the concessions made in order.
 func Apply(base *profile.Profile, list ...Concession) *profile.Profile {
 	if len(list) == 0 {

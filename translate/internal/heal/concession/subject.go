@@ -60,6 +60,8 @@ func first(kind model.Kind) func(*model.Request) uint64 {
 	}
 }
 
+func firstMedia(r *model.Request) uint64 { return firstOf(r.Blocks, (*model.Block).IsMedia) }
+
 func remoteMedia(r *model.Request) uint64 {
 	return firstOf(r.Blocks, func(b *model.Block) bool { return b.Remote })
 }

@@ -27,6 +27,7 @@ type Refusal struct {
 	Sent     outline.Value // the body, if it is at hand
 	Passed   bool          // it is the client's own
 	Betas    []string
+	Media    model.MediaCount // in the client's request
 	Limit    int
 	Effort   profile.Effort
 	Reasoned bool // the history may have held reasoning
@@ -36,9 +37,10 @@ type Refusal struct {
 type Scope uint8
 
 const (
-	Once   Scope = iota // they are about this request alone
-	Always              // they say what the server lacks
-	Guess               // they only mention it, and may be about its value
+	Once    Scope = iota // they are about this request alone
+	Always               // they say what the server lacks
+	Guess                // they only mention it, and may be about its value
+	Passing              // a guess, and about this request alone
 )
 
 // Cure is a concession that a refusal asks for.
@@ -61,7 +63,7 @@ type reading struct {
 // parameters, since a path into a tool's schema can hold any word.
 var readers = []func(*reading){
 	readMedia, readBetas, readPastReasoning, readLimit, readStream, readChoice, readOutput,
-	readTools, readReasoningControls, readTurns, readParameters, readPath, guessMedia, guessLimit,
+	readTools, readReasoningControls, readTurns, readParameters, readPath, guessSize, guessMedia, guessLimit,
 }
 
 // Cures returns what a refusal asks for, the likeliest first.

@@ -1,6 +1,9 @@
 package diagnose
 
 import (
+	"net/http"
+	"strconv"
+
 	"github.com/triglot-proxy/triglot/translate/internal/heal/concession"
 )
 
@@ -15,6 +18,9 @@ var (
 	// mediaInResult is said of a tool's result that holds more than text.
 	mediaInResult = pattern(`output of tool call should be`, `only allowed for messages with role 'user'`)
 	notAString    = pattern(`content\W* (must|should) be a (valid )?string`, `content\W.*expected (a )?string`)
+
+	// mediaLimit is a number that bounds something, and is no size.
+	mediaLimit = pattern(`(?:at most|up to|more than|maximum|limit)[a-z :]{1,30}(\d+)(?: image|[^\w ]|$)`)
 
 	imageWord = pattern(`\b(images?|image_url|input_image|vision|multi-?modal)\b`)
 	fileWord  = pattern(`\b(pdfs?|file_data|input_file|document)\b`)
@@ -34,18 +40,42 @@ func readMedia(r *reading) {
 	}
 }
 
+// guessSize is for a body that is too large, whatever the words. Media are most of such a body.
+// That the newest had to go too says nothing about the next.
+func guessSize(r *reading) {
+	if r.Error.Status == http.StatusRequestEntityTooLarge && r.Media.All > 0 {
+		r.suggest(Guess, r.fewerMedia())
+		r.suggest(Passing, concession.NoFiles, concession.NoAudio, concession.NoImages)
+	}
+}
+
+func (r *reading) fewerMedia() concession.Concession {
+	return concession.FewerMedia(r.Media, r.Profile.MaxMedia)
+}
+
+func (r *reading) statedMediaLimit() []concession.Concession {
+	if match := mediaLimit().FindStringSubmatch(r.text); match != nil {
+		if most, _ := strconv.Atoi(match[1]); 0 < most && most < r.Media.All {
+			return []concession.Concession{concession.MostMedia(most)}
+		}
+	}
+	return nil
+}
+
 // guessMedia is for words that may be about one piece of media, and not about the model.
 func guessMedia(r *reading) {
 	if r.match(notAString) {
 		r.suggest(Guess, concession.PlainContent, concession.NoNulls, concession.NoFiles, concession.NoImages)
 	}
 	if r.match(imageWord) {
-		r.suggest(Guess, concession.CommonImages, concession.NoRemoteMedia, concession.TextResults, concession.NoImages)
+		r.suggest(Guess, r.statedMediaLimit()...)
+		r.suggest(Guess, concession.CommonImages, concession.NoRemoteMedia, concession.TextResults,
+			r.fewerMedia(), concession.NoImages)
 	}
 	if r.match(fileWord) {
-		r.suggest(Guess, concession.NoFiles)
+		r.suggest(Guess, r.fewerMedia(), concession.NoFiles)
 	}
 	if r.match(audioWord) {
-		r.suggest(Guess, concession.NoAudio)
+		r.suggest(Guess, r.fewerMedia(), concession.NoAudio)
 	}
 }
