@@ -9,21 +9,26 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
 
-// ConversationHash is the same on every turn of a conversation, in every format and in every process. It is
-// that of the client's cache key or session id, or else of what the user said before the first answer.
-// Instructions do not count: many conversations share them, and some clients change them on each turn.
+// ConversationHash is the same on every turn of a conversation, and in every process. It is that of the client's
+// cache key or session id, or else of what the user said before the first answer.
+//
+// Without tools the system prompt counts too, since a batch may differ in nothing else. A chat that changes it
+// has then lost its cached history anyway. Agents, which have tools, change theirs and keep their signed reasoning.
 func (r *Request) ConversationHash() uint64 {
 	read := &r.state.read
 	if read.CacheKey != "" {
 		return xxh3.HashString(jsonbuf.Decoded(read.CacheKey))
 	}
 	var hash uint64
+	asked := false
 	for i := range read.Blocks {
 		switch b := &read.Blocks[i]; {
-		case b.Role == model.Assistant && hash != 0:
+		case b.Role == model.Assistant && asked:
 			return hash
 		case b.Role == model.User && b.Text != "":
-			hash = xxh3.HashStringSeed(jsonbuf.Decoded(b.Text), hash)
+			hash, asked = xxh3.HashStringSeed(jsonbuf.Decoded(b.Text), hash), true
+		case b.Role != model.Assistant && b.Text != "" && !asked && len(read.Tools) == 0:
+			hash = xxh3.HashStringSeed(string(b.Text), hash)
 		}
 	}
 	return hash

@@ -26,10 +26,15 @@ func TestAConversationHasOneHashAndNoOtherHasIt(t *testing.T) {
 	seen := map[uint64]bool{}
 	for _, turns := range [][]turnIn{{
 		{translate.Responses, `"instructions":"a","input":"é"`},
-		{translate.Chat, `"messages":[{"role":"system","content":"b"},{"role":"assistant","content":"Welcome"},` +
-			`{"role":"user","content":"\u00e9"},{"role":"assistant","content":"?"},{"role":"user","content":"more"}]`},
-		{translate.Messages, `"max_tokens":1,"messages":[{"role":"user","content":` +
+		{translate.Chat, `"messages":[{"role":"system","content":"a"},{"role":"assistant","content":"Welcome"},` +
+			`{"role":"user","content":"\u00e9"},{"role":"assistant","content":"?"},{"role":"system","content":"Late"}]`},
+		{translate.Messages, `"max_tokens":1,"system":"a","messages":[{"role":"user","content":` +
 			`[{"type":"text","text":"é","cache_control":{"type":"ephemeral"}}]}]`},
+	}, {
+		{translate.Responses, `"instructions":"b","input":"é"`},
+	}, {
+		{translate.Responses, `"tools":[{"type":"function","name":"f"}],"instructions":"Monday","input":"é"`},
+		{translate.Responses, `"tools":[{"type":"function","name":"g"}],"instructions":"Tuesday","input":"é"`},
 	}, {
 		{translate.Responses, `"input":[` + rules + `{"role":"user","content":"one task"}]`},
 		{translate.Responses, `"input":[` + rules + `{"role":"user","content":"one task"},` +
