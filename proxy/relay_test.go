@@ -93,7 +93,7 @@ func TestUpstreamErrorsKeepStatusAndAdvice(t *testing.T) {
 		},
 		"a bad generation": {
 			answering(400, `{"error":{"message":"no","code":"tool_use_failed"}}`),
-			400, []string{"X-Should-Retry", "true"},
+			502, []string{"X-Should-Retry", "true"},
 		},
 		"out of money": {answering(429, broke), 429, []string{"Retry-After", "", "X-Should-Retry", "false"}},
 		"final":        {answering(500, slow, "X-Should-Retry", "false"), 500, []string{"X-Should-Retry", "false"}},

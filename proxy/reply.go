@@ -99,7 +99,7 @@ func (w *replyWriter) adviseRetry(f *fault.Failure) {
 		}
 	case f.Status == http.StatusTooManyRequests && !f.Headers.Has("Retry-After"):
 		w.own = w.own.AddInt("Retry-After", header.Seconds(f.RetryAfter))
-	case f.GenerationFailed() && !f.Headers.Has(shouldRetry): // it can come as a 400, which the SDKs take as final
+	case f.GenerationFailed() && !f.Headers.Has(shouldRetry): // even under a status that the SDKs take as final
 		w.addHeader(shouldRetry, "true")
 	}
 }

@@ -67,6 +67,8 @@ func statusFor(cause Cause, status int) int {
 		return http.StatusBadRequest
 	case cause == CauseOverload && blamesRequest:
 		return http.StatusServiceUnavailable
+	case cause == CauseGeneration && blamesRequest:
+		return http.StatusBadGateway
 	case cause == CauseRateLimit && blamesRequest:
 		return http.StatusTooManyRequests
 	case cause == CauseQuota && status == 0:

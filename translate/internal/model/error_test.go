@@ -40,7 +40,7 @@ func TestCauses(t *testing.T) {
 		{500, saying("input new_sensitive (1026)"), CauseFilter, 400, false},
 		{400, `{"error":{"message":"x","innererror":{"code":"ResponsibleAIPolicyViolation"}}}`,
 			CauseFilter, 400, false},
-		{400, `{"error":{"code":"tool_use_failed","message":"prompt is too long"}}`, CauseGeneration, 400, true},
+		{400, `{"error":{"code":"tool_use_failed","message":"prompt is too long"}}`, CauseGeneration, 502, true},
 		{500, saying("boom"), "", 500, true},
 		{200, `{"code":"503","msg":"later"}`, CauseOverload, 503, true},
 		{200, `{"code":7,"msg":"no"}`, "", 502, true},
