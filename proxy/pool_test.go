@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -67,7 +69,7 @@ func TestConversationsSpreadAndStayOnEveryReplica(t *testing.T) {
 	for topic := range 150 {
 		home := servedBy(one.post(chatPath, opening(topic)))
 		shares[home]++
-		later := fmt.Sprintf(`{"model":"m","max_tokens":9,"system":"Another day.","messages":[{"role":"user","content":`+
+		later := fmt.Sprintf(`{"model":"m","max_tokens":9,"system":"Be brief.","messages":[{"role":"user","content":`+
 			`[{"type":"text","text":"caf\u00e9 %d","cache_control":{"type":"ephemeral"}}]},`+
 			`{"role":"assistant","content":"Yes?"},{"role":"user","content":"More."}]}`, topic)
 		if got := servedBy(other.post(messagesPath, later)); got != home {
@@ -79,6 +81,20 @@ func TestConversationsSpreadAndStayOnEveryReplica(t *testing.T) {
 	}
 	if min(shares[0], shares[1], shares[2]) < 20 {
 		t.Errorf("the shares are %v", shares)
+	}
+}
+
+func TestABatchSpreadsByItsSystemPromptsButAnAgentStays(t *testing.T) {
+	r := startPool(t, "", newMembers(t, 3, sayingName)...)
+	for tools, members := range map[string]int{`[]`: 3, `[{"type":"function","function":{"name":"f"}}]`: 1} {
+		served := map[int]bool{}
+		for n := range 60 {
+			served[servedBy(r.post(chatPath, fmt.Sprintf(`{"model":"m","tools":%s,"messages":`+
+				`[{"role":"system","content":"Page %d"},{"role":"user","content":"Go"}]}`, tools, n)))] = true
+		}
+		if len(served) != members {
+			t.Errorf("with the tools %s, %v served", tools, served)
+		}
 	}
 }
 
@@ -114,6 +130,52 @@ func TestAMemberThatFailsIsPassedOver(t *testing.T) {
 		if got, want := r.line(2)["upstream"], "gpus/"+m[1-home].Listener.Addr().String(); got != want {
 			t.Errorf("the log names %v, want %s", got, want)
 		}
+	}
+}
+
+func TestAMemberThatRefusesWhatAPeerAnswersIsPassedOverAndShownDown(t *testing.T) {
+	for _, status := range []int{400, 401, 403, 404, 422} {
+		for _, path := range []string{chatPath, "/v1/embeddings"} {
+			m := newMembers(t, 3, sayingName)
+			m[0].status.Store(int32(status))
+			r := start(t, parse(t, "upstreams: {gpus: {url: [%q, %q, %q], api_key: k}}\nmodels: {m: {}}",
+				m[0].URL, m[1].URL, m[2].URL))
+			send := func(from, to int) (refused int) {
+				before := m[0].calls()
+				for topic := from; topic < to; topic++ {
+					r.post(path, opening(topic)).want(http.StatusOK)
+					r.line(topic + 1)
+				}
+				return m[0].calls() - before
+			}
+			if first, later := send(0, 60), send(60, 80); first == 0 || later != 0 {
+				t.Errorf("%d on %s: the member had %d calls, and then %d", status, path, first, later)
+			}
+			down := regexp.MustCompile(`(?m)^triglot_target_up.* 0$`).FindAllString(r.get("/metrics").body, -1)
+			if len(down) != 1 || !strings.Contains(down[0], m[0].Listener.Addr().String()) {
+				t.Errorf("%d on %s: down are %q", status, path, down)
+			}
+		}
+	}
+}
+
+func TestABadRequestCostsTwoMembersOneCallEachAndBlamesNone(t *testing.T) {
+	m := newMembers(t, 5, func(string) http.HandlerFunc {
+		return answering(http.StatusBadRequest, `{"error":{"message":"This workspace was archived."}}`)
+	})
+	r := startPool(t, "", m...)
+	r.post(chatPath, strings.Replace(question, "{", `{"seed":1,"wibble":2,`, 1)).want(400, "archived")
+	var calls []int
+	for _, one := range m {
+		calls = append(calls, one.calls())
+	}
+	slices.Sort(calls)
+	if !slices.Equal(calls[:4], []int{0, 0, 1, 1}) || calls[4] < 2 {
+		t.Errorf("the members had %v calls", calls)
+	}
+	r.line(1)
+	if regexp.MustCompile(`(?m)^triglot_target_up.* 0$`).MatchString(r.get("/metrics").body) {
+		t.Error("a member is shown as down")
 	}
 }
 

@@ -43,6 +43,9 @@ func report(r *request) {
 	if r.in.endpoint.polled && r.outcome.Failure == nil {
 		return
 	}
+	for _, member := range r.outcome.Outdone() {
+		member.GiveUp(r.client.Caller.Scope, r.setup.Timeouts.Rest)
+	}
 	completeRecord(r)
 	r.server.observer.Ended(&r.record, &r.outcome)
 	if !r.in.endpoint.isTraffic() {

@@ -52,8 +52,22 @@ func (f *Forwarder) Run() {
 	}
 	for _, next := range plan.Routes {
 		if !f.FailsOver(next, f.Try(next)) {
+			f.askPeers(next)
 			return
 		}
+	}
+}
+
+// askPeers puts a request that one member of a pool has refused to others. Unless one answers, the refusal stands.
+func (f *Forwarder) askPeers(refuser *route.Route) {
+	refusal := f.failure
+	for _, peer := range f.job.Plan.SecondOpinions(refuser, refusal) {
+		failure := f.Try(peer)
+		f.FailsOver(peer, failure)
+		if failure == nil || f.Delivered() || failure.Is(fault.Client) {
+			return
+		}
+		f.failure = refusal
 	}
 }
 

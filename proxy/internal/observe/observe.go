@@ -49,6 +49,9 @@ func (o *Observer) Ended(r *Request, outcome *relay.Outcome) {
 	if n := len(outcome.Attempts); n > 0 {
 		o.noteHealth(&outcome.Attempts[n-1])
 	}
+	for _, member := range outcome.Outdone() {
+		o.Metrics.Targets.Note(member.Target, false)
+	}
 	o.Tally.add(r, outcome)
 	if entry := o.Log.Check(zap.InfoLevel, "request"); entry != nil {
 		l := lines.Get().(*line)
@@ -65,7 +68,8 @@ func (o *Observer) noteHealth(a *relay.Attempt) {
 	case f == nil:
 		o.Metrics.Targets.Note(a.Route.Target, true)
 	case f.Is(fault.Upstream) || f.Is(fault.Connection) || f.Is(fault.Timeout):
-		down := f.Status >= http.StatusInternalServerError || f.RateLimited() || f.Quota()
+		outage := f.Status >= http.StatusInternalServerError && !f.GenerationFailed()
+		down := outage || f.RateLimited() || f.Quota() || f.ProxyKey
 		o.Metrics.Targets.Note(a.Route.Target, !down)
 	}
 }

@@ -22,6 +22,12 @@ func (f fallback) isEmpty() bool { return len(f.routes) == 0 && f.job.Beyond == 
 // takesWhole reports whether any of them could be sent it with all its media.
 func (f fallback) takesWhole() bool { return f.takes(true) }
 
+// unlike leaves out r's peers, which would refuse what it has.
+func (f fallback) unlike(r *route.Route) fallback {
+	isPeer := func(other *route.Route) bool { return other.Target.SharesPool(r.Target) }
+	return fallback{f.job, slices.DeleteFunc(slices.Clone(f.routes), isPeer)}
+}
+
 // TakenByAny reports whether any of the routes could be sent the job's request.
 func (j *Job) TakenByAny(routes []*route.Route) bool { return fallback{j, routes}.takes(false) }
 

@@ -53,6 +53,21 @@ type Share struct {
 	Usage translate.Usage
 }
 
+// Outdone returns the members of a pool that failed a request which another member then answered.
+// The fault is theirs, whatever they said, unless it was chance or an id that they do not hold.
+func (o *Outcome) Outdone() (members []*route.Route) {
+	for i := 0; o.Failure == nil && i < len(o.Attempts)-1; i++ {
+		a := &o.Attempts[i]
+		if a.Route == o.Route || !a.Route.Target.SharesPool(o.Route.Target) || a.Route == o.Attempts[i+1].Route {
+			continue
+		}
+		if f := a.Failure; f.Is(fault.Upstream) && !f.GenerationFailed() && f.Code != route.UnknownResponse {
+			members = append(members, a.Route)
+		}
+	}
+	return members
+}
+
 // Overrule withholds the pending bytes because of f, unless f is nil. An earlier failure stays the one that is told.
 func (o *Outcome) Overrule(f *fault.Failure) {
 	if f != nil {

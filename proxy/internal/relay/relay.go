@@ -126,13 +126,37 @@ func (r *Relay) tryRoutes() *fault.Failure {
 		failure, unfit = r.tryRoute(c, later)
 		doubt(next, failure)
 		if !unfit && !r.failsOver(next, failure) {
-			return failure
+			return r.askPeers(next, failure)
 		}
 	}
 	if failure == nil {
 		return cmp.Or(r.awaitPause(), refused)
 	}
 	return failure
+}
+
+// askPeers puts a request that one member of a pool has refused to others. Unless one answers, the refusal stands.
+func (r *Relay) askPeers(refuser *route.Route, refusal *fault.Failure) *fault.Failure {
+	if refusal == nil || r.out.committed() || r.healer.lacksAbility() {
+		return refusal
+	}
+	for _, peer := range r.job.Plan.SecondOpinions(refuser, refusal) {
+		last := fallback{job: r.job}
+		c, failure := r.begin(peer, last)
+		if failure == nil {
+			c, failure = r.admit(c)
+		}
+		if failure != nil {
+			continue
+		}
+		r.healer.lastResort, r.healer.incurable = false, refusal
+		failure, _ = r.tryRoute(c, last)
+		r.failsOver(peer, failure)
+		if failure == nil || r.out.committed() || failure.Is(fault.Client) || failure.Overflow() {
+			return failure
+		}
+	}
+	return refusal
 }
 
 // begin turns to a route, and translates the request as that route's lessons advise.
@@ -170,7 +194,7 @@ func (r *Relay) tryRoute(c candidate, later fallback) (_ *fault.Failure, unfit b
 		if refusal != nil {
 			return failure, later.takesWhole()
 		}
-		if hadMedia && c.exchange.LostMedia() && later.takesWhole() {
+		if hadMedia && c.exchange.LostMedia() && later.unlike(c.route).takesWhole() {
 			c.release()
 			return failure, true
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// giveUpsToFail is how many clients' hang-ups, with no sign of life between them, make a failure.
+	// giveUpsToFail is how many give-ups, with no sign of life between them, make a failure.
 	giveUpsToFail = 3
 	// leastPatience is the shortest wait that says anything about an upstream.
 	leastPatience = 500 * time.Millisecond
@@ -20,8 +20,8 @@ const (
 // A Caller tells apart the credentials that clients present.
 type Caller = [16]byte
 
-// giveUps notices a route that is silent for longer than its clients will wait,
-// so that no timeout of ours ever sees it fail.
+// giveUps notices a route that keeps being given up on, although no single failure shows it to be down. It may
+// be silent for longer than its clients will wait, or refuse what the other members of its pool answer.
 type giveUps struct {
 	// How long the route has lately taken at most: to send a whole reply, and to begin a stream.
 	slowestWhole, slowestStream atomic.Int64
@@ -56,12 +56,13 @@ func (g *giveUps) heard(waited time.Duration, stream bool) {
 	}
 }
 
-// add notes a hang-up, unless the route has often needed that long. It reports
-// whether the route is failing for everyone, which no one caller can show.
-func (g *giveUps) add(caller Caller, waited time.Duration, stream bool, now clock.Instant) bool {
-	if waited < max(leastPatience, 2*time.Duration(g.slowest(stream).Load())) {
-		return false
-	}
+// isLong reports whether a wait is longer than the route has often needed.
+func (g *giveUps) isLong(waited time.Duration, stream bool) bool {
+	return waited >= max(leastPatience, 2*time.Duration(g.slowest(stream).Load()))
+}
+
+// add reports whether the route is now failing for everyone, which no one caller can show.
+func (g *giveUps) add(caller Caller, now clock.Instant) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.recent = append(g.recent[max(0, len(g.recent)-giveUpsKept+1):], giveUp{caller, now})
@@ -84,4 +85,13 @@ func (g *giveUps) failing(caller Caller, since clock.Instant) bool {
 		}
 	}
 	return count >= giveUpsToFail && lately
+}
+
+// GiveUp notes that a caller's request had to do without r. If that keeps happening,
+// r cools down for the given time: for this caller, or for all if it happens to several.
+func (r *Route) GiveUp(caller Caller, rest time.Duration) {
+	now := clock.Now()
+	if r.giveUps.add(caller, now) && !r.coolsDown(now) {
+		r.cooldown.Store(&cooldown{until: now.Add(rest)})
+	}
 }

@@ -102,12 +102,10 @@ func (p *Plan) FailsOver() bool {
 // Heard notes how long r took to send a stream's first event, or a whole reply.
 func (p *Plan) Heard(r *Route, waited time.Duration, stream bool) { r.giveUps.heard(waited, stream) }
 
-// GaveUp notes that the client hung up before r was heard. If that keeps
-// happening r cools down: for this caller, or for all if it happens to several.
+// GaveUp notes that the client hung up before r was heard.
 func (p *Plan) GaveUp(r *Route, waited time.Duration, stream bool) {
-	now, c := clock.Now(), r.cooldown.Load()
-	if r.giveUps.add(p.Caller, waited, stream, now) && (c == nil || c.until <= now) {
-		r.cooldown.Store(&cooldown{until: now.Add(p.cooldown)})
+	if r.giveUps.isLong(waited, stream) {
+		r.GiveUp(p.Caller, p.cooldown)
 	}
 }
 
@@ -124,6 +122,7 @@ func (p *Plan) Failed(r *Route, f *fault.Failure, ownKey bool) (failOver bool) {
 	case !upstreams || !limited && !f.ProxyKey && f.Status < http.StatusInternalServerError:
 		return false
 	case limited && ownKey: // a limit on one client's key is no reason to turn the others away
+	case f.GenerationFailed(): // chance, or one client's tools
 	case blamesRequest(f.UpstreamStatus): // only its words say otherwise, and those can be one client's own
 	case f.ProxyKey && f.UpstreamStatus == http.StatusForbidden: // a firewall says that of one client's text too
 	case f.RetryAfter > 0:
@@ -138,6 +137,23 @@ func (p *Plan) Failed(r *Route, f *fault.Failure, ownKey bool) (failOver bool) {
 func (p *Plan) hasPeerAfter(r *Route) bool {
 	next := slices.Index(p.Routes, r) + 1
 	return next < len(p.Routes) && p.Routes[next].Target.SharesPool(r.Target)
+}
+
+// mostOpinions bounds what a bad request costs a large pool.
+const mostOpinions = 2
+
+// SecondOpinions returns the members of r's pool to ask when r has refused a request for no known cause.
+// A closed account, in words of its vendor's own, looks just like a bad request.
+func (p *Plan) SecondOpinions(r *Route, f *fault.Failure) (peers []*Route) {
+	if !f.Is(fault.Upstream) || !blamesRequest(f.Status) || f.BeyondSimplifying() || NotFound(f) {
+		return nil
+	}
+	for _, other := range p.Routes[slices.Index(p.Routes, r)+1:] {
+		if other.Target.SharesPool(r.Target) && len(peers) < mostOpinions {
+			peers = append(peers, other)
+		}
+	}
+	return peers
 }
 
 func blamesRequest(status int) bool {

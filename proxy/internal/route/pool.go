@@ -103,9 +103,12 @@ func (r *Route) coolsDown(now clock.Instant) bool {
 	return c != nil && now < c.until
 }
 
+// UnknownResponse is the code with which an upstream says that it does not hold a response.
+const UnknownResponse = "previous_response_not_found"
+
 // NotFound reports whether an upstream lacks the model or the id that it was asked for. Another member may have it.
 func NotFound(f *fault.Failure) bool {
-	return f.Is(fault.Upstream) && (f.Status == http.StatusNotFound || f.Code == "previous_response_not_found")
+	return f.Is(fault.Upstream) && (f.Status == http.StatusNotFound || f.Code == UnknownResponse)
 }
 
 // A Slot counts one request in the load of the member that serves it. The zero value counts nowhere.

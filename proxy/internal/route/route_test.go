@@ -64,6 +64,7 @@ func TestWhatAFailureDoesToTheNextPlan(t *testing.T) {
 		"a 400 that reads as a 503": {failure(fault.Upstream, 503, 400, time.Hour), false, true, "abc/"},
 		"a limit as a 413":          {coded(413, "rate_limit_exceeded"), false, true, "abc/"},
 		"an empty account as a 403": {coded(403, "Arrearage"), false, true, "bca/"},
+		"a failed generation":       {coded(500, "tool_use_failed"), false, true, "abc/"},
 		"a refusal":                 {failure(fault.Upstream, 400, 400, 0), false, false, "abc/"},
 		"our own overload":          {fault.NoRoom(), false, false, "abc/"},
 	} {
