@@ -13,7 +13,7 @@ func TestExplainLoss(t *testing.T) {
 		name, want string
 	}{
 		{translate.Messages, "seed", "not carried to the messages format"},
-		{translate.Responses, "stop", "by other means in the responses format. The proxy cuts the reply"},
+		{translate.Responses, "stop", "by other means in the responses format. If the upstream cannot take a sequence"},
 		{translate.Chat, "seed", "This model or server"},
 		{translate.Messages, "made_up", "not part of the chat format"},
 	} {

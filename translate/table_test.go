@@ -181,13 +181,17 @@ func TestRoutesPageMatchesTheTable(t *testing.T) {
 			section = feature.Section
 			page = appendHeading(page, section, translate.Formats[:])
 		}
-		page = appendFeature(page, feature, translate.Formats[:])
+		page = appendFeature(page, feature, translate.Formats[:], feature.Note)
 	}
 	clients := []translate.Format{translate.Completions, translate.Complete}
 	page = appendHeading(page, legacy, clients)
 	for _, feature := range loss.Features() {
+		note := feature.Note
+		if feature.Section != legacy && feature != loss.Choices {
+			note = "" // it is above, and may speak of what a prompt cannot hold
+		}
 		if len(feature.Names(wire.Completions))+len(feature.Names(wire.Complete)) > 0 {
-			page = appendFeature(page, feature, clients)
+			page = appendFeature(page, feature, clients, note)
 		}
 	}
 	golden(t, "../docs/routes.md", page)
@@ -204,7 +208,7 @@ func appendHeading(page []byte, section string, clients []translate.Format) []by
 	return fmt.Appendf(page, "| Note |\n%s|\n", strings.Repeat("|---", len(clients)+len(translate.UpstreamFormats)+1))
 }
 
-func appendFeature(page []byte, feature *loss.Feature, clients []translate.Format) []byte {
+func appendFeature(page []byte, feature *loss.Feature, clients []translate.Format, note string) []byte {
 	for _, client := range clients {
 		page = append(page, '|')
 		for _, name := range feature.Names(wire.Format(client)) {
@@ -215,5 +219,5 @@ func appendFeature(page []byte, feature *loss.Feature, clients []translate.Forma
 	for _, target := range translate.UpstreamFormats {
 		page = fmt.Appendf(page, "| %s ", verdictOnPage(feature, wire.Format(target)))
 	}
-	return fmt.Appendf(page, "| %s |\n", feature.Note)
+	return fmt.Appendf(page, "| %s |\n", note)
 }
