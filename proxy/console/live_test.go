@@ -87,7 +87,8 @@ func testLiveBodies(t *testing.T, open opener) {
 	b := open(t, s.url+"/console#live")
 	b.click(requestRow("saved") + " summary")
 	b.see("[data-body=client-request]", "POST /v1/chat/completions", `"seed": 1`, "my prompt")
-	b.see("[data-body=upstream-request]", "main was sent", `"model": "second"`, "my prompt", "set by the proxy")
+	b.see("[data-body=upstream-request]", "main was sent", "POST [its URL]/messages",
+		`"model": "second"`, "my prompt", "set by the proxy")
 	b.see("[data-body=upstream-reply]", "stop_reason", "onerror")
 	b.see("[data-body=client-reply]", "finish_reason", "onerror")
 	equal(t, "the requests are side by side", evaluate[bool](b, `((a, b) => a.top === b.top && a.right < b.left)(

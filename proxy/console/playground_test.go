@@ -117,7 +117,7 @@ models: {smart: {targets: [{upstream: up}, {upstream: spare, model: second}]}}`)
 
 	s.upstream.Queue(fakeupstream.Failure("chat", http.StatusBadRequest, "Unsupported parameter: 'seed'"))
 	b.send()
-	b.see("#happened", "Unsupported parameter", "Sent again", "Dropped")
+	b.see("#happened", "Unsupported parameter", "Sent again with seed dropped", "Dropped")
 
 	s.upstream.Queue(fakeupstream.Failure("chat", http.StatusServiceUnavailable, "down "+markup))
 	b.send()

@@ -23,11 +23,11 @@ const pane = (name, title, note, message) => h('figure', { 'data-body': name },
   h('div', { class: 'scroll', tabindex: 0, role: 'region', 'aria-label': title }, content(message)));
 
 function panes(client, attempt) {
-  const sent = (name, title, side) => pane(name, title, `${side.method} ${side.path}`, side.request);
+  const sent = (name, title, side, base = '') => pane(name, title, `${side.method} ${base}${side.path}`, side.request);
   const got = (name, title, side) => pane(name, title, side.reply.status ?? 'no reply', side.reply);
   return [
     sent('client-request', 'The client sent', client),
-    attempt && sent('upstream-request', `${attempt.upstream} was sent`, attempt),
+    attempt && sent('upstream-request', `${attempt.upstream} was sent`, attempt, '[its URL]'),
     got('client-reply', 'The client got', client),
     attempt && got('upstream-reply', `${attempt.upstream} answered`, attempt),
   ];

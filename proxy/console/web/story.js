@@ -38,7 +38,8 @@ function difference(attempt, before) {
   if (before?.upstream !== attempt.upstream || before.model !== attempt.model) return false;
   const earlier = lossesOf(before).map((loss) => loss.verb + loss.name);
   const added = lossesOf(attempt).filter((loss) => !earlier.includes(loss.verb + loss.name));
-  return h('p', { class: 'note' }, 'Sent again', added.length > 0 && ` with ${added.map((loss) => `${loss.name} ${loss.verb}`).join(', ')}`, '.');
+  const how = added.length > 0 ? `with ${added.map((loss) => `${loss.name} ${loss.verb}`).join(', ')}` : attempt.reshaped ? 'in another form, with nothing more given up' : 'unchanged';
+  return h('p', { class: 'note' }, `Sent again ${how}.`);
 }
 
 function span(attempt, total) {

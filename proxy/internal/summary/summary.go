@@ -3,6 +3,7 @@
 package summary
 
 import (
+	"reflect"
 	"strings"
 	"time"
 
@@ -50,6 +51,7 @@ type Attempt struct {
 	Error      Error   `json:"error,omitzero"`
 	Dropped    Losses  `json:"dropped,omitzero"`
 	Changed    Losses  `json:"changed,omitzero"`
+	Reshaped   bool    `json:"reshaped,omitempty"` // it is a retry in another form
 }
 
 // Usage is [translate.Usage] with names in JSON.
@@ -111,15 +113,17 @@ func attemptOf(r *observe.Request, o *relay.Outcome, i int) Attempt {
 		id = made.Failure.Headers.Last(header.UpstreamID)
 	}
 	first := firstOnRoute(o.Attempts, i)
-	if first == made {
+	retried := first != made
+	if !retried {
 		first = &relay.Attempt{Losses: losses}
 	}
 	return Attempt{
 		Upstream: made.Route.Backend.Name, Model: clip(made.Route.Model, maxName), Format: made.Format.String(),
 		Status: made.Status, UpstreamID: shortID(id), Error: errorOf(made.Failure),
 		Start: Millis(made.Start.Sub(r.Start)), Total: Millis(made.End.Sub(made.Start)),
-		Dropped: Losses{losses.Dropped, first.Losses.Dropped, r.Format, made.Format},
-		Changed: Losses{losses.Changed, first.Losses.Changed, r.Format, made.Format},
+		Dropped:  Losses{losses.Dropped, first.Losses.Dropped, r.Format, made.Format},
+		Changed:  Losses{losses.Changed, first.Losses.Changed, r.Format, made.Format},
+		Reshaped: retried && !reflect.DeepEqual(o.Attempts[i-1].Profile, made.Profile),
 	}
 }
 
