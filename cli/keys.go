@@ -86,7 +86,7 @@ func (k *keysCommand) add() *cobra.Command {
 				secret, err := ledger.AddKey(spec)
 				if err == nil && spec.Balance == nil && spec.Monthly == nil {
 					cmd.PrintErrln("This key has no balance, so it can spend without limit.",
-						"'triglot keys topup' gives it one.")
+						"'triglot keys set' with --balance or --monthly gives it one.")
 				}
 				return secret, err
 			})(cmd, args)

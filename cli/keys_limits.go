@@ -68,6 +68,12 @@ func (l *keyLimits) resolveModels(s *settings) error {
 		return errors.New("--models is empty; `--models all` allows every model")
 	}
 	cfg, err := s.load()
+	if errors.Is(err, config.ErrNoUpstream) { // only the store is named
+		cfg, err = new(config.Config), nil
+		if len(l.models) > 1 || !meansAllModels(cfg, strings.TrimSpace(l.models[0])) {
+			return errors.New("--models is checked against the proxy's models, so give its config file with --config")
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func TestKeysAreManagedByName(t *testing.T) {
 	if !regexp.MustCompile(`^sk-triglot-\w{26}$`).MatchString(secret) {
 		t.Errorf("stdout holds %q, want the key alone", secret)
 	}
-	contains(t, invoke("", "keys", "add", "ben", "-c", file).stderr, "without limit")
+	contains(t, invoke("", "keys", "add", "ben", "-c", file).stderr, "without limit", "--balance or --monthly")
 	contains(t, keys(t, file, "topup", "ann", "--balance", "2.505"), "12.505")
 	keys(t, file, "revoke", "ben")
 	list := strings.Join(strings.Fields(keys(t, file, "list")), " ")
@@ -70,6 +70,14 @@ func TestKeysSetChangesOnlyWhatIsGiven(t *testing.T) {
 			t.Errorf("the key expires in %v, want 30 days", left)
 		}
 	})
+}
+
+func TestAllModelsNeedsNoConfigFile(t *testing.T) {
+	location := filepath.Join(t.TempDir(), "keys.db")
+	keys(t, keysConfig(t, location), "add", "ann", "--models", "smart")
+	t.Setenv("TRIGLOT_STORE", location)
+	contains(t, invoke("", "keys", "set", "ann", "--models", "smart").stderr, "give its config file with --config")
+	contains(t, invoke("", "keys", "set", "ann", "--models", "all").stdout, " all ")
 }
 
 func TestKeysShowSpending(t *testing.T) {

@@ -107,7 +107,7 @@ func (svc *service) announce() {
 	}
 	var upstreams []string
 	for _, u := range cfg.Upstreams {
-		upstreams = append(upstreams, u.Name+"("+u.Format.String()+")")
+		upstreams = append(upstreams, u.Name+"("+u.FormatAs(u.Dialect).String()+")")
 	}
 	fields = append(fields, zap.Bool("tls", cfg.Certificate != nil),
 		zap.String("upstreams", strings.Join(upstreams, ",")), zap.String("version", buildVersion()))

@@ -64,6 +64,15 @@ type Upstream struct {
 	formatByModel bool
 }
 
+// FormatAs is the format in which the upstream is called, if it is a server of that dialect.
+// Ollama's own API is preferred, since its compatible one cuts a long prompt in silence.
+func (u *Upstream) FormatAs(dialect string) translate.Format {
+	if dialect == "ollama" && u.Format == translate.Chat && !u.FormatNamed {
+		return translate.Ollama
+	}
+	return u.Format
+}
+
 // Header is an HTTP header with a valid name and value.
 type Header struct{ Name, Value string }
 

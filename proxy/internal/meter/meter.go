@@ -152,10 +152,14 @@ func Refusal(err error, rate store.RateStatus) *fault.Failure {
 	case errors.Is(err, store.ErrNotFound):
 		return auth.InvalidKey()
 	case errors.Is(err, store.ErrRateLimited):
+		noun := "requests"
+		if rate.Limit == 1 {
+			noun = "request"
+		}
 		// Codex reads the delay from these words.
 		f := fault.Refuse(http.StatusTooManyRequests,
-			"Rate limit reached: this key can send %d requests a minute. Please try again in %ds.",
-			rate.Limit, header.Seconds(rate.RetryAfter))
+			"Rate limit reached: this key can send %d %s a minute. Please try again in %ds.",
+			rate.Limit, noun, header.Seconds(rate.RetryAfter))
 		f.Type, f.Code, f.RetryAfter = "rate_limit_error", "rate_limit_exceeded", rate.RetryAfter
 		return f
 	}

@@ -88,15 +88,12 @@ func (r *Route) adopt(facts discover.Facts) {
 	r.known.Store(&knowledge{facts, format, &p})
 }
 
-// formatGiven prefers Ollama's own API, since its compatible one cuts a long prompt in silence.
-// A server that is said to be Ollama is taken to have it, until it answers otherwise.
+// formatGiven takes a server to be what the config says, until it answers otherwise.
 func (r *Route) formatGiven(facts discover.Facts) translate.Format {
-	b := r.Backend
-	isOllama := facts.Dialect == discover.Ollama || b.Dialect == discover.Ollama && !facts.Answered
-	if isOllama && b.Format == translate.Chat && !b.FormatNamed {
-		return translate.Ollama
+	if facts.Answered || facts.Dialect == discover.Ollama {
+		return r.Backend.FormatAs(facts.Dialect)
 	}
-	return b.Format
+	return r.Backend.FormatAs(r.Backend.Dialect)
 }
 
 // Lesson returns what the route's refusals have taught a credential, or nil.
