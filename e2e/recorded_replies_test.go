@@ -45,6 +45,9 @@ func (r *rig) replays(s sample) {
 		}
 		if status != http.StatusOK {
 			r.failed(got, got.status)
+			if s.Get("response|@fromstr|error.code").Str == "tool_use_failed" { // a failed generation is worth a retry
+				status = http.StatusBadGateway
+			}
 			if got.status != status && got.status != http.StatusBadRequest { // an overflow is always a 400
 				r.Errorf("status %d became %d", status, got.status)
 			}

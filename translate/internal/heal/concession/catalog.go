@@ -146,7 +146,7 @@ var (
 	ceiling = &kind{name: "an output limit of at most", apply: func(p *profile.Profile, c Concession) {
 		p.MaxOutput = min(cmp.Or(p.MaxOutput, c.number), c.number)
 	}}
-	mostMedia = &kind{name: "media up to a count of", subject: firstMedia, apply: func(p *profile.Profile, c Concession) {
+	mostMedia = &kind{name: "a media limit of", subject: firstMedia, apply: func(p *profile.Profile, c Concession) {
 		p.MaxMedia = min(cmp.Or(p.MaxMedia, c.number), c.number)
 	}}
 	levels = &kind{name: "only the levels in the set", apply: func(p *profile.Profile, c Concession) {
