@@ -175,10 +175,10 @@ type recorder interface {
 	EchoSize() int
 }
 
-// size is the memory that is held of the request, here and by the writer.
-func (s *storage) size(writer model.ReplyWriter) int {
+// echoSize is how much a writer holds of the request, to repeat it.
+func echoSize(writer model.ReplyWriter) int {
 	if w, records := writer.(recorder); records {
-		return len(s.input) + w.EchoSize()
+		return w.EchoSize()
 	}
 	return 0
 }

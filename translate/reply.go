@@ -44,12 +44,16 @@ func (r *Reply) Committed() bool { return r.state.done || r.state.assembler.Comm
 // Kept is about how much memory the reply and its Exchange hold of the request, even once that is released.
 func (r *Reply) Kept() int {
 	state := r.state
-	kept := state.storage.size(state.writer) + state.callIDs.Size()
+	kept := len(state.storage.input) + echoSize(state.writer) + state.callIDs.Size()
 	if state.feeder != nil {
 		kept += state.feeder.plan.Size()
 	}
 	return kept
 }
+
+// EchoSize is how much of the request the reply's end repeats, as a Responses reply does its tools.
+// A buffer with that much room to spare seldom has to grow.
+func (r *Reply) EchoSize() int { return echoSize(r.state.writer) }
 
 // Usage is that of the calls that have fed the reply.
 func (r *Reply) Usage() Usage { return Usage(r.state.usage()) }

@@ -112,8 +112,9 @@ func (t *transfer) call() *fault.Failure {
 // stream translates each batch of bytes as it arrives. It reads again only after
 // the client has taken the last, so a slow client slows the upstream.
 func (t *transfer) stream(data []byte, err error) *fault.Failure {
-	for x := t.exchange; ; data, err = t.link.next() {
-		m := buffer.NewMessage(2 * len(data))
+	x, echo := t.exchange, t.out.reply.EchoSize()
+	for ; ; data, err = t.link.next() {
+		m := buffer.NewMessage(3*len(data) + echo) // any batch may be the last
 		m.B = x.Feed(m.B, data)
 		if x.Heard() || t.out.committed() {
 			t.heard()
@@ -167,7 +168,7 @@ func (t *transfer) whole(data []byte, err error) *fault.Failure {
 		return failure
 	}
 	t.heard()
-	m := buffer.NewMessage(len(g.body) + len(g.body)/8 + t.out.reply.Kept()) // it may repeat the request's tools
+	m := buffer.NewMessage(len(g.body) + len(g.body)/8 + t.out.reply.EchoSize())
 	m.B = t.exchange.FeedWhole(m.B, g.body)
 	return t.end(m)
 }
