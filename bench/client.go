@@ -70,7 +70,8 @@ func (c *client) do(call call) (time.Time, error) {
 // send writes the request and reads the reply's headers.
 func (c *client) send(call call) (err error) {
 	if c.conn == nil {
-		if c.conn, err = net.DialTimeout("tcp", c.address, patience); err != nil {
+		c.conn, err = net.DialTimeout("tcp", c.address, patience)
+		if err != nil {
 			return err
 		}
 		c.reader = bufio.NewReader(c.conn)
@@ -80,7 +81,8 @@ func (c *client) send(call call) (err error) {
 	if _, err := c.conn.Write(c.stamp(call)); err != nil {
 		return err
 	}
-	if c.response, err = http.ReadResponse(c.reader, nil); err != nil {
+	c.response, err = http.ReadResponse(c.reader, nil)
+	if err != nil {
 		return err
 	}
 	if c.response.StatusCode != http.StatusOK {

@@ -149,7 +149,8 @@ func (p placeholders) expand(text string) (string, error) {
 
 // prepare makes the trial's folder, writes the proxy's config there and finds it a port.
 func (t *trial) prepare() (err error) {
-	if t.dir, err = os.MkdirTemp(t.session.dir, ""); err != nil {
+	t.dir, err = os.MkdirTemp(t.session.dir, "")
+	if err != nil {
 		return err
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -37,7 +37,8 @@ func measure(ctx context.Context, o options) (report.Report, error) {
 		return report.Report{}, err
 	}
 	s := &session{options: o}
-	if s.dir, err = os.MkdirTemp("", "triglot-bench-"); err != nil {
+	s.dir, err = os.MkdirTemp("", "triglot-bench-")
+	if err != nil {
 		return report.Report{}, err
 	}
 	defer os.RemoveAll(s.dir)
@@ -70,15 +71,18 @@ func (s *session) feasible(plan []workload) []workload {
 
 // gather reads, finds or builds what the flags name.
 func (s *session) gather(ctx context.Context) (err error) {
-	if s.others, err = parsePeers(s.peers, s.peerConfigs); err != nil {
+	s.others, err = parsePeers(s.peers, s.peerConfigs)
+	if err != nil {
 		return err
 	}
 	if s.requests != "" {
-		if s.saved, err = traffic.ReadFolder(s.requests); err != nil {
+		s.saved, err = traffic.ReadFolder(s.requests)
+		if err != nil {
 			return err
 		}
 	}
-	if s.nginx, err = locate(s.nginx); err != nil {
+	s.nginx, err = locate(s.nginx)
+	if err != nil {
 		return fmt.Errorf("nginx is the baseline: install it, or give its path with -nginx: %w", err)
 	}
 	if s.binary != "" {
@@ -114,7 +118,8 @@ func (s *session) startMock() (stop func(), err error) {
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return nil, err
 	}
-	if s.upstream, err = mock.Connect(pipes{out, in}); err != nil {
+	s.upstream, err = mock.Connect(pipes{out, in})
+	if err != nil {
 		return nil, err
 	}
 	return func() { _, _ = in.Close(), cmd.Wait() }, os.WriteFile(s.certificateFile(), s.upstream.Certificate, 0o600)

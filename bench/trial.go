@@ -132,7 +132,8 @@ func (t *trial) start() error {
 	bodies := t.bodies
 	if t.workload.setUp != nil && !t.to.forwards {
 		var err error
-		if bodies, err = t.workload.setUp(t); err != nil {
+		bodies, err = t.workload.setUp(t)
+		if err != nil {
 			return err
 		}
 	}
@@ -168,7 +169,8 @@ func (t *trial) launch() error {
 	defer log.Close()
 	cmd := t.command(t.proxy.args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	if t.process, err = startProcess(cmd); err != nil {
+	t.process, err = startProcess(cmd)
+	if err != nil {
 		return err
 	}
 	for start, unlisted := time.Now(), 0; time.Since(start) < patience; {

@@ -121,7 +121,8 @@ func TestPatchKeepsCommasRight(t *testing.T) {
 		p.Replace(root.Get("z"), "3")
 		p.Set(root, "new", "true")
 		got := strings.ReplaceAll(string(p.Apply(nil, root)), " ", "")
-		if want = `{"new":true,"list":` + want + `}`; got != want {
+		want = `{"new":true,"list":` + want + `}`
+		if got != want {
 			t.Errorf("without %s: got %s, want %s", removed, got, want)
 		}
 	}
