@@ -18,8 +18,9 @@ var web embed.FS
 // Headers go on every reply of the console. Under this policy a browser runs
 // only our files, and refuses to turn any string into markup.
 var Headers = [...]struct{ Name, Value string }{
-	{"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"},
+	{"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+		"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+		"require-trusted-types-for 'script'; trusted-types 'none'"},
 	{"Cross-Origin-Opener-Policy", "same-origin"},
 	{"Cross-Origin-Resource-Policy", "same-origin"},
 	{"X-Content-Type-Options", "nosniff"},
@@ -37,7 +38,8 @@ func Page(trailingSlash, keyRequired bool) []byte {
 	if trailingSlash {
 		folder = ""
 	}
-	return []byte(strings.NewReplacer("{folder}", folder, "{key-required}", strconv.FormatBool(keyRequired)).Replace(index))
+	filler := strings.NewReplacer("{folder}", folder, "{key-required}", strconv.FormatBool(keyRequired))
+	return []byte(filler.Replace(index))
 }
 
 // File returns a file that the page links to, or no content if there is none by that name.

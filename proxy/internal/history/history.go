@@ -124,7 +124,8 @@ func (o Owner) Remember(r *Recalled, outcome *relay.Outcome) error {
 	if usage.Estimated { // which counts neither that history nor hidden reasoning
 		usage.Input = min(usage.Input+r.HeldTokens, translate.UnknownSize)
 	}
-	return o.Claim(store.Holder{Upstream: HolderName(outcome.Backend), Input: usage.Input, Output: usage.Output}, ids...)
+	holder := store.Holder{Upstream: HolderName(outcome.Backend), Input: usage.Input, Output: usage.Output}
+	return o.Claim(holder, ids...)
 }
 
 // Release ends the request's claim on its history.
