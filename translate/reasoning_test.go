@@ -89,3 +89,46 @@ func TestAChatClientGetsGeminisSignatureBackFromTheCache(t *testing.T) {
 		}
 	}
 }
+
+func TestAGatewaysSignedReasoningGoesBackAsItCame(t *testing.T) {
+	const (
+		call   = `"tool_calls":[{"index":0,"id":"c","function":{"name":"f","arguments":"{}"}}]`
+		first  = `{"type":"thinking","thinking":"ab","signature":"S1"}`
+		second = `{"type":"thinking","thinking":"c","signature":"S2"}`
+		hidden = `{"type":"redacted_thinking","data":"D"}`
+	)
+	for name, c := range map[string]struct {
+		reply      []byte
+		path, want string
+	}{
+		"streamed blocks": {streamOf(
+			chatDelta(`"reasoning_content":"a","thinking_blocks":[{"thinking":"a"}]`),
+			chatDelta(`"thinking_blocks":[{"thinking":"b"}]`), chatDelta(`"thinking_blocks":[`+first+`]`),
+			chatDelta(call), chatFinish("tool_calls"),
+		), "thinking_blocks", "[" + first + "]"},
+		"whole blocks": {
+			[]byte(`{"choices":[{"message":{"reasoning_content":"abc","thinking_blocks":[` +
+				first + "," + hidden + "," + second + `],` + call + `}}]}`),
+			"thinking_blocks", "[" + first + "," + hidden + "," + second + "]",
+		},
+		"opaque state": {
+			streamOf(chatDelta(`"reasoning_text":"ab"`), chatDelta(`"reasoning_opaque":"O",`+call), chatFinish("stop")),
+			"[reasoning_text,reasoning_opaque]", `["ab","O"]`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, x := translated(t, messages, greeting(messages, ""), to(chat))
+			content := gjson.GetBytes(x.FeedWhole(nil, c.reply), "content").Raw
+			next := `{"max_tokens":9,"messages":[{"role":"user","content":"hi"},{"role":"assistant","content":` +
+				content + `},{"role":"user","content":[{"type":"tool_result","tool_use_id":"c","content":"ok"}]}]}`
+			sent, _ := translated(t, messages, next, to(chat))
+			if got := gjson.Get(sent, "messages.1").Get(c.path).Raw; got != c.want {
+				t.Errorf("sent %s", sent)
+			}
+			elsewhere, _ := translated(t, messages, next, translate.Target{Format: chat, Origin: "other.example"})
+			if strings.Contains(elsewhere, "thinking_blocks") || strings.Contains(elsewhere, "reasoning_opaque") {
+				t.Errorf("another upstream was sent %s", elsewhere)
+			}
+		})
+	}
+}

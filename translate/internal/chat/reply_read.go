@@ -14,16 +14,16 @@ type reader struct {
 	out    *event.Emitter
 	status *event.Status
 
-	calls    callTracker
-	details  detailMerger
-	stop     model.Stop
-	finished bool   // a finish reason has come
-	reported uint64 // unknown members, a bit for each by its hash
+	calls     callTracker
+	reasoning reasoningReader
+	stop      model.Stop
+	finished  bool   // a finish reason has come
+	reported  uint64 // unknown members, a bit for each by its hash
 }
 
 func (r *reader) Start(out *event.Emitter, status *event.Status) {
 	r.calls.start(out, status)
-	*r = reader{out: out, status: status, calls: r.calls}
+	*r = reader{out: out, status: status, calls: r.calls, reasoning: reasoningReader{out: out, status: status}}
 }
 
 func (r *reader) Whole(root outline.Value) {
@@ -49,7 +49,7 @@ func (r *reader) End(marked bool) {
 }
 
 func (r *reader) finish() {
-	r.details.seal(r.out)
+	r.reasoning.end()
 	r.out.Finish(event.Ending{Stop: r.stop})
 }
 
@@ -162,15 +162,20 @@ func countChoice(usage *event.Meter, content outline.Value) {
 // readContent reads a delta or a message in the order in which a model writes,
 // whatever the order of its members.
 func (r *reader) readContent(content, logprobs outline.Value) {
-	var text, reasoning, details, refusal, calls, legacyCall, annotations, extra outline.Value
+	var text, refusal, calls, legacyCall, annotations, extra outline.Value
+	var reasoning reasoningMembers
 	for name, v := range content.Members() {
 		switch name {
 		case "content":
 			text = v
 		case "reasoning_content", "reasoning", "reasoning_text":
-			reasoning = reasoning.Or(v)
+			reasoning.text = reasoning.text.Or(v)
 		case "reasoning_details":
-			details = v
+			reasoning.details = v
+		case "thinking_blocks":
+			reasoning.blocks = v
+		case "reasoning_opaque":
+			reasoning.opaque = v
 		case "refusal":
 			refusal = v
 		case "tool_calls":
@@ -188,14 +193,20 @@ func (r *reader) readContent(content, logprobs outline.Value) {
 			r.readUnknown(name, v)
 		}
 	}
-	r.readReasoning(reasoning, details, !text.Empty() || !calls.Empty())
+	calling := !calls.Empty() || len(r.calls.calls) > 0
+	if reasoning != (reasoningMembers{}) {
+		r.reasoning.read(&reasoning, calling)
+	}
+	if !text.Empty() || !calls.Empty() {
+		r.reasoning.end()
+	}
 	if logprobs.Kind() == outline.Array && !logprobs.Empty() && text.Text() != "" {
 		r.out.Annotate(event.Annotation{Logprobs: logprobs.Raw()})
 	}
 	r.readText(text)
 	r.out.Prose(model.Refusal, refusal.Text())
 	r.readAnnotations(annotations)
-	if extra.Given() && (!calls.Empty() || len(r.calls.calls) > 0) {
+	if extra.Given() && calling {
 		sealThought(r.out, extra)
 	}
 	for call := range calls.Elements() {
@@ -224,20 +235,6 @@ func (r *reader) readUnknown(name string, v outline.Value) {
 	}
 }
 
-func (r *reader) readReasoning(text, details outline.Value, over bool) {
-	if text.Kind() == outline.Object { // Envoy; clients expect a string
-		text, r.status.Mended = text.Get("text"), true
-	}
-	r.out.Prose(model.Reasoning, text.Text())
-	if details.Given() {
-		r.details.add(r.out, details, text.Text() == "")
-		r.status.Bound(r.details.size)
-	}
-	if over {
-		r.details.seal(r.out)
-	}
-}
-
 func (r *reader) readText(content outline.Value) {
 	r.out.Prose(model.Text, content.Text())
 	for part := range content.Elements() { // Mistral
@@ -262,11 +259,5 @@ func (r *reader) readAnnotations(annotations outline.Value) {
 		} else {
 			r.status.Lose("annotations")
 		}
-	}
-}
-
-func sealThought(out *event.Emitter, extra outline.Value) {
-	if signature := thoughtSignature(extra); signature != "" {
-		out.Seal(model.SealThought, "", signature)
 	}
 }

@@ -136,7 +136,10 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block, con
 	if how := p.Profile.Prefill; continued && (how == profile.PrefillPrefix || how == profile.PrefillPartial) {
 		dst = dst.Key(jsonbuf.Escaped(how)).Bool(true)
 	}
-	return appendCalls(appendDetails(dst, p, blocks), p, blocks).Add("}")
+	if model.Has(blocks, model.Reasoning) {
+		dst = appendOpaque(appendThinkingBlocks(appendDetails(dst, p, blocks), blocks), blocks)
+	}
+	return appendCalls(dst, p, blocks).Add("}")
 }
 
 // appendDetails joins the turn's reasoning_details arrays into one.
@@ -157,6 +160,36 @@ func appendDetails(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonb
 	}
 	if opened {
 		dst = dst.Add("]")
+	}
+	return dst
+}
+
+// appendThinkingBlocks gives back the signed reasoning that came in thinking_blocks.
+func appendThinkingBlocks(dst jsonbuf.Buf, blocks []model.Block) jsonbuf.Buf {
+	start := len(dst)
+	dst = dst.Key("thinking_blocks").Add("[")
+	for i := range blocks {
+		switch b := &blocks[i]; b.Seal {
+		case model.SealSignedNil:
+			dst = dst.Comma().Add(`{"type":"thinking","thinking":"","signature":"`, b.State(), `"}`)
+		case model.SealSigned:
+			dst = dst.Comma().Add(`{"type":"thinking","thinking":"`, b.Text, `","signature":"`, b.State(), `"}`)
+		case model.SealRedacted:
+			dst = dst.Comma().Add(`{"type":"redacted_thinking","data":"`, b.State(), `"}`)
+		}
+	}
+	if dst[len(dst)-1] == '[' {
+		return dst[:start]
+	}
+	return dst.Add("]")
+}
+
+// appendOpaque gives back the state that came in reasoning_opaque.
+func appendOpaque(dst jsonbuf.Buf, blocks []model.Block) jsonbuf.Buf {
+	for i := range blocks {
+		if b := &blocks[i]; b.Seal == model.SealEncrypted {
+			return dst.Member("reasoning_text", b.Text).Member("reasoning_opaque", b.State())
+		}
 	}
 	return dst
 }
