@@ -9,7 +9,6 @@ import (
 
 	"github.com/triglot-proxy/triglot/internal/bytepool"
 	"github.com/triglot-proxy/triglot/translate/internal/allowance"
-	"github.com/triglot-proxy/triglot/translate/internal/fit"
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -24,7 +23,6 @@ type request struct {
 	doc    outline.Doc
 	read   model.Request
 	reader model.Reader
-	fitter fit.Fitter
 
 	allowance allowance.Allowance
 	size      int // of the body as it came

@@ -119,7 +119,6 @@ func (r *request) translate(dst jsonbuf.Buf, t *Target, to *reply) (jsonbuf.Buf,
 	c, sentModel := newCall(to, t), cmp.Or(jsonbuf.Encoded(t.Model), r.read.Model)
 	mark := r.allowance.Mark()
 	body, err := r.build(dst, t, c, sentModel)
-	r.fitter.Reset()
 	r.allowance.Rewind(mark, r.growth(len(body)-len(dst)))
 	if err != nil {
 		c.release()
@@ -165,8 +164,9 @@ func (r *request) write(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escape
 	if t.Reasoning != nil {
 		job.Memos = &c.memos
 	}
-	r.fitter.Start(job)
-	sent.passed = r.fitter.Passes()
+	fitter := fit.Start(&job)
+	defer fitter.Release()
+	sent.passed = fitter.Passes()
 	holds := sent.passed && sent.profile.StoresResponses
 	if err := r.checkResumed(holds); err != nil {
 		return nil, err
@@ -174,14 +174,14 @@ func (r *request) write(dst jsonbuf.Buf, t *Target, c *call, name jsonbuf.Escape
 	sent.held = holds && r.read.Store || sent.passed && r.inThread()
 	sent.ownLimit = r.read.Limit == model.NoLimit
 	if sent.passed {
-		body, passed := r.fitter.Pass(dst)
+		body, passed := fitter.Pass(dst)
 		sent.operation, sent.limit, sent.effort = r.read.Operation, passed.Limit, r.read.Thought.Effort
 		c.passing.AskedUsage = passed.AskedUsage
 		c.plan.OfferTools(r.read.Tools, r.read.Choice)
 		c.plan.ExpectFreeform(r.read.Tools)
 		return body, nil
 	}
-	prompt, err := r.fitter.Rebuild()
+	prompt, err := fitter.Rebuild()
 	if err != nil {
 		return nil, err
 	}

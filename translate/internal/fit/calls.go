@@ -9,9 +9,6 @@ import (
 
 // pairCalls has every call answered in the turn that follows it, under an id that the target takes.
 func pairCalls(d *draft) {
-	if !model.Has(d.blocks, model.Call) && !model.Has(d.blocks, model.Result) {
-		return
-	}
 	d.calls.rule = idRuleOf(d)
 	for rest := d.takeHistory(); len(rest) > 0; {
 		turn := countWhile(rest, byAssistant)

@@ -16,9 +16,10 @@ type draft struct {
 	Job
 	// passing: the client's bytes are to go on. The history and the tools are
 	// then the Request's own, and must not be changed.
-	passing bool
-	prompt  model.Prompt
-	refusal *model.Error
+	passing  bool
+	subjects subjects
+	prompt   model.Prompt
+	refusal  *model.Error
 
 	blocks       []model.Block // the history, until it is grouped into turns
 	spare, parts []model.Block

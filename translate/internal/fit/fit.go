@@ -6,6 +6,8 @@
 package fit
 
 import (
+	"sync"
+
 	"github.com/triglot-proxy/triglot/translate/internal/jsonbuf"
 	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
@@ -40,25 +42,31 @@ type Passed struct {
 	AskedUsage bool // the client did not ask for the usage chunk, but we did
 }
 
-// Fitter does Jobs, one at a time, and reuses its memory.
-type Fitter struct {
-	draft draft
-	ready bool // it has been Reset since its last Job
-}
+// A Fitter does one Job.
+type Fitter struct{ draft draft }
 
-// Reset lets go of the last Job's bytes.
-func (f *Fitter) Reset() {
+// fitters are shared, so that a request that waits for its reply holds none, and
+// the next one gets one that is still in the processor's cache.
+var fitters = sync.Pool{New: func() any { // sync.Pool deals in any
+	f := new(Fitter)
 	f.draft.reset()
-	f.ready = true
+	return f
+}}
+
+// Start begins a Job. Follow it with Rebuild or, if Passes says so, with Pass, and then with Release.
+func Start(job *Job) *Fitter {
+	f := fitters.Get().(*Fitter)
+	d := &f.draft
+	d.Job = *job
+	d.arena.Allowance, d.prompt.Scratch.Allowance = job.Request.Allowance, job.Request.Allowance
+	d.subjects = subjectsOf(d)
+	return f
 }
 
-// Start begins a Job. Follow it with Rebuild or, if Passes says so, with Pass.
-func (f *Fitter) Start(job Job) {
-	if !f.ready {
-		f.Reset()
-	}
-	f.draft.Job, f.ready = job, false
-	f.draft.arena.Allowance, f.draft.prompt.Scratch.Allowance = job.Request.Allowance, job.Request.Allowance
+// Release lets go of the Job's bytes.
+func (f *Fitter) Release() {
+	f.draft.reset()
+	fitters.Put(f)
 }
 
 // Passes reports whether the client's own bytes can go upstream, with a few
@@ -69,8 +77,8 @@ func (f *Fitter) Passes() bool {
 		return false
 	}
 	d.begin(true)
-	for _, s := range obstacles {
-		if s.needed(d) && (s.vital || canRebuild(d)) {
+	for i := range obstacles {
+		if s := &obstacles[i]; s.appliesTo(d) && (s.vital || canRebuild(d)) {
 			return false
 		}
 	}
@@ -80,21 +88,21 @@ func (f *Fitter) Passes() bool {
 // Pass appends the client's own body, edited only where it has to be.
 func (f *Fitter) Pass(dst jsonbuf.Buf) (jsonbuf.Buf, Passed) {
 	d := &f.draft
-	for _, s := range edits {
-		if s.appliesTo(d) {
+	for i := range edits {
+		if s := &edits[i]; s.appliesTo(d) {
 			s.edit(d)
 		}
 	}
 	return d.patch.Apply(dst, d.Request.Root), Passed{Limit: d.prompt.Limit, AskedUsage: d.askedUsage}
 }
 
-// Rebuild returns the prompt to write. It is valid until the next Start or Reset.
+// Rebuild returns the prompt to write. It is valid until Release.
 func (f *Fitter) Rebuild() (*model.Prompt, *model.Error) {
 	d := &f.draft
 	d.Request.Allowance.Spend(d.Request.RebuildCost())
 	d.begin(false)
-	for _, s := range rebuilds {
-		if d.refusal == nil && s.appliesTo(d) {
+	for i := range rebuilds {
+		if s := &rebuilds[i]; d.refusal == nil && s.appliesTo(d) {
 			s.rebuild(d)
 		}
 	}

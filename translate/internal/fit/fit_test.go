@@ -53,9 +53,9 @@ func start(t *testing.T, format wire.Format, members string, p *profile.Profile)
 	if err := cmp.Or(reader.CheckFields(), formats[format].read(reader)); err != nil {
 		t.Fatal(err.Message)
 	}
-	f, plan := new(Fitter), new(model.Plan)
+	plan := new(model.Plan)
 	plan.Reset()
-	f.Start(Job{
+	f := Start(&Job{
 		Request: r, Client: formats[format].client, Upstream: formats[format].upstream, Format: format,
 		Profile: p, Origin: "o", Plan: plan, Report: new(loss.Report),
 	})
@@ -125,7 +125,7 @@ var needs = map[string]struct {
 func neededSteps(f *Fitter) (names []string) {
 	f.draft.begin(true)
 	for _, s := range steps {
-		if s.needed != nil && s.needed(&f.draft) {
+		if s.needed != nil && s.appliesTo(&f.draft) {
 			names = append(names, s.name)
 		}
 	}

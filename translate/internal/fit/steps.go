@@ -8,6 +8,7 @@ package fit
 // condition says both when to act and when the client's bytes will not do.
 type step struct {
 	name   string
+	about  subjects // a request that lacks it skips the step
 	needed func(*draft) bool
 
 	// rebuild changes the shared model. It is nil where a neighbouring step or the
@@ -21,7 +22,9 @@ type step struct {
 	vital bool
 }
 
-func (s *step) appliesTo(d *draft) bool { return s.needed == nil || s.needed(d) }
+func (s *step) appliesTo(d *draft) bool {
+	return s.about&^d.subjects == 0 && (s.needed == nil || s.needed(d))
+}
 
 // The steps by what can be done with them, so that a request looks at no others.
 var (
@@ -30,10 +33,10 @@ var (
 	rebuilds  = stepsWhere(func(s *step) bool { return s.rebuild != nil })
 )
 
-func stepsWhere(match func(*step) bool) (matching []*step) {
+func stepsWhere(match func(*step) bool) (matching []step) {
 	for i := range steps {
 		if match(&steps[i]) {
-			matching = append(matching, &steps[i])
+			matching = append(matching, steps[i])
 		}
 	}
 	return matching
@@ -55,35 +58,35 @@ var steps = []step{
 	{name: "unknown fields", rebuild: keepUnknownFields},
 
 	// Tools come before the history, so that a declared tool has first claim on its name.
-	{name: "declared tools", rebuild: selectTools},
-	{name: "web search", needed: lacksSearch, rebuild: dropSearch},
-	{name: "search alone", rebuild: refuseLostSearch},
+	{name: "declared tools", about: toolList, rebuild: selectTools},
+	{name: "web search", about: toolList, needed: lacksSearch, rebuild: dropSearch},
+	{name: "search alone", about: toolList, rebuild: refuseLostSearch},
 	{name: "legacy functions", needed: ignoresFunctions},
-	{name: "plain tool names", needed: refusesToolName},
-	{name: "tool names", rebuild: nameTools},
+	{name: "plain tool names", about: toolList, needed: refusesToolName},
+	{name: "tool names", about: toolList, rebuild: nameTools},
 	{name: "agent tools", needed: lacksAgentTools, rebuild: wrapFreeformTools},
-	{name: "strict tools", needed: refusesStrict, rebuild: loosenTools},
-	{name: "tool schemas", rebuild: fitToolSchemas, edit: editToolSchemas},
+	{name: "strict tools", about: toolList, needed: refusesStrict, rebuild: loosenTools},
+	{name: "tool schemas", about: toolList, rebuild: fitToolSchemas, edit: editToolSchemas},
 
 	// The history, block by block. Reasoning is trimmed while blank turns still
 	// separate the assistant's, and failures are marked once media has become notes.
 	{name: "history", rebuild: copyHistory, edit: hashForMemos},
-	{name: "own reasoning", needed: holdsOwnEnvelope, vital: true},
+	{name: "own reasoning", about: reasoning, needed: holdsOwnEnvelope, vital: true},
 	{name: "refused reasoning", needed: refusesReasoning, vital: true},
-	{name: "foreign reasoning", rebuild: dropForeignReasoning, edit: cutForeignReasoning},
-	{name: "tagged reasoning", rebuild: restoreTags},
-	{name: "idle reasoning", rebuild: trimReasoning},
-	{name: "missing reasoning", needed: callLacksReasoning},
+	{name: "foreign reasoning", about: reasoning, rebuild: dropForeignReasoning, edit: cutForeignReasoning},
+	{name: "tagged reasoning", about: reasoning, rebuild: restoreTags},
+	{name: "idle reasoning", about: reasoning, rebuild: trimReasoning},
+	{name: "missing reasoning", about: pastCalls, needed: callLacksReasoning},
 	{name: "blank text", rebuild: dropBlankText, edit: cutBlankText},
-	{name: "past calls", rebuild: fitCalls},
-	{name: "results", rebuild: tidyResults},
-	{name: "media labels", rebuild: labelMedia},
-	{name: "media of the server", needed: lacksMedia, rebuild: dropLackedMedia},
-	{name: "media of the format", rebuild: dropInexpressibleMedia},
-	{name: "excess media", needed: holdsExcessMedia, rebuild: dropOldestMedia},
-	{name: "files as images", needed: filesGoAsImages, rebuild: relabelFiles},
-	{name: "image detail", needed: refusesDetail, rebuild: dropDetail},
-	{name: "failed results", rebuild: markFailures},
+	{name: "past calls", about: pastCalls, rebuild: fitCalls},
+	{name: "results", about: pastCalls, rebuild: tidyResults},
+	{name: "media labels", about: media, rebuild: labelMedia},
+	{name: "media of the server", about: media, needed: lacksMedia, rebuild: dropLackedMedia},
+	{name: "media of the format", about: media, rebuild: dropInexpressibleMedia},
+	{name: "excess media", about: media, needed: holdsExcessMedia, rebuild: dropOldestMedia},
+	{name: "files as images", about: media, needed: filesGoAsImages, rebuild: relabelFiles},
+	{name: "image detail", about: media, needed: refusesDetail, rebuild: dropDetail},
+	{name: "failed results", about: pastCalls, rebuild: markFailures},
 	{name: "summaries", rebuild: fitSummaries},
 
 	// Settings. A thinking budget depends on the limit, the history and a forced
@@ -110,19 +113,19 @@ var steps = []step{
 	// The order of turns. What follows pairing relies on it, and every instruction has
 	// to be there before its role can change. Pairing, a late instruction and moved
 	// media can each put a user's block straight after a result.
-	{name: "call ids", needed: refusesCallID},
-	{name: "pairing", rebuild: pairCalls},
+	{name: "call ids", about: pastCalls, needed: refusesCallID},
+	{name: "pairing", about: pastCalls, rebuild: pairCalls},
 	{name: "no tools", needed: lacksTools, rebuild: describeTools},
-	{name: "one call a turn", needed: refusesParallelCalls, rebuild: splitCalls},
-	{name: "named results", needed: needsResultNames, rebuild: nameResults},
-	{name: "long descriptions", needed: hasLongDescription, rebuild: moveDescriptions},
+	{name: "one call a turn", about: pastCalls, needed: refusesParallelCalls, rebuild: splitCalls},
+	{name: "named results", about: pastCalls, needed: needsResultNames, rebuild: nameResults},
+	{name: "long descriptions", about: toolList, needed: hasLongDescription, rebuild: moveDescriptions},
 	{name: "system prompt", needed: lacksSystemPrompt, rebuild: addSystemPrompt},
 	{name: "no system role", needed: lacksSystemRole, rebuild: tagAllSystem},
 	{name: "one system prompt", needed: opensTwice},
 	{name: "late system", needed: hasMisplacedSystem, rebuild: tagMisplacedSystem},
-	{name: "media in results", needed: needsTextResults, rebuild: moveResultMedia},
-	{name: "captions", rebuild: captionMedia},
-	{name: "user after tool", needed: userFollowsResult, rebuild: bridgeResults},
+	{name: "media in results", about: media, needed: needsTextResults, rebuild: moveResultMedia},
+	{name: "captions", about: media, rebuild: captionMedia},
+	{name: "user after tool", about: pastCalls, needed: userFollowsResult, rebuild: bridgeResults},
 	{name: "user at both ends", needed: assistantAtEnd},
 	{name: "first turn", rebuild: openWithUser},
 	{name: "developer role", needed: lacksDeveloperRole, rebuild: renameDeveloper, edit: editDeveloper},
