@@ -163,6 +163,7 @@ func (c *call) feedWhole(dst, body []byte) []byte {
 	series := outlines.Get().(*outline.Series)
 	defer putOutline(series)
 	text := strings.TrimPrefix(jsonbuf.View(body), byteOrderMark)
+	text = strings.TrimSuffix(strings.TrimRight(text, "\r\n"), "data: [DONE]") // with which a gateway ends every reply
 	root, _ := series.Parse(text)
 	counting, count := c.sent.operation == CountTokens, root.Get(c.sent.countField)
 	switch {

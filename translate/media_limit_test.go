@@ -116,3 +116,34 @@ func TestA413ThatMediaDoNotExplainReachesTheClient(t *testing.T) {
 		}
 	}
 }
+
+func TestOneBadImageCostsOnlyItself(t *testing.T) {
+	const pointed = "messages.4.content.0.tool_result.content.0.image.source.base64: image exceeds 5 MB maximum"
+	for _, words := range []string{pointed, "Could not process image", mute} {
+		d := dealer{t: t, target: toDialect(messages, "", "m"), server: refusing(400, words, holds("SHOT0002"))}
+		var got dealt
+		for past := range 8 {
+			got = d.send(messages, shots(past, 1))
+		}
+		kept := strings.Count(got.last(), "SHOT")
+		if got.err != nil || len(got.sent) != 1 || kept != 7 {
+			t.Errorf("%s: the last turn took %d tries and kept %d; the lesson is %s", words, len(got.sent), kept, &d.lesson)
+		}
+	}
+}
+
+func TestAServerThatRefusesEveryImageIsSoonSentNone(t *testing.T) {
+	for _, words := range []string{"Could not process image", mute} {
+		d := dealer{t: t, target: toDialect(messages, "", "m"), server: refusing(400, words, holds("SHOT"))}
+		late := 0
+		for past := range 12 {
+			got := d.send(messages, shots(past+2, 1))
+			if past >= 8 {
+				late += len(got.sent)
+			}
+		}
+		if late != 4 {
+			t.Errorf("%s: the last four turns took %d tries; the lesson is %s", words, late, &d.lesson)
+		}
+	}
+}

@@ -463,3 +463,14 @@ func TestOnlyTheRefusedBetaFlagGoes(t *testing.T) {
 		}
 	}
 }
+
+func TestEmptyReasoningThatCountsAsMissingBecomesASpace(t *testing.T) {
+	const words = "thinking is enabled but reasoning_content is missing in assistant tool call message at index 1"
+	d := dealer{t: t, target: toDialect(chat, "", "m"), server: refusing(400, words, lacks(`"reasoning_content":" "`))}
+	got := d.send(messages, `{"max_tokens":9,"tools":[{"name":"f"}],"messages":[{"role":"user","content":"hi"},`+
+		`{"role":"assistant","content":[{"type":"tool_use","id":"c","name":"f","input":{}}]},`+
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"c","content":"ok"}]}]}`)
+	if got.err != nil || len(got.sent) != 3 || !strings.Contains(got.last(), `"tools"`) {
+		t.Errorf("%d tries ended in %s and %v", len(got.sent), got.last(), got.err)
+	}
+}

@@ -245,3 +245,35 @@ func TestASummaryThatHitTheLimitIsReported(t *testing.T) {
 		t.Errorf("dropped %q, with the error %v", x.Dropped(), x.Err())
 	}
 }
+
+func TestAPreambleDoesNotSpoilJSONOutput(t *testing.T) {
+	item := func(phase, text string) string {
+		return `{"type":"message","phase":"` + phase + `","content":[{"text":"` + text + `"}]}`
+	}
+	reply := `{"output":[` + item("commentary", "[0]") + "," + item("final_answer", "[1]") + `]}`
+	_, x := translated(t, chat, greeting(chat, `"response_format":{"type":"json_object"}`), to(responses))
+	got := gjson.GetBytes(x.FeedWhole(nil, []byte(reply)), "choices.0.message.[reasoning_content,content]").Raw
+	if got != `["[0]","[1]"]` {
+		t.Errorf("the reasoning and the content are %s", got)
+	}
+}
+
+func TestAReplyThatBeginsAgainIsAnError(t *testing.T) {
+	start := func(id string) string { return `{"type":"message_start","message":{"id":"` + id + `"}}` }
+	const text = `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"a"}}`
+	for id, fails := range map[string]bool{"first": false, "second": true} {
+		_, x := translated(t, chat, greeting(chat, ""), to(messages))
+		feed(x, streamOf(start("first"), text, start(id), `{"type":"message_stop"}`), 64)
+		if (x.Err() != nil) != fails {
+			t.Errorf("a start with the id %s gave the error %v", id, x.Err())
+		}
+	}
+}
+
+func TestAWholeReplyMayEndAsAStreamDoes(t *testing.T) {
+	_, x := translated(t, messages, greeting(messages, ""), to(chat))
+	reply := x.FeedWhole(nil, []byte(`{"choices":[{"message":{"content":"x"}}]}data: [DONE]`+"\n\n"))
+	if got := gjson.GetBytes(reply, "content.0.text").Str; got != "x" {
+		t.Errorf("the text is %q, and the error %v", got, x.Err())
+	}
+}

@@ -208,6 +208,7 @@ func (r *request) prepareReply(c *call) {
 	c.sent.reasoned = model.Has(r.read.Blocks, model.Reasoning) || c.plan.Remember
 	c.plan.AsksForTags = filter.AsksForTags(r.read.Blocks)
 	c.plan.WantsJSON = r.read.Output.Kind != model.OutputText && !r.read.Prefill && !c.plan.Summarize
+	c.pipeline.Status.WantsJSON = c.plan.WantsJSON
 	c.pipeline.Status.Usage.InputEstimate = r.estimateTokens()
 	// Events hold only one choice, and a response that the upstream stores has to stay as it is.
 	c.mendable = c.sent.operation == Generate && r.read.Choices <= 1 && !c.sent.held

@@ -14,6 +14,8 @@ type Profile struct {
 	Dialect string `yaml:"-"`
 	// Confirmed is what an unknown server's refusals have borne out.
 	Confirmed Facts `yaml:"-"`
+	// RefusedMedia are hashes of single images and files that the server has refused.
+	RefusedMedia []uint64 `yaml:"-"`
 
 	KeyHeader       string `yaml:"key_header"`
 	AskServer       bool   `yaml:"ask_server"`
@@ -101,6 +103,7 @@ type Profile struct {
 	ReasoningControl    ReasoningControl `yaml:"reasoning_control"`
 	ReasoningField      ReasoningField   `yaml:"reasoning_field"`
 	ReasoningRequired   bool             `yaml:"reasoning_required"`
+	ReasoningFiller     string           `yaml:"reasoning_filler"`
 	UsageOmitsReasoning bool             `yaml:"usage_omits_reasoning"`
 	ThoughtSignatures   bool             `yaml:"thought_signatures"`
 	ChecksSignatures    bool             `yaml:"checks_signatures"`

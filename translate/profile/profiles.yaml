@@ -94,6 +94,7 @@ defaults:
   reasoning_control: reasoning_effort  # chat: or thinking, thinking_only, reasoning
   reasoning_field: reasoning_content   # chat: or reasoning, thinking_part, none
   reasoning_required: false    # chat: every assistant turn needs that field
+  reasoning_filler: ""         # chat: what it holds in a turn that had no reasoning
   usage_omits_reasoning: false # chat: reasoning shows only in total_tokens
   thought_signatures: false    # chat: tool calls need Gemini's signature
   checks_signatures: false     # messages: refuses thinking that has no signature
@@ -239,6 +240,7 @@ dialects:
     reasons: true
     reasoning_control: thinking_only  # MoonshotAI/kimi-cli#2499, HKUDS/nanobot#3939
     reasoning_required: true
+    reasoning_filler: " "      # theopenco/llmgateway#2093
   xai:                         # ai-sdk/xai, where no other is named
     ask_server: false
     limit_field: max_completion_tokens

@@ -124,7 +124,11 @@ func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block, con
 		dst = model.AppendReasoning(dst, blocks)
 		dst = model.AppendText(dst.Add(`"}]},{"type":"text","text":"`), blocks).Add(`"}]`)
 	case field != profile.FieldNone && (reasoned || p.Profile.ReasoningRequired):
-		dst = model.AppendReasoning(dst.Key(jsonbuf.Escaped(field)).Add(`"`), blocks).Add(`"`)
+		dst = model.AppendReasoning(dst.Key(jsonbuf.Escaped(field)).Add(`"`), blocks)
+		if !reasoned {
+			dst = dst.Escape(p.Profile.ReasoningFiller)
+		}
+		dst = dst.Add(`"`)
 		fallthrough
 	default:
 		if model.Has(blocks, model.Text) || !p.Profile.NullContent {

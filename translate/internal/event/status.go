@@ -19,6 +19,7 @@ type Status struct {
 	MaxBytes     int      // of the reply, for any one stage to keep
 	MostKept     int      // by any one stage so far
 	Streamed     bool
+	WantsJSON    bool // all of the text is to be JSON
 
 	Model jsonbuf.Buf // the upstream's name for it, escaped
 	ID    jsonbuf.Buf // its id for the reply, in a format whose next request can name that

@@ -2,7 +2,6 @@ package fit
 
 import (
 	"encoding/base64"
-	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,25 +21,8 @@ func mediaFeature(kind model.Kind) *loss.Feature {
 	return loss.File
 }
 
-// eachMedia yields the history's media, and whether each is in a tool result.
-func eachMedia(blocks []model.Block) iter.Seq2[*model.Block, bool] {
-	return func(yield func(*model.Block, bool) bool) {
-		for i := range blocks {
-			b := &blocks[i]
-			if b.IsMedia() && !yield(b, false) {
-				return
-			}
-			for j := range b.Parts {
-				if b.Parts[j].IsMedia() && !yield(&b.Parts[j], true) {
-					return
-				}
-			}
-		}
-	}
-}
-
 func labelMedia(d *draft) {
-	for b := range eachMedia(d.blocks) {
+	for b := range model.EachMedia(d.blocks) {
 		// OpenAI goes by the bytes, so its clients call every image a JPEG. Anthropic checks.
 		if d.Upstream.ImageTypes != nil && !b.Remote {
 			if found := sniff(b); found != "" && found != jsonbuf.Decoded(b.MediaType()) {
@@ -62,7 +44,7 @@ func refusesDetail(d *draft) bool {
 }
 
 func dropDetail(d *draft) {
-	for b := range eachMedia(d.blocks) {
+	for b := range model.EachMedia(d.blocks) {
 		if b.Kind == model.Image && b.Detail() != "" {
 			b.SetDetail("")
 			d.drop(loss.Detail)
@@ -127,7 +109,7 @@ func lacksMedia(d *draft) bool {
 	if p := d.Profile; p.Images && p.Files && p.Audio && p.RemoteMedia && len(p.ImageTypes) == 0 {
 		return false
 	}
-	for b := range eachMedia(d.history()) {
+	for b := range model.EachMedia(d.history()) {
 		if serverFault(d, b) != "" {
 			return true
 		}
@@ -157,11 +139,32 @@ func dropOldestMedia(d *draft) {
 	})
 }
 
+func holdsRefusedMedia(d *draft) bool {
+	if len(d.Profile.RefusedMedia) == 0 {
+		return false
+	}
+	for b := range model.EachMedia(d.history()) {
+		if refusalOf(d, b) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func dropRefusedMedia(d *draft) { dropMedia(d, wordsMediaRefused, refusalOf) }
+
+func refusalOf(d *draft, b *model.Block) string {
+	if slices.Contains(d.Profile.RefusedMedia, b.MediaHash()) {
+		return "is media that this upstream has refused"
+	}
+	return ""
+}
+
 // dropMedia puts a note in place of each piece of media that has a fault, or one
 // screenshot would fail every later turn. A conversation that has only just begun is refused instead.
 func dropMedia(d *draft, note jsonbuf.Escaped, faultOf func(*draft, *model.Block) string) {
 	begun := countWhile(d.Request.Blocks, notByAssistant) < len(d.Request.Blocks)
-	for b, inResult := range eachMedia(d.blocks) {
+	for b, inResult := range model.EachMedia(d.blocks) {
 		switch fault := faultOf(d, b); {
 		case fault == "":
 		case inResult || begun:
@@ -181,7 +184,7 @@ func filesGoAsImages(d *draft) bool {
 }
 
 func relabelFiles(d *draft) {
-	for b := range eachMedia(d.blocks) {
+	for b := range model.EachMedia(d.blocks) {
 		if b.Kind == model.File {
 			b.Kind = model.Image
 			b.SetDetail("") // in place of its name
@@ -200,7 +203,7 @@ func moveResultMedia(d *draft) {
 	for rest := d.takeHistory(); len(rest) > 0; {
 		run := rest[:max(1, countWhile(rest, isResult))]
 		d.blocks, rest = append(d.blocks, run...), rest[len(run):]
-		for b, inResult := range eachMedia(run) {
+		for b, inResult := range model.EachMedia(run) {
 			if inResult {
 				d.change(mediaFeature(b.Kind))
 				d.blocks = append(d.blocks, *b)

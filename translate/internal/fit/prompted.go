@@ -61,7 +61,7 @@ func appendResultAsText(d *draft, result *model.Block) {
 	}
 	text = d.arena.Keep(textcall.AppendResult(d.arena.Buf, text))
 	d.blocks = append(d.blocks, model.Block{Role: model.User, Cache: result.Cache, Text: text})
-	for media := range eachMedia(result.Parts) {
+	for media := range model.EachMedia(result.Parts) {
 		d.blocks = append(d.blocks, *media)
 	}
 }

@@ -84,6 +84,7 @@ var steps = []step{
 	{name: "media of the server", about: media, needed: lacksMedia, rebuild: dropLackedMedia},
 	{name: "media of the format", about: media, rebuild: dropInexpressibleMedia},
 	{name: "excess media", about: media, needed: holdsExcessMedia, rebuild: dropOldestMedia},
+	{name: "refused media", about: media, needed: holdsRefusedMedia, rebuild: dropRefusedMedia},
 	{name: "files as images", about: media, needed: filesGoAsImages, rebuild: relabelFiles},
 	{name: "image detail", about: media, needed: refusesDetail, rebuild: dropDetail},
 	{name: "failed results", about: pastCalls, rebuild: markFailures},

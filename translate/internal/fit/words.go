@@ -3,18 +3,19 @@ package fit
 // Every word that triglot itself puts in front of a model. They are escaped,
 // and part of cached prompts, so changing one costs users a cache miss.
 const (
-	wordsContinue    = "Continue."
-	wordsBridge      = "Noted."
-	wordsNoResult    = "No output was recorded for this call."
-	wordsEmptyResult = "(no output)"
-	wordsAttached    = "(attached)"
-	wordsOrphan      = "[Result of an earlier tool call]"
-	wordsError       = "Error: "
-	wordsMediaMoved  = "[The media of this result follows in the next message.]"
-	wordsMediaExcess = "[Earlier media was left out here, to keep the request within a limit.]"
-	wordsMediaLost   = "[Media was left out here, because this model cannot read it.]"
-	wordsSystemOpen  = `<system>\n`
-	wordsSystemClose = `\n</system>`
+	wordsContinue     = "Continue."
+	wordsBridge       = "Noted."
+	wordsNoResult     = "No output was recorded for this call."
+	wordsEmptyResult  = "(no output)"
+	wordsAttached     = "(attached)"
+	wordsOrphan       = "[Result of an earlier tool call]"
+	wordsError        = "Error: "
+	wordsMediaMoved   = "[The media of this result follows in the next message.]"
+	wordsMediaExcess  = "[Earlier media was left out here, to keep the request within a limit.]"
+	wordsMediaRefused = "[Media was left out here, because the server refused it.]"
+	wordsMediaLost    = "[Media was left out here, because this model cannot read it.]"
+	wordsSystemOpen   = `<system>\n`
+	wordsSystemClose  = `\n</system>`
 
 	wordsSystemPrompt   = "You are a helpful assistant."
 	wordsDescribedAbove = "The system prompt describes this tool."

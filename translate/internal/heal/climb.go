@@ -26,7 +26,7 @@ func (c *climb) replan() { c.plan = nil }
 // are left. It takes several rungs at once where that is the only way to reach the top.
 func (c *climb) next(t *Terms, conceded []concession.Concession, left int) (_ []concession.Concession, isTrial bool) {
 	if !c.begun {
-		c.above, c.begun = ladder(t), true
+		c.above, c.begun = ladder(t, conceded), true
 	}
 	if c.plan == nil {
 		c.plan = plan(t, conceded, c.above)

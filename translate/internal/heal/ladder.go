@@ -42,7 +42,7 @@ func of(list ...concession.Concession) []concession.Concession { return list }
 
 // ladder lists the ever plainer forms of a request. Within a rung the mildest
 // comes first, since the last is the first to be taken back.
-func ladder(t *Terms) []rung {
+func ladder(t *Terms, conceded []concession.Concession) []rung {
 	spelling := on(major, "spelling", of(
 		concession.NoDeveloper, concession.NoLateSystem, concession.FunctionsOnly, concession.NormalSchemas,
 		concession.TextResults, concession.PlainNames, concession.ShortCallIDs, concession.Alternation,
@@ -79,12 +79,21 @@ func ladder(t *Terms) []rung {
 		on(major, "past media", of(
 			concession.MostMedia(max(media.All/4, media.Latest)), concession.MostMedia(media.Latest),
 		)),
+		on(major, "latest media", latestMedia(t, media, conceded)),
 		on(major, "abilities", of(
 			concession.OneCallPerTurn, concession.NoSystemRole, concession.NoWebSearch, concession.NoImages,
 		)),
 		on(major, "tools", of(concession.PromptedTools)),
 		on(trial, "whole reply", of(concession.WholeReply)),
 	}
+}
+
+// latestMedia is only for a server that has taken earlier media, as far as the conversation shows.
+func latestMedia(t *Terms, count model.MediaCount, conceded []concession.Concession) []concession.Concession {
+	if count.All == count.Latest {
+		return nil
+	}
+	return concession.WithoutLatestMedia(t.Request.Blocks, concession.Apply(t.Base, conceded...))
 }
 
 // nullsIn spells a turn of nothing but calls the other way than the client did:

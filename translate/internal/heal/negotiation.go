@@ -139,7 +139,7 @@ const (
 // respond decides what to do about an error that may be a refusal.
 func (n *Negotiation) respond(e *model.Error) outcome {
 	repeated := n.noteWords(e)
-	cures := n.diagnose(e)
+	cures := n.diagnose(e, repeated)
 	n.gained, n.onTrial = n.gained[:len(n.gained)-n.onTrial], 0
 	n.tested = len(n.gained)
 	left, overWindow := MaxRequests-n.sent, n.exceedsWindow()
@@ -189,19 +189,19 @@ func (n *Negotiation) noteWords(e *model.Error) (repeated bool) {
 	return repeated
 }
 
-func (n *Negotiation) diagnose(e *model.Error) []diagnose.Cure {
+func (n *Negotiation) diagnose(e *model.Error, repeated bool) []diagnose.Cure {
 	p := n.profile()
 	form, _ := n.Render(p)
 	sent, _ := new(outline.Doc).Parse(form.Body)
 	return diagnose.Cures(diagnose.Refusal{
 		Error: e, Format: n.Format, Rules: n.Rules, Profile: p, Sent: sent, Passed: form.Passed, Betas: n.Betas,
 		Limit: max(form.Limit, 0), Effort: form.Effort, Reasoned: form.Reasoned,
-		Media: model.CountMedia(n.Request.Blocks),
+		History: n.Request.Blocks, Repeated: repeated,
 	})
 }
 
 // applyCure makes the first of the cures that changes the request. If that is one
-// of several fields that the server says it lacks, they all go.
+// of several fields that the server says it lacks, or of the latest turn's media, they all go.
 func (n *Negotiation) applyCure(cures []diagnose.Cure) bool {
 	if n.fieldsCured >= mostFieldCures {
 		cures = slices.DeleteFunc(slices.Clone(cures), diagnose.Cure.OmitsField)
@@ -210,17 +210,21 @@ func (n *Negotiation) applyCure(cures []diagnose.Cure) bool {
 	if first < 0 {
 		return false
 	}
-	lacked := func(c diagnose.Cure) bool { return c.OmitsField() && c.Scope == diagnose.Always }
 	if cures[first].OmitsField() {
 		n.fieldsCured++
 	}
 	for _, other := range cures[first+1:] {
-		if lacked(cures[first]) && lacked(other) {
+		if goTogether(cures[first], other) {
 			n.tryCure(other)
 		}
 	}
 	n.climb.replan()
 	return true
+}
+
+func goTogether(a, b diagnose.Cure) bool {
+	lacked := a.Scope == diagnose.Always && a.OmitsField() && b.OmitsField()
+	return a.Scope == b.Scope && (lacked || a.Scope == diagnose.Among)
 }
 
 // mostFieldCures keeps a server that names one field at a time from using up

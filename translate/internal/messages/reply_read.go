@@ -90,7 +90,7 @@ func (r *reader) Frame(name string, root outline.Value) {
 			r.stop(b)
 		}
 	case "message_start":
-		r.readMessage(root.Get("message"))
+		r.readStart(root.Get("message"))
 	case "message_delta":
 		r.status.Usage.Set(r.input.read(root.Get("usage")))
 		r.readStop(f.delta)
@@ -104,6 +104,16 @@ func (r *reader) Frame(name string, root outline.Value) {
 			r.status.FailWith(root)
 		}
 	}
+}
+
+// readStart allows for a start that is repeated. One with another id, in the middle
+// of a block, is a gateway's second try, whose output does not continue the first's.
+func (r *reader) readStart(message outline.Value) {
+	id := message.Get("id").Name()
+	if r.order.open != noBlock && r.out.Generated() && id != "" && id != string(r.status.ID) {
+		r.status.Fail(model.Interrupted("the upstream began its reply again, in the middle of it"))
+	}
+	r.readMessage(message)
 }
 
 func (r *reader) readMessage(message outline.Value) {

@@ -160,25 +160,3 @@ func HasMedia(blocks []Block) bool {
 	}
 	return false
 }
-
-// MediaCount is how many images, files and recordings a history holds.
-type MediaCount struct {
-	All    int
-	Latest int // those since the assistant's last turn
-}
-
-// CountMedia counts the media in the blocks and in their results.
-func CountMedia(blocks []Block) (count MediaCount) {
-	for i := range blocks {
-		b := &blocks[i]
-		n := CountMedia(b.Parts).All
-		if b.IsMedia() {
-			n++
-		}
-		count.All, count.Latest = count.All+n, count.Latest+n
-		if b.Role == Assistant {
-			count.Latest = 0
-		}
-	}
-	return count
-}

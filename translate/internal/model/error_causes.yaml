@@ -101,6 +101,7 @@
     - (prompt|input) exceeds (the )?max(imum)? (\w+ )?(length|tokens)|too many (input|prompt) tokens
     - longer than the maximum model length|max_tokens must be at least 1, got -  # vLLM
     - tokens \+ +must be <=|must have less than \d+ tokens  # Text Generation Inference
+    - total (number of )?tokens\b[^.;]{0,60}exceeds? (the model|\d)  # Cohere
     - exceeded model token limit|range of input length should be  # Kimi, Alibaba
     - tokens in request more than max tokens allowed  # Z.ai (anomalyco/opencode#27519)
     - 上下文长度|token数超过

@@ -20,6 +20,7 @@ type itemState struct {
 	start     int // its place in the reply's text
 	done      bool
 	announced bool
+	preamble  bool   // a message that only leads up to the answer
 	argued    bool   // a call that has had all of its arguments in one event
 	callID    uint64 // a hash, or zero
 }
@@ -68,7 +69,7 @@ func (s *itemState) end(out *event.Emitter, status *event.Status, v outline.Valu
 	var it item
 	it.read(v)
 	s.openCall(out, &it)
-	s.done = true
+	s.done, s.preamble = true, isPreamble(v)
 	status.Mended = status.Mended || status.Streamed && s.isAtOddsWith(v)
 	switch kind := it.kind.Name(); {
 	case s.isCall && it.arguments.Kind() == outline.Object:
@@ -119,7 +120,7 @@ func (s *itemState) endMessage(out *event.Emitter, status *event.Status, it *ite
 		text := part.Get("text").Text()
 		if !s.streamed {
 			readLogprobs(out, part.Get("logprobs"), text)
-			out.Prose(model.Text, text)
+			s.say(out, status, text)
 			out.Prose(model.Refusal, part.Get("refusal").Text())
 		}
 		for a := range part.Get("annotations").Elements() {
@@ -133,6 +134,17 @@ func (s *itemState) endMessage(out *event.Emitter, status *event.Status, it *ite
 	}
 	out.EndProse()
 }
+
+// say gives a message's text. A client that wants JSON gets a preamble as reasoning, or it would spoil the answer.
+func (s *itemState) say(out *event.Emitter, status *event.Status, text jsonbuf.Escaped) {
+	if s.preamble && status.WantsJSON {
+		out.Prose(model.Reasoning, text)
+	} else {
+		out.Prose(model.Text, text)
+	}
+}
+
+func isPreamble(item outline.Value) bool { return item.Get("phase").Text() == "commentary" }
 
 func readLogprobs(out *event.Emitter, logprobs outline.Value, text jsonbuf.Escaped) {
 	if logprobs.Kind() == outline.Array && !logprobs.Empty() && text != "" {

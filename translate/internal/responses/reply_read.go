@@ -51,7 +51,7 @@ func (r *reader) announce(f *frame) {
 	if state == nil || r.items.overlaps(state, &it) {
 		state = r.start(f.index, class)
 	}
-	state.announced = true
+	state.announced, state.preamble = true, isPreamble(f.item)
 	r.items.name(state, &it)
 	state.openCall(r.out, &it)
 }
@@ -181,7 +181,11 @@ func (r *reader) readProse(kind model.Kind, f *frame) *itemState {
 			r.out.Prose(kind, partBreak)
 		}
 		state.streamed, state.part = true, f.part
-		r.out.Prose(kind, text)
+		if kind == model.Text {
+			state.say(r.out, r.status, text)
+		} else {
+			r.out.Prose(kind, text)
+		}
 	}
 	return state
 }

@@ -199,7 +199,7 @@ var (
 func appendAssistant(dst jsonbuf.Buf, p *model.Prompt, blocks []model.Block) jsonbuf.Buf {
 	// OpenAI's newer models need to tell a preamble from an answer.
 	var phase jsonbuf.Escaped
-	if p.Profile.OpenAIFields && p.Profile.Reasons && model.Has(blocks, model.Call) {
+	if p.Profile.OpenAIFields && len(p.Profile.Efforts) > 0 && model.Has(blocks, model.Call) {
 		phase = "commentary"
 	}
 	for i := 0; i < len(blocks); i++ {

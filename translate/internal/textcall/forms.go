@@ -88,6 +88,8 @@ var forms = []form{
 
 	// MiniMax M1: minimax_tool_parser.py.
 	row(marker("<tool_calls>"), jsonCalls, closing("</tool_calls>")),
+	// M2 on some servers: lmstudio-ai/lmstudio-bug-tracker#1177.
+	row(marker("[TOOL_CALL]"), jsonCalls, closing("[/TOOL_CALL]")),
 	// M2: MiniMax-M2.jinja. The other sections are those of DSML, less its special token.
 	invoke("", "minimax:tool_call", "function_calls", "tool_calls"),
 

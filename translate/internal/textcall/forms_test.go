@@ -172,6 +172,7 @@ var samples = map[string][]sample{
 		gives("functiongemma", `<start_function_call>call:read{file:<escape>go.mod<escape>}<end_function_call>`, read),
 		gives("gemma 4 as python", `<|tool_call>call:read(file: "go.mod")<tool_call|>`, read),
 		gives("flattened", `[Calling tool: read({"file": "go.mod"})]`, read),
+		gives("minimax in brackets", `[TOOL_CALL] {"tool": "read", "args": {"file": "go.mod"}} [/TOOL_CALL]`, read),
 		gives("granite", `<|tool_call|>[`+readObject+`]`, read),
 		gives("nemotron", `<TOOLCALL>[`+readObject+`]</TOOLCALL>`, read),
 		gives("command", `<|START_ACTION|>[{"tool_call_id":"0","tool_name":"clock","parameters":{}}]<|END_ACTION|>`,

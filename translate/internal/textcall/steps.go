@@ -18,8 +18,8 @@ var (
 	jsonCall = sequence(marker("{"), repeated(jsonMember, optional(marker(","))), marker("}"), exactly(finishJSONCall))
 	// Any other member makes the object something else, such as a tool's definition.
 	jsonMember = either(
-		sequence(key("name", "tool_name"), marker(`"`, `'`), toolName, marker(`"`, `'`)),
-		sequence(key("arguments", "parameters"), exactly(announceArguments), reading(readArguments)),
+		sequence(key("name", "tool_name", "tool"), marker(`"`, `'`), toolName, marker(`"`, `'`)),
+		sequence(key("arguments", "parameters", "args"), exactly(announceArguments), reading(readArguments)),
 		sequence(key("id", "tool_call_id", "type"),
 			optional(marker(`"`, `'`)), reading(skipID), optional(marker(`"`, `'`))),
 	)

@@ -54,6 +54,7 @@ var (
 			p.ReasoningField = profile.FieldReasoningContent
 		}
 	})
+	BlankReasoning  = respell("a space for no reasoning", func(p *profile.Profile) { p.ReasoningFiller = " " })
 	EmptySignatures = respell("signatures on every call", func(p *profile.Profile) { p.ThoughtSignatures = true })
 
 	AdaptiveThinking = respell("adaptive thinking", func(p *profile.Profile) {
@@ -149,6 +150,9 @@ var (
 	mostMedia = &kind{name: "a media limit of", subject: firstMedia, apply: func(p *profile.Profile, c Concession) {
 		p.MaxMedia = min(cmp.Or(p.MaxMedia, c.number), c.number)
 	}}
+	noPiece = &kind{name: "without one piece of media", apply: func(p *profile.Profile, c Concession) {
+		p.RefusedMedia = append(p.RefusedMedia, c.hash)
+	}}
 	levels = &kind{name: "only the levels in the set", apply: func(p *profile.Profile, c Concession) {
 		p.Efforts, p.Confirmed = nil, p.Confirmed|profile.FactEfforts
 		for e := profile.EffortNone; e <= profile.EffortMax; e++ {
@@ -182,6 +186,30 @@ func FewerMedia(count model.MediaCount, limit int) Concession {
 		next = max(next, count.Latest)
 	}
 	return MostMedia(next)
+}
+
+// WithoutPiece leaves out one image or file, wherever it appears.
+func WithoutPiece(media *model.Block) Concession {
+	return Concession{kind: noPiece, hash: media.MediaHash()}
+}
+
+// WithoutLatestMedia leaves out each piece of the latest turn. One bad piece is nearly always new when it is
+// first refused, and must not cost its conversation all the others. It returns nothing if the pieces are
+// many, or if the server has refused so many others that it may well take none.
+func WithoutLatestMedia(history []model.Block, p *profile.Profile) (list []Concession) {
+	const mostPieces, mostRefused = 4, 2
+	count := model.CountMedia(history)
+	if count.Latest > mostPieces || len(p.RefusedMedia) >= mostRefused {
+		return nil
+	}
+	earlier := count.All - count.Latest
+	for media := range model.EachMedia(history) {
+		if earlier <= 0 {
+			list = append(list, WithoutPiece(media))
+		}
+		earlier--
+	}
+	return list
 }
 
 // Levels uses only these levels of reasoning.

@@ -20,6 +20,7 @@ type Concession struct {
 	*kind
 	field  string // for the kinds that name one
 	number int    // likewise
+	hash   uint64 // of a piece of media
 }
 
 type kind struct {
@@ -48,9 +49,9 @@ func (c Concession) Spelling() bool { return c.spelling }
 // OmitsField reports whether c is one that Omit returns.
 func (c Concession) OmitsField() bool { return c.kind == omitting }
 
-// DropsMedia reports whether c leaves out media for its amount or its kind.
+// DropsMedia reports whether c leaves out media.
 func (c Concession) DropsMedia() bool {
-	return c.kind == mostMedia || c == NoImages || c == NoFiles || c == NoAudio
+	return c.kind == mostMedia || c.kind == noPiece || c == NoImages || c == NoFiles || c == NoAudio
 }
 
 // Apply returns base, or a copy of it with the concessions made in order.
@@ -60,6 +61,7 @@ func Apply(base *profile.Profile, list ...Concession) *profile.Profile {
 	}
 	p := *base
 	p.Omit, p.OmitBetas = slices.Clip(p.Omit), slices.Clip(p.OmitBetas)
+	p.RefusedMedia = slices.Clip(p.RefusedMedia)
 	for _, c := range list {
 		c.apply(&p, c)
 	}

@@ -27,7 +27,8 @@ type Refusal struct {
 	Sent     outline.Value // the body, if it is at hand
 	Passed   bool          // it is the client's own
 	Betas    []string
-	Media    model.MediaCount // in the client's request
+	History  []model.Block // as the client gave it
+	Repeated bool          // the last refusal had the same words
 	Limit    int
 	Effort   profile.Effort
 	Reasoned bool // the history may have held reasoning
@@ -40,6 +41,7 @@ const (
 	Once    Scope = iota // they are about this request alone
 	Always               // they say what the server lacks
 	Guess                // they only mention it, and may be about its value
+	Among                // a guess that one of the cures of this scope is needed
 	Passing              // a guess, and about this request alone
 )
 
@@ -50,12 +52,18 @@ type Cure struct {
 }
 
 // doubt puts guesses last. Cures of the other scopes stay in the readers' order.
-func (c Cure) doubt() Scope { return max(c.Scope, Always) }
+func (c Cure) doubt() Scope {
+	if c.Scope == Among {
+		return Guess
+	}
+	return max(c.Scope, Always)
+}
 
 // reading is a Refusal being read.
 type reading struct {
 	Refusal
 	words
+	media model.MediaCount
 	cures []Cure
 }
 
@@ -72,7 +80,7 @@ func Cures(refusal Refusal) []Cure {
 	if !MayBeRefusal(e) && !e.Overflow() {
 		return nil
 	}
-	r := &reading{Refusal: refusal, words: wordsOf(e, refusal.Sent)}
+	r := &reading{Refusal: refusal, words: wordsOf(e, refusal.Sent), media: model.CountMedia(refusal.History)}
 	readRoom(r)
 	if e.Overflow() {
 		return r.cures

@@ -3,8 +3,11 @@ package diagnose
 import (
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/triglot-proxy/triglot/translate/internal/heal/concession"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
+	"github.com/triglot-proxy/triglot/translate/internal/outline"
 )
 
 var (
@@ -43,19 +46,19 @@ func readMedia(r *reading) {
 // guessSize is for a body that is too large, whatever the words. Media are most of such a body.
 // That the newest had to go too says nothing about the next.
 func guessSize(r *reading) {
-	if r.Error.Status == http.StatusRequestEntityTooLarge && r.Media.All > 0 {
+	if r.Error.Status == http.StatusRequestEntityTooLarge && r.media.All > 0 {
 		r.suggest(Guess, r.fewerMedia())
 		r.suggest(Passing, concession.NoFiles, concession.NoAudio, concession.NoImages)
 	}
 }
 
 func (r *reading) fewerMedia() concession.Concession {
-	return concession.FewerMedia(r.Media, r.Profile.MaxMedia)
+	return concession.FewerMedia(r.media, r.Profile.MaxMedia)
 }
 
 func (r *reading) statedMediaLimit() []concession.Concession {
 	if match := mediaLimit().FindStringSubmatch(r.text); match != nil {
-		if most, _ := strconv.Atoi(match[1]); 0 < most && most < r.Media.All {
+		if most, _ := strconv.Atoi(match[1]); 0 < most && most < r.media.All {
 			return []concession.Concession{concession.MostMedia(most)}
 		}
 	}
@@ -69,13 +72,59 @@ func guessMedia(r *reading) {
 	}
 	if r.match(imageWord) {
 		r.suggest(Guess, r.statedMediaLimit()...)
-		r.suggest(Guess, concession.CommonImages, concession.NoRemoteMedia, concession.TextResults,
-			r.fewerMedia(), concession.NoImages)
+		r.suggest(Guess, concession.CommonImages)
+		r.suggest(Guess, r.pieceAtPath()...)
+		r.suggest(Guess, concession.NoRemoteMedia, concession.TextResults)
+		r.suggestLess(concession.NoImages)
 	}
 	if r.match(fileWord) {
-		r.suggest(Guess, r.fewerMedia(), concession.NoFiles)
+		r.suggest(Guess, r.pieceAtPath()...)
+		r.suggestLess(concession.NoFiles)
 	}
 	if r.match(audioWord) {
-		r.suggest(Guess, r.fewerMedia(), concession.NoAudio)
+		r.suggestLess(concession.NoAudio)
 	}
+}
+
+// suggestLess gives up the oldest media, then the latest, and only then all of a kind.
+func (r *reading) suggestLess(none concession.Concession) {
+	r.suggest(Guess, r.fewerMedia())
+	latest, scope := concession.WithoutLatestMedia(r.History, r.Profile), Guess
+	if len(latest) > 1 {
+		scope = Among
+	}
+	r.suggest(scope, latest...)
+	r.suggest(Guess, none)
+}
+
+// pieceAtPath leaves out the media that a refusal points to. If it has done so before, it may point to each in turn.
+func (r *reading) pieceAtPath() []concession.Concession {
+	path := innerPath().FindString(r.text)
+	if path == "" || r.Repeated {
+		return nil
+	}
+	named, _ := follow(r.Sent, path)
+	data := longestText(named) // perhaps in a data URL
+	for media := range model.EachMedia(r.History) {
+		if media.Text != "" && strings.HasSuffix(data, string(media.Text)) {
+			return []concession.Concession{concession.WithoutPiece(media)}
+		}
+	}
+	return nil
+}
+
+func longestText(v outline.Value) string {
+	longest := string(v.Text())
+	consider := func(inner outline.Value) {
+		if text := longestText(inner); len(text) > len(longest) {
+			longest = text
+		}
+	}
+	for _, member := range v.Members() {
+		consider(member)
+	}
+	for element := range v.Elements() {
+		consider(element)
+	}
+	return longest
 }

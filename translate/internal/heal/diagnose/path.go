@@ -25,7 +25,8 @@ func readPath(r *reading) {
 		}
 		return
 	}
-	along := words{text: strings.Join(namesAlong(r.Sent, path), " ")}
+	_, names := follow(r.Sent, path)
+	along := words{text: strings.Join(names, " ")}
 	switch {
 	case along.names("reasoning", "reasoning_details", "thinking", "redacted_thinking", "extra_content"):
 		r.suggest(Guess, concession.NoReasoningText, concession.NoSealedReasoning)
@@ -36,17 +37,20 @@ func readPath(r *reading) {
 	}
 }
 
-// namesAlong lists a path's own words, and the type of each object that it leads through.
-func namesAlong(v outline.Value, path string) (names []string) {
+// follow returns the last value on a path. Servers add words of their own, such as an object's type, which it skips.
+// It also lists the path's words, and the type of each object that it leads through.
+func follow(v outline.Value, path string) (last outline.Value, names []string) {
 	for _, step := range strings.FieldsFunc(path, func(c rune) bool { return c == '.' || c == '[' || c == ']' }) {
+		inner := v.Get(step)
 		if index, err := strconv.Atoi(step); err == nil {
-			v = elementAt(v, index)
-		} else {
-			v = v.Get(step)
+			inner = elementAt(v, index)
 		}
-		names = append(names, step, v.Get("type").Name())
+		if inner.Given() {
+			v = inner
+		}
+		names = append(names, step, inner.Get("type").Name())
 	}
-	return names
+	return v, names
 }
 
 func elementAt(list outline.Value, index int) outline.Value {

@@ -25,7 +25,7 @@ func readPastReasoning(r *reading) {
 	case r.match(missing) && r.names("thought_signature", "thought signature"):
 		r.suggest(Always, concession.EmptySignatures)
 	case r.match(missing) && r.names("reasoning_content", "thinking"):
-		r.suggest(Always, concession.EmptyReasoning)
+		r.suggest(Always, concession.EmptyReasoning, concession.BlankReasoning)
 		r.suggest(Guess, concession.ReasoningOff)
 	case r.names("reasoning_content"):
 		r.suggest(r.scope(), concession.NoReasoningText)
