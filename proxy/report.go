@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -91,8 +92,8 @@ func completeRecord(r *request) {
 	record.Status, record.FirstByte = r.reply.head.Status, r.reply.firstByte
 	record.Stream = r.reply.head.ContentType == header.Stream
 	record.UpstreamID = r.link.UpstreamID()
-	if f := r.outcome.Failure; f != nil && record.UpstreamID == "" {
-		record.UpstreamID = f.Headers.Last(header.UpstreamID)
+	if f := r.outcome.Failure; f != nil {
+		record.UpstreamID = cmp.Or(f.Headers.Last(header.UpstreamID), record.UpstreamID)
 	}
 	if e == unknownEndpoint {
 		record.UnknownPath = in.path

@@ -55,7 +55,7 @@ func beginRequest(l listener, ctx *fasthttp.RequestCtx) *request {
 	}
 	r.meter.Ledger, r.meter.RequestID = r.server.ledger, in.id
 	r.link.Open(relay.Ends{
-		Client: &r.client, Sink: &r.reply, Share: &in.body.Share, Asked: &in.body,
+		Client: &r.client, Sink: &r.reply, Share: &in.body.Share, ClientBody: &in.body,
 		Limits: &r.setup.Limits, Timeouts: &r.setup.Timeouts,
 	}, r.record.Start)
 	r.record.ID, r.record.Endpoint = in.id, in.endpoint.name

@@ -4,8 +4,10 @@ import (
 	"reflect"
 
 	"github.com/triglot-proxy/triglot/translate/internal/fit"
+	"github.com/triglot-proxy/triglot/translate/internal/heal"
 	"github.com/triglot-proxy/triglot/translate/internal/heal/concession"
 	"github.com/triglot-proxy/triglot/translate/internal/heal/diagnose"
+	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/wire"
 	"github.com/triglot-proxy/triglot/translate/profile"
 )
@@ -32,6 +34,11 @@ func (x *Exchange) Heal(err error) (p *profile.Profile, lasting bool) {
 		}
 	}
 	return nil, false
+}
+
+// SameWords reports whether two errors say the same, but for ids, times and positions.
+func (e *Error) SameWords(other *Error) bool {
+	return heal.Fingerprint((*model.Error)(e)) == heal.Fingerprint((*model.Error)(other))
 }
 
 // Betas are those of the Target's beta flags that are to be sent.

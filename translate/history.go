@@ -26,6 +26,7 @@ type Turn struct {
 	// Unlike the other bytes they are never reused, so a store need not copy them.
 	Settings []byte
 
+	shared   jsonbuf.Shared // Settings, which later turns find for as long as this is held
 	outlines *responses.Outlines
 }
 
@@ -218,7 +219,7 @@ func (s *storage) turn(writer model.ReplyWriter) (Turn, bool) {
 	r := w.Record()
 	turn := Turn{
 		ID: r.ID, PreviousID: s.previousID, ItemIDs: r.ItemIDs,
-		Input: s.input, Response: r.Response, Settings: r.Settings,
+		Input: s.input, Response: r.Response, Settings: jsonbuf.Bytes(r.Settings.Raw()), shared: r.Settings,
 	}
 	return turn, len(r.Response) > 0
 }

@@ -147,3 +147,16 @@ func TestAServerThatRefusesEveryImageIsSoonSentNone(t *testing.T) {
 		}
 	}
 }
+
+func TestAGuessedMediaLimitStaysWithItsConversation(t *testing.T) {
+	large := func(body string) bool { return strings.Count(body, "BIG") > 1 }
+	d := dealer{t: t, target: toDialect(messages, "", "m"), server: refusing(413, "Nope", large)}
+	for _, mark := range []string{"BIGA", "BIGB"} {
+		if got := d.settle(messages, strings.ReplaceAll(shots(1, 1), "SHOT", mark)); got.err != nil {
+			t.Fatal(got.err)
+		}
+	}
+	if got := d.send(messages, shots(9, 1)); shotsIn(got.last()) != "1-10" {
+		t.Errorf("another conversation kept %s; the lesson is %s", shotsIn(got.last()), &d.lesson)
+	}
+}

@@ -170,7 +170,7 @@ func TestNoDeltaEndsInHalfACharacter(t *testing.T) {
 
 func TestUnknownMembersOfAMessageAreReported(t *testing.T) {
 	_, x := translated(t, messages, greeting(messages, ""), to(chat))
-	feed(x, streamOf(chatDelta(`"content":"x","state":"abc","nothing":null,"prefix":false`), chatFinish("stop")), 64)
+	feed(x, streamOf(chatDelta(`"content":"x","state":"abc","nothing":{"a":null},"prefix":false`), chatFinish("stop")), 64)
 	if got := x.Dropped(); got != "reply.state" {
 		t.Errorf("dropped: %s", got)
 	}

@@ -243,7 +243,7 @@ func (u *Upstream) secrets() []string {
 			secrets = append(secrets, secret.InHeader(h.Value))
 		}
 	}
-	return longestFirst(secrets)
+	return secret.LongestFirst(secrets)
 }
 
 // hide adds the texts of overrides to what is blanked.
@@ -252,11 +252,5 @@ func (u *Upstream) hide(overrides []translate.Override) {
 	for _, o := range overrides {
 		hidden = append(hidden, secret.InSetting(o.Path, gjson.ParseBytes(o.JSON))...)
 	}
-	u.Hidden = longestFirst(hidden)
-}
-
-// longestFirst orders secrets for blanking, since one may be part of another. None is left empty or repeated.
-func longestFirst(secrets []string) []string {
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
+	u.Hidden = secret.LongestFirst(hidden)
 }

@@ -15,7 +15,7 @@ import (
 
 const (
 	postgresConnections = 8
-	migrationLock       = 0x747269676c6f74 // "triglot"
+	migrationLock       = int64(0x747269676c6f74) // "triglot"
 )
 
 var postgresWords = strings.NewReplacer(

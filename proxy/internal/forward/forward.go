@@ -169,6 +169,7 @@ func (f *Forwarder) Outcome() relay.Outcome {
 		last := &f.attempts[n-1]
 		o.Route, o.Backend, o.Usage = last.Route, last.Route.Backend, last.Usage
 	}
+	o.Blame()
 	return o
 }
 

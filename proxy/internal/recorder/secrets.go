@@ -1,11 +1,9 @@
 package recorder
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -17,8 +15,6 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/header"
 	"github.com/triglot-proxy/triglot/proxy/internal/secret"
 )
-
-const blanked = "[redacted]"
 
 // secrets are the credentials that could be in a request's bodies: an upstream
 // may quote its key, and an agent may have read the config or its own environment.
@@ -59,8 +55,7 @@ func (s *secrets) addInBody(client *exchange) error {
 	return nil
 }
 
-// spellings are secrets as they are, and as JSON and URLs escape them. The longest
-// come first, since one may be part of another.
+// spellings are secrets as they are, and as JSON and URLs escape them.
 type spellings []string
 
 func (s secrets) spellings() (all spellings) {
@@ -69,15 +64,12 @@ func (s secrets) spellings() (all spellings) {
 		all = append(all,
 			text, string(quoted[1:len(quoted)-1]), strings.ReplaceAll(text, "/", `\/`), url.QueryEscape(text))
 	}
-	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(all)
+	return secret.LongestFirst(all)
 }
 
 func (s spellings) blank(text []byte) []byte {
-	for _, spelling := range s {
-		if strings.Contains(buffer.View(text), spelling) {
-			text = bytes.ReplaceAll(text, []byte(spelling), []byte(blanked))
-		}
+	if blanked := secret.Blank(buffer.View(text), s); blanked != buffer.View(text) {
+		return []byte(blanked)
 	}
 	return text
 }

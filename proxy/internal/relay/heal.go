@@ -15,11 +15,11 @@ import (
 // A healer decides in what forms one request is sent to one route. It costs
 // nothing unless the route has refused this request, or an earlier one of the same credential.
 type healer struct {
-	job        *Job // whose Target describes the route
-	route      *route.Route
-	credential store.Scope
-	lastResort bool           // no other route is left to fail over to
-	incurable  *fault.Failure // a refusal that has been worked on in vain, on another member of the pool
+	job          *Job // whose Target describes the route
+	route        *route.Route
+	credential   store.Scope
+	lastResort   bool           // no other route is left to fail over to
+	peersRefusal *fault.Failure // one that has been worked on in vain, on another member of the pool
 
 	negotiation *translate.Negotiation
 	failures    []*fault.Failure
@@ -39,7 +39,7 @@ func (h *healer) begin() *profile.Profile {
 
 // retry returns the form in which the route may be tried again after f, or else the failure to report.
 func (h *healer) retry(f *fault.Failure) (*profile.Profile, *fault.Failure) {
-	if !f.Is(fault.Upstream) || h.incurable != nil && f.Message == h.incurable.Message {
+	if !f.Is(fault.Upstream) || h.peersRefusal != nil && f.SameWords(h.peersRefusal.Error) {
 		return nil, f
 	}
 	refusal := h.refusalIn(f)

@@ -22,17 +22,17 @@ const maxErrorBody = 256 << 10
 
 // Ends are what a Link joins, and the limits that it keeps to.
 type Ends struct {
-	Client   *backend.Client
-	Sink     Sink
-	Share    *buffer.Share // of the budget, for what is held of the reply
-	Limits   *config.Limits
-	Timeouts *config.Timeouts
-	Tap      Tap   // nil unless the request is recorded
-	Asked    Asked // nil if there is no client
+	Client     *backend.Client
+	Sink       Sink
+	Share      *buffer.Share // of the budget, for what is held of the reply
+	Limits     *config.Limits
+	Timeouts   *config.Timeouts
+	Tap        Tap  // nil unless the request is recorded
+	ClientBody Body // nil if there is no client
 }
 
-// Asked is the client's body. It is read only when an upstream fails.
-type Asked interface{ Bytes() []byte }
+// A Body is a client's request. It is read only when an upstream fails, and is empty once it has been released.
+type Body interface{ Bytes() []byte }
 
 // A Tap sees the bytes of each call. All that it is given is borrowed.
 type Tap interface {
@@ -179,23 +179,22 @@ func (l *Link) readError(read func(status int, body []byte) *translate.Error) *f
 		return failure
 	}
 	reported := read(l.call.Response().Status, g.body)
-	l.blankClientSecrets(reported, g.body)
 	if err == nil {
 		l.call.Keep()
 	}
-	return l.call.Reported(reported)
+	return l.reported(reported)
 }
 
-// blankClientSecrets takes the credentials in the client's body out of an error that was read from body.
-// Its cause stays as it was read, since the client chooses those texts.
-func (l *Link) blankClientSecrets(e *translate.Error, body []byte) {
-	if l.Asked == nil {
-		return
+// reported is the failure for an upstream's error, in which our own credentials have been blanked.
+// Those of the client's body go only now, or the client could choose one that breaks ours up.
+func (l *Link) reported(e *translate.Error) *fault.Failure {
+	if l.ClientBody == nil {
+		return l.call.Reported(e)
 	}
-	if found := secret.InBody(buffer.View(l.Asked.Bytes())); found != nil {
-		blanked := translate.ReadError(e.Status, body, append(found, l.call.Secrets()...)...)
-		e.Message, e.Param, e.Verbatim = blanked.Message, blanked.Param, nil
+	if found := secret.LongestFirst(secret.InBody(buffer.View(l.ClientBody.Bytes()))); len(found) > 0 {
+		e.Message, e.Param, e.Verbatim = secret.Blank(e.Message, found), secret.Blank(e.Param, found), nil
 	}
+	return l.call.Reported(e)
 }
 
 // readWhole reads on from a first result of next, to the body's end.

@@ -53,19 +53,26 @@ type Share struct {
 	Usage translate.Usage
 }
 
-// Outdone returns the members of a pool that failed a request which another member then answered.
-// The fault is theirs, whatever they said, unless it was chance or an id that they do not hold.
+// Outdone returns the members of a pool that refused a request which another member then answered.
 func (o *Outcome) Outdone() (members []*route.Route) {
 	for i := 0; o.Failure == nil && i < len(o.Attempts)-1; i++ {
 		a := &o.Attempts[i]
-		if a.Route == o.Route || !a.Route.Target.SharesPool(o.Route.Target) || a.Route == o.Attempts[i+1].Route {
-			continue
-		}
-		if f := a.Failure; f.Is(fault.Upstream) && !f.GenerationFailed() && f.Code != route.UnknownResponse {
+		lastOnItsRoute := a.Route != o.Attempts[i+1].Route
+		isPeer := a.Route != o.Route && a.Route.Target.SharesPool(o.Route.Target)
+		if lastOnItsRoute && isPeer && route.MayBeMembersFault(a.Failure) {
 			members = append(members, a.Route)
 		}
 	}
 	return members
+}
+
+// Blame makes the outcome that of the attempt whose failure the client is told, which need not be the last.
+func (o *Outcome) Blame() {
+	for i := range max(len(o.Attempts)-1, 0) {
+		if a := &o.Attempts[i]; a.Failure == o.Failure && o.Failure != nil {
+			o.Route, o.Backend, o.Losses = a.Route, a.Route.Backend, a.Losses
+		}
+	}
 }
 
 // Overrule withholds the pending bytes because of f, unless f is nil. An earlier failure stays the one that is told.

@@ -63,11 +63,7 @@ func (r *Relay) conclude(o *Outcome, failure *fault.Failure) {
 			r.turn, o.Turn = turn, &r.turn
 		}
 	}
-	for i := range len(r.attempts) - 1 {
-		if a := &r.attempts[i]; a.Failure == failure { // the client is told of this one, and not of the plainer forms
-			o.Losses = a.Losses
-		}
-	}
+	o.Blame()
 }
 
 // Finish ends the reply as the outcome now stands. If it failed before the client
@@ -149,7 +145,7 @@ func (r *Relay) askPeers(refuser *route.Route, refusal *fault.Failure) *fault.Fa
 		if failure != nil {
 			continue
 		}
-		r.healer.lastResort, r.healer.incurable = false, refusal
+		r.healer.lastResort, r.healer.peersRefusal = false, refusal
 		failure, _ = r.tryRoute(c, last)
 		r.failsOver(peer, failure)
 		if failure == nil || r.out.committed() || failure.Is(fault.Client) || failure.Overflow() {

@@ -15,6 +15,9 @@ import (
 	"github.com/triglot-proxy/triglot/translate"
 )
 
+// maxSpareRoom is more than the tools of any agent. A reply that repeats more has its buffer grown.
+const maxSpareRoom = 1 << 20
+
 // A transfer is one attempt while it runs: it sends a candidate, and feeds the upstream's answer to the client.
 type transfer struct {
 	candidate
@@ -112,7 +115,7 @@ func (t *transfer) call() *fault.Failure {
 // stream translates each batch of bytes as it arrives. It reads again only after
 // the client has taken the last, so a slow client slows the upstream.
 func (t *transfer) stream(data []byte, err error) *fault.Failure {
-	x, echo := t.exchange, t.out.reply.EchoSize()
+	x, echo := t.exchange, min(t.out.reply.EchoSize(), maxSpareRoom)
 	for ; ; data, err = t.link.next() {
 		m := buffer.NewMessage(3*len(data) + echo) // any batch may be the last
 		m.B = x.Feed(m.B, data)
@@ -189,5 +192,5 @@ func (t *transfer) end(m *buffer.Message) *fault.Failure {
 	if reported == nil {
 		return nil
 	}
-	return t.link.call.Reported(reported)
+	return t.link.reported(reported)
 }

@@ -115,7 +115,7 @@ func (p *Plan) Failed(r *Route, f *fault.Failure, ownKey bool) (failOver bool) {
 	if !p.FailsOver() {
 		return false
 	}
-	limited := f.Status == http.StatusTooManyRequests || f.Quota() || f.RateLimited()
+	limited := isLimit(f)
 	upstreams := f.Is(fault.Upstream) || f.Is(fault.Connection) || f.Is(fault.Timeout)
 	switch {
 	case NotFound(f) && p.hasPeerAfter(r):
@@ -154,6 +154,10 @@ func (p *Plan) SecondOpinions(r *Route, f *fault.Failure) (peers []*Route) {
 		}
 	}
 	return peers
+}
+
+func isLimit(f *fault.Failure) bool {
+	return f.Status == http.StatusTooManyRequests || f.Quota() || f.RateLimited()
 }
 
 func blamesRequest(status int) bool {

@@ -103,12 +103,19 @@ func (r *Route) coolsDown(now clock.Instant) bool {
 	return c != nil && now < c.until
 }
 
-// UnknownResponse is the code with which an upstream says that it does not hold a response.
-const UnknownResponse = "previous_response_not_found"
+// MayBeMembersFault reports whether a failure blames the request, so that only another member's answer can show
+// it to be this one's. [Plan.Failed] judges limits and outages by themselves.
+func MayBeMembersFault(f *fault.Failure) bool {
+	isRefusal := f.UpstreamStatus < http.StatusInternalServerError && !f.GenerationFailed()
+	return f.Is(fault.Upstream) && isRefusal && !isLimit(f) && f.Code != unknownResponse
+}
+
+// unknownResponse is the code with which an upstream says that it does not hold a response.
+const unknownResponse = "previous_response_not_found"
 
 // NotFound reports whether an upstream lacks the model or the id that it was asked for. Another member may have it.
 func NotFound(f *fault.Failure) bool {
-	return f.Is(fault.Upstream) && (f.Status == http.StatusNotFound || f.Code == UnknownResponse)
+	return f.Is(fault.Upstream) && (f.Status == http.StatusNotFound || f.Code == unknownResponse)
 }
 
 // A Slot counts one request in the load of the member that serves it. The zero value counts nowhere.

@@ -2,6 +2,7 @@
 package secret
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -33,6 +34,20 @@ func InQuery(u *url.URL) (found []string) {
 	return found
 }
 
+// LongestFirst orders secrets for Blank, in place, since one may be part of another. None is left empty or repeated.
+func LongestFirst(secrets []string) []string {
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
+}
+
+// Blank returns text without the secrets. If it holds none, that is text itself.
+func Blank(text string, secrets []string) string {
+	for _, secret := range secrets {
+		text = strings.ReplaceAll(text, secret, "[redacted]")
+	}
+	return text
+}
+
 // InSetting returns the texts of a configured value that could be credentials, as they are and as JSON spells them.
 func InSetting(name string, value gjson.Result) (found []string) {
 	if value.Type == gjson.JSON {
@@ -40,7 +55,7 @@ func InSetting(name string, value gjson.Result) (found []string) {
 			found = append(found, InSetting(member.Str, inner)...)
 		}
 	}
-	if text := value.Str; couldBe(text) || len(text) >= shortest && IsName(name) {
+	if text := value.Str; couldBeSecret(text) || len(text) >= shortest && IsName(name) {
 		found = append(found, text, value.Raw[1:len(value.Raw)-1])
 	}
 	return found
@@ -48,15 +63,16 @@ func InSetting(name string, value gjson.Result) (found []string) {
 
 const shortest = 8
 
-// couldBe rules out a word such as "required", whose blanking would spoil all that it appears in.
-func couldBe(text string) bool {
+// couldBeSecret rules out a word such as "required", whose blanking would spoil all that it appears in.
+func couldBeSecret(text string) bool {
 	const longestWord = 15
-	isWord := len(text) <= longestWord && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz_") == ""
+	isWord := len(text) <= longestWord && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz_") == ""
 	return len(text) >= shortest && !isWord
 }
 
 // InBody returns the credentials that a request gives its upstream for a third party, such as an MCP server.
-// It goes by members' names, at any depth, in one pass. The body may be cut short or malformed, and is borrowed.
+// It goes by members' names, at any depth outside the conversation, in one pass.
+// The body may be cut short or malformed, and is borrowed.
 func InBody(body string) []string {
 	var found list
 	for len(found) < Most {
@@ -101,7 +117,13 @@ var readers = []struct {
 	{[]string{"mcp_servers"}, (*list).addServers},
 }
 
+// conversation names the members that hold what was said. A call's arguments can have any names.
+var conversation = []string{"messages", "input", "output", "content", "choices"}
+
 func readerOf(name string) func(*list, gjson.Result) {
+	if slices.Contains(conversation, name) {
+		return func(*list, gjson.Result) {}
+	}
 	for i := 0; name != "" && i < len(readers); i++ {
 		for _, ending := range readers[i].endings {
 			if len(name) >= len(ending) && strings.EqualFold(name[len(name)-len(ending):], ending) {
@@ -116,13 +138,20 @@ type list []string
 
 func (l *list) add(texts ...string) {
 	for _, text := range texts {
-		if couldBe(text) && len(*l) < Most && !slices.Contains(*l, text) {
+		if couldBeSecret(text) && len(*l) < Most && !slices.Contains(*l, text) {
 			*l = append(*l, text)
 		}
 	}
 }
 
-func (l *list) addText(v gjson.Result) { l.add(InHeader(v.Str)) }
+// addText adds a credential. One of several words may be a passphrase, a list of cookies, or a scheme and a token.
+func (l *list) addText(v gjson.Result) {
+	words := strings.FieldsFunc(v.Str, func(c rune) bool { return c == ' ' || c == ';' })
+	l.add(words...)
+	if len(words) > 2 {
+		l.add(v.Str)
+	}
+}
 
 // harmless are the members of a tool's schema that is called "headers", and the headers that every request has.
 var harmless = []string{"type", "title", "description", "$ref", "content-type", "accept"}

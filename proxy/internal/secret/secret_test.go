@@ -17,7 +17,9 @@ func TestInBodyFindsCredentialsAndNothingElse(t *testing.T) {
 		`{"domain_secrets":[{"domain":"example.test","value":"hush-0001"}],"user":"someone-1"}`: "hush-0001",
 		`{"data_sources":[{"authentication":{"type":"api_key","key":"hush-0001"}}]}`:            "hush-0001",
 		`{"a":[{"API_KEY":"hush-0001"},{"access_token":"hush-0001"}], oops "password":"hush-00`: "hush-0001",
+		`{"headers":{"Cookie":"sid=hush-0001; lang=en"},"password":"one two three"}`:            "sid=hush-0001 one two three",
 
+		`{"messages":[{"content":[{"input":{"page_token":"hush-0001"}}]}],"n":1}`:                               "",
 		`{"properties":{"headers":{"type":"object","description":"HTTP-headers"},"api_key":{"type":"string"}}}`: "",
 		`{"prompt_cache_key":"session-1","max_tokens":123456789,"secret":"required","headers":`:                 "",
 		`{"content":"{\"password\":\"in-a-prompt\"} password: \"in-a-prompt\""}`:                                "",

@@ -63,9 +63,8 @@ func (c *Conn) Send(head []byte, body *buffer.Message) {
 	}
 }
 
-// A dueWrite is a request that is written in place of the first read for its reply, which could
-// only find nothing. The runtime tries that read because it forgets what arrived before a wait
-// began. Written from inside the wait, a request cannot be answered so early.
+// A dueWrite saves a system call. The runtime reads a socket before it waits for it, in case something
+// has come already. A request that is written in place of that read cannot have been answered yet.
 type dueWrite struct {
 	conn    *Conn // nil if none is due
 	request []byte

@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"slices"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/triglot-proxy/triglot/translate/internal/event"
@@ -17,13 +19,14 @@ type reader struct {
 	calls     callTracker
 	reasoning reasoningReader
 	stop      model.Stop
-	finished  bool   // a finish reason has come
-	reported  uint64 // unknown members, a bit for each by its hash
+	finished  bool     // a finish reason has come
+	reported  []uint64 // hashes of unknown members
 }
 
 func (r *reader) Start(out *event.Emitter, status *event.Status) {
 	r.calls.start(out, status)
-	*r = reader{out: out, status: status, calls: r.calls, reasoning: reasoningReader{out: out, status: status}}
+	*r = reader{out: out, status: status, calls: r.calls, reported: r.reported[:0]}
+	r.reasoning = reasoningReader{out: out, status: status}
 }
 
 func (r *reader) Whole(root outline.Value) {
@@ -153,7 +156,7 @@ func (r *reader) readFinishReason(reason string) {
 // countChoice adds a choice after the first to the estimate of the output.
 func countChoice(usage *event.Meter, content outline.Value) {
 	usage.Count(content.Get("content").Text())
-	usage.Count(content.Get("reasoning_content").Or(content.Get("reasoning")).Text())
+	usage.Count(content.Get("reasoning_content").Or(content.Get("reasoning")).Or(content.Get("reasoning_text")).Text())
 	for call := range content.Get("tool_calls").Elements() {
 		usage.Count(call.Get("function").Get("arguments").Text())
 	}
@@ -226,13 +229,22 @@ func (r *reader) readUncarried(name string, v outline.Value) {
 
 // readUnknown reports a member that holds something. It is often in every delta, and a label is an allocation.
 func (r *reader) readUnknown(name string, v outline.Value) {
-	if v.Kind() < outline.String || v.Empty() {
-		return
-	}
-	if bit := uint64(1) << (xxh3.HashString(name) % 64); r.reported&bit == 0 {
-		r.reported |= bit
+	const mostNames = 24 // as many as a report holds
+	hash := xxh3.HashString(name)
+	if holdsSomething(v) && len(r.reported) < mostNames && !slices.Contains(r.reported, hash) {
+		r.reported = append(r.reported, hash)
 		r.status.Lose(name)
 	}
+}
+
+// holdsSomething rules out flags and numbers, and an object of nulls.
+func holdsSomething(v outline.Value) bool {
+	for _, member := range v.Members() {
+		if !member.Empty() {
+			return true
+		}
+	}
+	return v.Kind()&(outline.String|outline.Array) != 0 && !v.Empty()
 }
 
 func (r *reader) readText(content outline.Value) {

@@ -8,9 +8,9 @@ import (
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 )
 
-// fingerprint hashes an error's words, but for those with digits, which are
+// Fingerprint hashes an error's words, but for those with digits, which are
 // mostly ids, times and positions.
-func fingerprint(e *model.Error) uint64 {
+func Fingerprint(e *model.Error) uint64 {
 	hash := xxh3.HashStringSeed(e.Param+" "+e.Code, uint64(e.Status))
 	for word := range strings.FieldsSeq(e.Message) {
 		if !strings.ContainsAny(word, "0123456789") {

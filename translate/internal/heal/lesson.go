@@ -84,6 +84,9 @@ func (l *Lesson) record(f finding) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	f.since = time.Now()
+	if f.Local() && f.standing != suspected {
+		f.standing = confined
+	}
 	if i := l.index(f.Concession); i >= 0 {
 		l.findings[i] = f
 		return

@@ -181,7 +181,7 @@ func (n *Negotiation) worthTrying(cures []diagnose.Cure, repeated bool, left int
 // noteWords reports whether a refusal is the same as the one before. What was
 // conceded for that one is then no longer known to have helped.
 func (n *Negotiation) noteWords(e *model.Error) (repeated bool) {
-	words := fingerprint(e)
+	words := Fingerprint(e)
 	repeated, n.last = words == n.last, words
 	for i := n.tested; repeated && i < len(n.gained); i++ {
 		n.gained[i].standing = suspected
@@ -240,7 +240,7 @@ func (n *Negotiation) tryCure(cure diagnose.Cure) bool {
 	if after == 0 || after == n.hash(conceded...) {
 		return false
 	}
-	n.concede(cure.Concession, standingOf[cure.Scope], cure.Scope == diagnose.Once || cure.Scope == diagnose.Passing)
+	n.concede(cure.Concession, standingOf[cure.Scope], cure.Scope == diagnose.Once || cure.Scope == diagnose.GuessOnce)
 	return true
 }
 
@@ -296,4 +296,4 @@ func asOverflow(e *model.Error) *model.Error {
 
 // deadEnd names the first refusal, together with what the request uses. Some
 // servers refuse everything in the same words.
-func (n *Negotiation) deadEnd() uint64 { return fingerprint(n.first) ^ shape(n.Request) }
+func (n *Negotiation) deadEnd() uint64 { return Fingerprint(n.first) ^ shape(n.Request) }

@@ -120,6 +120,9 @@ func (r *recall) settle(l *Lesson) {
 		if r.probeSubject != 0 && r.probeSubject == f.subject {
 			f.standing = likely
 		}
+		if f.Local() {
+			f.subject = r.probeSubject
+		}
 		l.record(f)
 		l.setAlibis(true)
 	}

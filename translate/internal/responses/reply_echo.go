@@ -21,7 +21,7 @@ type required struct {
 }
 
 var (
-	briefEchoes = newEchoes([]required{
+	briefFields = [...]required{
 		{name: "metadata", absent: "{}"},
 		{name: "tool_choice", absent: `"auto"`},
 		{name: "parallel_tool_calls", absent: "true"},
@@ -40,7 +40,8 @@ var (
 		{name: "safety_identifier", absent: "null"},
 		{name: "prompt_cache_key", absent: "null"},
 		{name: "reasoning", absent: "null", members: nullable("effort", "summary")},
-	})
+	}
+	briefEchoes = newEchoes(briefFields[:])
 	// An agent's are tens of kilobytes, so they are repeated only at the end.
 	bulkyEchoes = newEchoes([]required{
 		{name: "instructions", absent: "null"},
@@ -68,8 +69,6 @@ type echoes struct {
 	ends   []int          // of each field in absent
 }
 
-const maxEchoes = 24
-
 func newEchoes(fields []required) *echoes {
 	e := &echoes{fields: fields, places: map[string]int{}}
 	for i, field := range fields {
@@ -81,7 +80,7 @@ func newEchoes(fields []required) *echoes {
 
 // append appends each field after a comma.
 func (e *echoes) append(dst jsonbuf.Buf, request outline.Value) jsonbuf.Buf {
-	var given [maxEchoes]outline.Value
+	var given [len(briefFields)]outline.Value // the longer list
 	for name, v := range request.Members() {
 		if i, echoed := e.places[name]; echoed {
 			given[i] = v

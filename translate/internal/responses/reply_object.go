@@ -31,8 +31,9 @@ type Record struct {
 	ID      string
 	ItemIDs []string
 	// Response lacks Settings, the members that repeat the request's instructions and tools.
-	// Their memory is never reused.
-	Response, Settings jsonbuf.Buf
+	// The memory of those is never reused.
+	Response jsonbuf.Buf
+	Settings jsonbuf.Shared
 }
 
 // passedPart is what the client has had of a response in the upstream's own bytes.
@@ -121,7 +122,7 @@ func (o *object) appendFinished(dst jsonbuf.Buf, r *model.Reply) jsonbuf.Buf {
 	dst = append(openai.AppendUsage(dst, r.Usage, inputTokens, outputTokens), o.echo...)
 	if o.stores {
 		o.record.Response = append(o.record.Response[:0], dst[start:]...).Add("}")
-		o.record.Settings = jsonbuf.Bytes(o.bulk.Raw())
+		o.record.Settings = o.bulk
 		o.recordIDs(r)
 	}
 	return dst.Raw(o.bulk.Raw()).Add("}")

@@ -243,5 +243,5 @@ func (e *editor) record(response outline.Value) {
 	})
 	e.edits.Rename(response, e.options.Model)
 	o.record.Response = o.record.Response[:0].Raw(e.edits.Result(response))
-	o.record.Settings = jsonbuf.Bytes(settings.Raw())
+	o.record.Settings = settings
 }

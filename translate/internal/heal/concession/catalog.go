@@ -147,10 +147,10 @@ var (
 	ceiling = &kind{name: "an output limit of at most", apply: func(p *profile.Profile, c Concession) {
 		p.MaxOutput = min(cmp.Or(p.MaxOutput, c.number), c.number)
 	}}
-	mostMedia = &kind{name: "a media limit of", subject: firstMedia, apply: func(p *profile.Profile, c Concession) {
-		p.MaxMedia = min(cmp.Or(p.MaxMedia, c.number), c.number)
-	}}
-	noPiece = &kind{name: "without one piece of media", apply: func(p *profile.Profile, c Concession) {
+	// A count that is guessed may stand for a limit on bytes, or for one bad piece.
+	mostMedia  = &kind{name: "a media limit of", subject: firstMedia, local: true, apply: limitMedia}
+	mediaLimit = &kind{name: "a stated media limit of", subject: firstMedia, apply: limitMedia}
+	noPiece    = &kind{name: "without one piece of media", apply: func(p *profile.Profile, c Concession) {
 		p.RefusedMedia = append(p.RefusedMedia, c.hash)
 	}}
 	levels = &kind{name: "only the levels in the set", apply: func(p *profile.Profile, c Concession) {
@@ -163,6 +163,10 @@ var (
 	}}
 )
 
+func limitMedia(p *profile.Profile, c Concession) {
+	p.MaxMedia = min(cmp.Or(p.MaxMedia, c.number), c.number)
+}
+
 // Omit leaves out a top-level field, or with a dot in its path, a member of one.
 func Omit(path string) Concession { return Concession{kind: omitting, field: strings.Clone(path)} }
 
@@ -174,6 +178,9 @@ func Ceiling(tokens int) Concession { return Concession{kind: ceiling, number: t
 
 // MostMedia keeps that many pieces of media, and at least one. The oldest go.
 func MostMedia(count int) Concession { return Concession{kind: mostMedia, number: max(1, count)} }
+
+// MediaLimit is MostMedia for a count that the server has stated.
+func MediaLimit(count int) Concession { return Concession{kind: mediaLimit, number: count} }
 
 // FewerMedia is the next step down from a limit on media, which is zero if there is none yet. The first
 // step is small, since a conversation that grows passes a limit by little. The latest turn's media go last.

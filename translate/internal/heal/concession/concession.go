@@ -31,6 +31,8 @@ type kind struct {
 	// subject hashes the part of a request that it acts on, where that may be at
 	// fault and not the server. It is nil for the other kinds.
 	subject func(*model.Request) uint64
+	// local: that two subjects need it says nothing of a third.
+	local bool
 }
 
 func (c Concession) String() string {
@@ -46,12 +48,15 @@ func (c Concession) String() string {
 // Spelling reports whether c changes nothing in meaning.
 func (c Concession) Spelling() bool { return c.spelling }
 
+// Local reports whether c is only ever kept for the subject that needed it.
+func (c Concession) Local() bool { return c.local }
+
 // OmitsField reports whether c is one that Omit returns.
 func (c Concession) OmitsField() bool { return c.kind == omitting }
 
 // DropsMedia reports whether c leaves out media.
 func (c Concession) DropsMedia() bool {
-	return c.kind == mostMedia || c.kind == noPiece || c == NoImages || c == NoFiles || c == NoAudio
+	return c.kind == mostMedia || c.kind == mediaLimit || c.kind == noPiece || c == NoImages || c == NoFiles || c == NoAudio
 }
 
 // Apply returns base, or a copy of it with the concessions made in order.

@@ -38,11 +38,11 @@ type Refusal struct {
 type Scope uint8
 
 const (
-	Once    Scope = iota // they are about this request alone
-	Always               // they say what the server lacks
-	Guess                // they only mention it, and may be about its value
-	Among                // a guess that one of the cures of this scope is needed
-	Passing              // a guess, and about this request alone
+	Once      Scope = iota // they are about this request alone
+	Always                 // they say what the server lacks
+	Guess                  // they only mention it, and may be about its value
+	Among                  // a guess that one of the cures of this scope is needed
+	GuessOnce              // a guess, and about this request alone
 )
 
 // Cure is a concession that a refusal asks for.

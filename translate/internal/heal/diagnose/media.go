@@ -48,7 +48,7 @@ func readMedia(r *reading) {
 func guessSize(r *reading) {
 	if r.Error.Status == http.StatusRequestEntityTooLarge && r.media.All > 0 {
 		r.suggest(Guess, r.fewerMedia())
-		r.suggest(Passing, concession.NoFiles, concession.NoAudio, concession.NoImages)
+		r.suggest(GuessOnce, concession.NoFiles, concession.NoAudio, concession.NoImages)
 	}
 }
 
@@ -59,7 +59,7 @@ func (r *reading) fewerMedia() concession.Concession {
 func (r *reading) statedMediaLimit() []concession.Concession {
 	if match := mediaLimit().FindStringSubmatch(r.text); match != nil {
 		if most, _ := strconv.Atoi(match[1]); 0 < most && most < r.media.All {
-			return []concession.Concession{concession.MostMedia(most)}
+			return []concession.Concession{concession.MediaLimit(most)}
 		}
 	}
 	return nil
