@@ -160,11 +160,15 @@ func TestAMemberThatRefusesWhatAPeerAnswersIsPassedOverAndShownDown(t *testing.T
 }
 
 func TestABadRequestCostsTwoMembersOneCallEachAndBlamesNone(t *testing.T) {
+	var requests atomic.Int32
 	m := newMembers(t, 5, func(string) http.HandlerFunc {
-		return answering(http.StatusBadRequest, `{"error":{"message":"This workspace was archived."}}`)
+		return func(w http.ResponseWriter, r *http.Request) {
+			said := fmt.Sprintf(`{"error":{"message":"This workspace was archived. (id %d)"}}`, requests.Add(1))
+			answering(http.StatusBadRequest, said, "X-Request-Id", r.Host)(w, r)
+		}
 	})
 	r := startPool(t, "", m...)
-	r.post(chatPath, strings.Replace(question, "{", `{"seed":1,"wibble":2,`, 1)).want(400, "archived")
+	a := r.post(chatPath, strings.Replace(question, "{", `{"seed":1,"wibble":2,`, 1)).want(400, "archived")
 	var calls []int
 	for _, one := range m {
 		calls = append(calls, one.calls())
@@ -173,39 +177,31 @@ func TestABadRequestCostsTwoMembersOneCallEachAndBlamesNone(t *testing.T) {
 	if !slices.Equal(calls[:4], []int{0, 0, 1, 1}) || calls[4] < 2 {
 		t.Errorf("the members had %v calls", calls)
 	}
-	r.line(1)
+	if logged, quoted := r.line(1)["upstream"], a.Header.Get("X-Upstream-Request-Id"); logged != "gpus/"+quoted {
+		t.Errorf("the log names %s for a refusal from %s", logged, quoted)
+	}
 	if regexp.MustCompile(`(?m)^triglot_target_up.* 0$`).MatchString(r.get("/metrics").body) {
 		t.Error("a member is shown as down")
 	}
 }
 
-func TestABusyMemberIsPassedOverUntilItIsFree(t *testing.T) {
-	resume := make(chan struct{})
-	m := newMembers(t, 2, func(name string) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) {
-			if body, _ := io.ReadAll(r.Body); gjson.GetBytes(body, "stream").Bool() {
-				pausing(resume)(w, r)
-			} else {
-				sayingName(name)(w, r)
-			}
+func TestAMemberStaysInUseThoughItLimitsAClientsKeyOrLacksEmbeddings(t *testing.T) {
+	for path, status := range map[string]int32{chatPath: 429, "/v1/embeddings": 501} {
+		m := newMembers(t, 2, sayingName)
+		r := start(t, parse(t, "upstreams: {gpus: {url: [%q, %q]}}\nmodels: {m: {}}", m[0].URL, m[1].URL))
+		m[0].status.Store(status)
+		for topic := range 40 {
+			r.post(path, opening(topic), "Authorization", fmt.Sprint("Bearer sk-client-", topic%2)).want(http.StatusOK)
+			r.line(topic + 1)
 		}
-	})
-	r := startPool(t, "", m...)
-	home := servedBy(r.post(chatPath, question))
-	var streams []*http.Response
-	for range 8 {
-		streams = append(streams, r.stream()) //nolint:bodyclose // readAnswer does
-	}
-	if m[1-home].calls() != 0 || servedBy(r.post(chatPath, question)) == home {
-		t.Errorf("the busy member has had %d calls, and the other %d", m[home].calls(), m[1-home].calls())
-	}
-	close(resume)
-	for _, stream := range streams {
-		readAnswer(t, stream)
-	}
-	eventually(t, "the streams have ended", func() bool { return r.open.Load() == 0 })
-	if servedBy(r.post(chatPath, question)) != home {
-		t.Error("the conversation has not come back")
+		m[0].status.Store(0)
+		var shares [2]int
+		for topic := range 40 {
+			shares[servedBy(r.post(chatPath, opening(topic), "Authorization", "Bearer sk-bystander"))]++
+		}
+		if shares[0] == 0 {
+			t.Errorf("after %d on %s, another client's shares are %v", status, path, shares)
+		}
 	}
 }
 

@@ -208,3 +208,36 @@ models: {m: {targets: {body: {labels: [hush-target]}}}}`, folder, echo.URL, form
 		}
 	}
 }
+
+func TestCredentialsAreBlankedInAnErrorThatComesWith200(t *testing.T) {
+	const said = `"message":"the server refused hush-token and sid=hush-cookie; lang=en"`
+	for stream, serve := range map[bool]http.HandlerFunc{
+		false: answering(http.StatusOK, `{"error":{`+said+`}}`),
+		true:  answering(http.StatusOK, `data: {"type":"error",`+said+"}\n\n", "Content-Type", "text/event-stream"),
+	} {
+		folder := t.TempDir()
+		r := start(t, parse(t, "record: %q\nupstreams: {up: {url: %q, format: responses}}",
+			folder, newMock(t, serve).URL))
+		shown := r.post(responsesPath, fmt.Sprintf(`{"model":"m","stream":%v,"input":"hi","tools":[{"type":"mcp",`+
+			`"server_label":"x","authorization":"hush-token","headers":{"Cookie":"sid=hush-cookie; lang=en"}}]}`,
+			stream)).want(http.StatusBadGateway, "the server refused").body
+		path, _ := recorded(t, folder, 1)
+		document, _ := os.ReadFile(path)
+		shown += string(document) + r.get("/console/api/recent").want(http.StatusOK, "the server refused").body
+		if strings.Contains(shown, "hush") {
+			t.Errorf("a credential is shown in %s", shown)
+		}
+	}
+}
+
+func TestACallsArgumentsAreRecordedWhateverTheirNames(t *testing.T) {
+	const request = `{"model":"m","max_tokens":9,"messages":[{"role":"user","content":"Go on."},{"role":"assistant",` +
+		`"content":[{"type":"tool_use","id":"a","name":"list","input":{"page_token":"CiAKGj0001"}}]},` +
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"ok"}]}]}`
+	folder, up := t.TempDir(), newMock(t, answering(http.StatusOK, chatAnswer))
+	r := start(t, parse(t, "record: %q\nupstreams: {up: {url: %q}}", folder, up.URL))
+	r.post(messagesPath, request).want(http.StatusOK)
+	if _, saved := recorded(t, folder, 1); saved.Client.Request.Text != request {
+		t.Errorf("recorded %s", saved.Client.Request.Text)
+	}
+}

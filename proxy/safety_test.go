@@ -165,3 +165,13 @@ func TestAPlaceholderKeyDoesNotGarbleErrors(t *testing.T) {
 	r := start(t, parse(t, "upstreams: {up: {url: %q, api_key: x}}", up.URL))
 	r.post(messagesPath, question).want(400, "prompt is too long", "key [redacted]: the maximum context length")
 }
+
+func TestAClientCannotBreakUpTheUpstreamsKey(t *testing.T) {
+	const key = "sk-proj-0123456789abcdef"
+	up := newMock(t, answering(429, `{"error":{"message":"Rate limit reached for `+key+`"}}`))
+	r := start(t, parse(t, "upstreams: {up: {url: %q, api_key: %s}}", up.URL, key))
+	a := r.post(chatPath, strings.Replace(question, "{", `{"metadata":{"api_key":"sk-proj-"},`, 1)).want(429)
+	if got := a.field("error.message"); got != "Rate limit reached for [redacted]" {
+		t.Errorf("the client was told %q", got)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -174,5 +175,30 @@ func TestStoreThatHoldsNoPrompts(t *testing.T) {
 	r.post(responsesPath, following(id), alice...).want(200)
 	if n := testdb.Int(t, testdb.Connect(t, location), "SELECT count(*) FROM turns"); n != 0 {
 		t.Errorf("the store has %d turns", n)
+	}
+}
+
+func TestStoredTurnsShareTheirInstructions(t *testing.T) {
+	const turns, size = 40, 200 << 10
+	up := newMock(t, answering(http.StatusOK, chatAnswer))
+	r := before(t, up, "")
+	heap := func() int {
+		up.mu.Lock()
+		up.requests = nil
+		up.mu.Unlock()
+		runtime.GC()
+		runtime.GC() // the second empties the pools
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	atFirst, held := heap(), 0
+	for turn := range turns {
+		r.post(responsesPath, fmt.Sprintf(`{"model":"m","input":"%d","instructions":%q}`, turn, strings.Repeat("a", size))).
+			want(http.StatusOK)
+		held = heap() - atFirst
+	}
+	if held > turns*size/2 {
+		t.Errorf("%d turns hold %d bytes", turns, held)
 	}
 }
