@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestKeys(t *testing.T) {
@@ -173,5 +174,25 @@ func TestAClientCannotBreakUpTheUpstreamsKey(t *testing.T) {
 	a := r.post(chatPath, strings.Replace(question, "{", `{"metadata":{"api_key":"sk-proj-"},`, 1)).want(429)
 	if got := a.field("error.message"); got != "Rate limit reached for [redacted]" {
 		t.Errorf("the client was told %q", got)
+	}
+}
+
+func TestAClientsCredentialsAreNotKeptFromTheErrorThatEndsAStream(t *testing.T) {
+	up := newMock(t, func(w http.ResponseWriter, _ *http.Request) {
+		emit(w, chatDelta("first"))
+		time.Sleep(50 * time.Millisecond) // so that the request has been let go
+		emit(w, `data: {"error":{"message":"could not sign in with hush-token"}}`+"\n\n")
+	})
+	for _, members := range []string{
+		`"tools":[{"type":"mcp","authorization":"hush-token"}]`,
+		`"data_sources":[{"parameters":{"authentication":{"key":"hush-token"}}}]`,
+		`"search_api_key":"hush-token"`,
+	} {
+		r := before(t, up, "")
+		r.post(chatPath, strings.Replace(question, "{", `{"stream":true,`+members+",", 1)).want(200, "first")
+		r.line(1)
+		if shown := r.get("/console/api/recent").want(200, "could not sign in").body; strings.Contains(shown, "hush") {
+			t.Errorf("the console shows %s", shown)
+		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/triglot-proxy/triglot/proxy/internal/protocol"
 	"github.com/triglot-proxy/triglot/proxy/internal/relay"
 	"github.com/triglot-proxy/triglot/proxy/internal/route"
+	"github.com/triglot-proxy/triglot/proxy/internal/secret"
 	"github.com/triglot-proxy/triglot/proxy/store"
 	"github.com/triglot-proxy/triglot/translate"
 )
@@ -224,6 +225,9 @@ func (t *translation) Held(b *backend.Backend, ids []string) *fault.Failure {
 
 // Committed implements relay.Hooks. A stream can last for minutes, and does not hold its request that long.
 func (t *translation) Committed() {
+	if t.job.Target.Format == t.job.Format { // no other format is sent fields that hold credentials
+		t.request.link.ClientSecrets = secret.InFields(t.parsed.Settings())
+	}
 	t.releaseParsed()
 	t.request.in.body.ReleaseBytes()
 }

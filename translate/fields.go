@@ -19,6 +19,26 @@ func (r *Request) Fields() iter.Seq2[string, string] {
 	}
 }
 
+// Settings is Fields without the tools that the client runs. Each of the others is yielded by itself, as "tools".
+func (r *Request) Settings() iter.Seq2[string, string] {
+	return func(yield func(name, json string) bool) {
+		for name, json := range r.Fields() {
+			if name != "tools" && !yield(name, json) {
+				return
+			}
+		}
+		for tool := range r.state.read.Root.Get("tools").Elements() {
+			if !isRunByClient(tool.Get("type").Name()) && !yield("tools", string(tool.Raw())) {
+				return
+			}
+		}
+	}
+}
+
+func isRunByClient(toolType string) bool {
+	return toolType == "" || toolType == "function" || toolType == "custom" || toolType == "namespace"
+}
+
 // IsBrief reports whether the request is a little text and nothing else, which any model takes.
 func (r *Request) IsBrief() bool {
 	const mostBytes = 1 << 10

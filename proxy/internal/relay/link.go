@@ -52,6 +52,9 @@ type Link struct {
 	timer timer
 	kept  int // of the share, for streams
 
+	// ClientSecrets stand in for those of a ClientBody that has been released.
+	ClientSecrets []string
+
 	start  clock.Instant
 	waited time.Duration // for discovery
 }
@@ -65,7 +68,7 @@ func (l *Link) Open(ends Ends, start clock.Instant) {
 // Close ends the call in progress, if any. The link can then be opened again.
 func (l *Link) Close() {
 	l.call.Reset()
-	l.Ends, l.timer, l.kept = Ends{}, timer{}, 0
+	l.Ends, l.timer, l.kept, l.ClientSecrets = Ends{}, timer{}, 0, nil
 }
 
 // Send sends b a request that is not translated, and waits for the head of its reply. Pipe or Read follows.
@@ -191,7 +194,8 @@ func (l *Link) reported(e *translate.Error) *fault.Failure {
 	if l.ClientBody == nil {
 		return l.call.Reported(e)
 	}
-	if found := secret.LongestFirst(secret.InBody(buffer.View(l.ClientBody.Bytes()))); len(found) > 0 {
+	found := secret.LongestFirst(append(secret.InBody(buffer.View(l.ClientBody.Bytes())), l.ClientSecrets...))
+	if len(found) > 0 {
 		e.Message, e.Param, e.Verbatim = secret.Blank(e.Message, found), secret.Blank(e.Param, found), nil
 	}
 	return l.call.Reported(e)

@@ -3,6 +3,7 @@ package secret
 
 import (
 	"cmp"
+	"iter"
 	"net/url"
 	"regexp"
 	"slices"
@@ -75,18 +76,22 @@ func couldBeSecret(text string) bool {
 // The body may be cut short or malformed, and is borrowed.
 func InBody(body string) []string {
 	var found list
-	for len(found) < Most {
-		before, after, more := strings.Cut(body, ":")
-		if !more {
-			break
+	found.search(body)
+	return found
+}
+
+// InFields is InBody for a body that has been parsed into names and JSON. The result borrows nothing.
+func InFields(fields iter.Seq2[string, string]) []string {
+	var found list
+	for name, json := range fields {
+		if read := readerOf(name); read != nil {
+			read(&found, gjson.Parse(json))
+		} else if !strings.HasPrefix(json, `"`) {
+			found.search(json)
 		}
-		body = after
-		if read := readerOf(lastName(before)); read != nil {
-			body = strings.TrimLeft(body, space)
-			value := gjson.Get(body, "..0") // the first value, and no further
-			read(&found, value)
-			body = body[len(value.Raw):]
-		}
+	}
+	for i := range found {
+		found[i] = strings.Clone(found[i])
 	}
 	return found
 }
@@ -118,7 +123,7 @@ var readers = []struct {
 }
 
 // conversation names the members that hold what was said. A call's arguments can have any names.
-var conversation = []string{"messages", "input", "output", "content", "choices"}
+var conversation = []string{"messages", "input", "output", "content", "choices", "system"}
 
 func readerOf(name string) func(*list, gjson.Result) {
 	if slices.Contains(conversation, name) {
@@ -135,6 +140,22 @@ func readerOf(name string) func(*list, gjson.Result) {
 }
 
 type list []string
+
+func (l *list) search(json string) {
+	for len(*l) < Most {
+		before, after, more := strings.Cut(json, ":")
+		if !more {
+			return
+		}
+		json = after
+		if read := readerOf(lastName(before)); read != nil {
+			json = strings.TrimLeft(json, space)
+			value := gjson.Get(json, "..0") // the first value, and no further
+			read(l, value)
+			json = json[len(value.Raw):]
+		}
+	}
+}
 
 func (l *list) add(texts ...string) {
 	for _, text := range texts {
