@@ -36,6 +36,7 @@ type Chain struct {
 	wrap  wrap
 	omit  omit
 	ids   ids
+	memo  *memo
 	tools *toolFilters
 	rare  *rareFilters
 
@@ -65,7 +66,6 @@ type rareFilters struct {
 	stops    stops
 	unwrap   unwrap
 	names    names
-	memo     memo
 }
 
 func (f *rareFilters) reset() {
@@ -73,7 +73,6 @@ func (f *rareFilters) reset() {
 		jsonText: jsonText{text: f.jsonText.text.Emptied()},
 		stops:    stops{watcher: f.stops.watcher.emptied()},
 		unwrap:   unwrap{input: unwrapper{pending: f.unwrap.input.pending.Emptied()}, out: f.unwrap.out.Emptied()},
-		memo:     memo{text: f.memo.text.Emptied()},
 	}
 }
 
@@ -101,9 +100,11 @@ func (c *Chain) Build(out event.Sink, n *Needs) event.Sink {
 
 func (c *Chain) forCalls(out event.Sink, n *Needs) event.Sink {
 	if n.Plan.Remember { // under the id that the client gets
-		f := &c.useRare().memo
-		f.Sink, f.needs = out, *n
-		out = f
+		if c.memo == nil {
+			c.memo = new(memo)
+		}
+		c.memo.Sink, c.memo.needs = out, *n
+		out = c.memo
 	}
 	c.ids = ids{Sink: out, status: n.Status, used: n.IDs, passed: n.Passed}
 	out = &c.ids
@@ -181,6 +182,9 @@ func (c *Chain) Cut() bool { return c.hasRare && c.rare.stops.cut }
 
 // Reset lets go of the last reply.
 func (c *Chain) Reset() {
+	if c.memo != nil {
+		*c.memo = memo{text: c.memo.text.Emptied()}
+	}
 	if c.hasTools {
 		c.tools.reset()
 	}
