@@ -209,7 +209,9 @@ func (r *request) prepareReply(c *call) {
 	c.plan.AsksForTags = filter.AsksForTags(r.read.Blocks)
 	c.plan.WantsJSON = r.read.Output.Kind != model.OutputText && !r.read.Prefill && !c.plan.Summarize
 	c.pipeline.Status.WantsJSON = c.plan.WantsJSON
-	c.pipeline.Status.Usage.InputEstimate = r.estimateTokens()
+	if c.sent.operation != CountTokens { // whose estimate reads all of the text, and is not needed beside a count
+		c.pipeline.Status.Usage.InputEstimate = r.estimateTokens()
+	}
 	// Events hold only one choice, and a response that the upstream stores has to stay as it is.
 	c.mendable = c.sent.operation == Generate && r.read.Choices <= 1 && !c.sent.held
 	c.passing.ManyChoices = r.read.Choices > 1
