@@ -138,11 +138,15 @@ func PresetNames() []string {
 }
 
 func parseUpstreamFormat(name string) (translate.Format, error) {
+	const advice = "use chat, messages, responses or ollama"
 	f, err := translate.ParseFormat(name)
-	if err == nil && !f.HasUpstream() {
-		return translate.Chat, fmt.Errorf("only clients speak %s: use chat, messages, responses or ollama", f)
+	switch {
+	case err != nil:
+		return translate.Chat, fmt.Errorf("unknown format %q: %s", name, advice)
+	case !f.HasUpstream():
+		return translate.Chat, fmt.Errorf("only clients speak %s: %s", f, advice)
 	}
-	return f, err
+	return f, nil
 }
 
 // cutEndpoint removes trailing slashes and a format's endpoint from a path,

@@ -117,7 +117,7 @@ func TestReferenceToASecretIsNotAKey(t *testing.T) {
 
 func TestEveryMistakeIsListedInOrder(t *testing.T) {
 	_, err := Parse([]byte("upstreams: {a: {url: vllm, format: x}}\nstrict: 2\nlog: {colour: 1, size: 2}"))
-	const want = `config, line 1: upstreams.a.format: unknown format "x": use chat, messages or responses
+	const want = `config, line 1: upstreams.a.format: unknown format "x": use chat, messages, responses or ollama
 config, line 2: strict: "2" is neither true nor false
 config, line 3: unknown key "colour" in log; the keys here are format, level
 config, line 3: unknown key "size" in log; the keys here are format, level`
