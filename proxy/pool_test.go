@@ -205,6 +205,36 @@ func TestAMemberStaysInUseThoughItLimitsAClientsKeyOrLacksEmbeddings(t *testing.
 	}
 }
 
+func TestABusyMemberIsPassedOverUntilItIsFree(t *testing.T) {
+	resume := make(chan struct{})
+	m := newMembers(t, 2, func(name string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if body, _ := io.ReadAll(r.Body); gjson.GetBytes(body, "stream").Bool() {
+				pausing(resume)(w, r)
+			} else {
+				sayingName(name)(w, r)
+			}
+		}
+	})
+	r := startPool(t, "", m...)
+	home := servedBy(r.post(chatPath, question))
+	var streams []*http.Response
+	for range 8 {
+		streams = append(streams, r.stream()) //nolint:bodyclose // readAnswer does
+	}
+	if m[1-home].calls() != 0 || servedBy(r.post(chatPath, question)) == home {
+		t.Errorf("the busy member has had %d calls, and the other %d", m[home].calls(), m[1-home].calls())
+	}
+	close(resume)
+	for _, stream := range streams {
+		readAnswer(t, stream)
+	}
+	eventually(t, "the streams have ended", func() bool { return r.open.Load() == 0 })
+	if servedBy(r.post(chatPath, question)) != home {
+		t.Error("the conversation has not come back")
+	}
+}
+
 func TestAPoolOfKeysUsesEachAndShowsNone(t *testing.T) {
 	m := newMock(t, func(w http.ResponseWriter, r *http.Request) {
 		if key := r.Header.Get("Authorization"); key == "Bearer SECRET-b" {
