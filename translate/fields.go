@@ -19,11 +19,12 @@ func (r *Request) Fields() iter.Seq2[string, string] {
 	}
 }
 
-// Settings is Fields without the tools that the client runs. Each of the others is yielded by itself, as "tools".
+// Settings is Fields without the bulky ones: the conversation, and the tools that the client runs.
+// Each other tool is yielded by itself, as "tools".
 func (r *Request) Settings() iter.Seq2[string, string] {
 	return func(yield func(name, json string) bool) {
 		for name, json := range r.Fields() {
-			if name != "tools" && !yield(name, json) {
+			if name != "messages" && name != "input" && name != "tools" && !yield(name, json) {
 				return
 			}
 		}

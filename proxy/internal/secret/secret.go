@@ -64,11 +64,12 @@ func InSetting(name string, value gjson.Result) (found []string) {
 
 const shortest = 8
 
+var word = regexp.MustCompile(`^[A-Z]?[a-z_]+$`)
+
 // couldBeSecret rules out a word such as "required", whose blanking would spoil all that it appears in.
 func couldBeSecret(text string) bool {
 	const longestWord = 15
-	isWord := len(text) <= longestWord && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz_") == ""
-	return len(text) >= shortest && !isWord
+	return len(text) > longestWord || len(text) >= shortest && !word.MatchString(text)
 }
 
 // InBody returns the credentials that a request gives its upstream for a third party, such as an MCP server.
@@ -123,7 +124,8 @@ var readers = []struct {
 }
 
 // conversation names the members that hold what was said. A call's arguments can have any names.
-var conversation = []string{"messages", "input", "output", "content", "choices", "system"}
+// A Responses input is not among them, since its items can declare tools.
+var conversation = []string{"messages", "output", "content", "choices", "system"}
 
 func readerOf(name string) func(*list, gjson.Result) {
 	if slices.Contains(conversation, name) {

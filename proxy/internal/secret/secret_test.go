@@ -18,6 +18,8 @@ func TestInBodyFindsCredentialsAndNothingElse(t *testing.T) {
 		`{"data_sources":[{"authentication":{"type":"api_key","key":"hush-0001"}}]}`:            "hush-0001",
 		`{"a":[{"API_KEY":"hush-0001"},{"access_token":"hush-0001"}], oops "password":"hush-00`: "hush-0001",
 		`{"headers":{"Cookie":"sid=hush-0001; lang=en"},"password":"one two three"}`:            "sid=hush-0001 one two three",
+		`{"password":"XkPqRsTuVw","secret":"Required","api_key":"HUSHHUSH"}`:                    "XkPqRsTuVw HUSHHUSH",
+		`{"input":[{"type":"additional_tools","tools":[{"authorization":"hush-0001"}]}]}`:       "hush-0001",
 
 		`{"messages":[{"content":[{"input":{"page_token":"hush-0001"}}]}],"n":1}`:                               "",
 		`{"properties":{"headers":{"type":"object","description":"HTTP-headers"},"api_key":{"type":"string"}}}`: "",
