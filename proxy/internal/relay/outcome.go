@@ -68,8 +68,11 @@ func (o *Outcome) Outdone() (members []*route.Route) {
 
 // Blame makes the outcome that of the attempt whose failure the client is told, which need not be the last.
 func (o *Outcome) Blame() {
-	for i := range max(len(o.Attempts)-1, 0) {
-		if a := &o.Attempts[i]; a.Failure == o.Failure && o.Failure != nil {
+	if o.Failure == nil {
+		return
+	}
+	for i := range len(o.Attempts) - 1 {
+		if a := &o.Attempts[i]; a.Failure == o.Failure {
 			o.Route, o.Backend, o.Losses = a.Route, a.Route.Backend, a.Losses
 		}
 	}

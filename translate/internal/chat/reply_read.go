@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/triglot-proxy/triglot/translate/internal/event"
+	"github.com/triglot-proxy/triglot/translate/internal/loss"
 	"github.com/triglot-proxy/triglot/translate/internal/model"
 	"github.com/triglot-proxy/triglot/translate/internal/openai"
 	"github.com/triglot-proxy/triglot/translate/internal/outline"
@@ -229,9 +230,10 @@ func (r *reader) readUncarried(name string, v outline.Value) {
 
 // readUnknown reports a member that holds something. It is often in every delta, and a label is an allocation.
 func (r *reader) readUnknown(name string, v outline.Value) {
-	const mostNames = 24 // as many as a report holds
-	hash := xxh3.HashString(name)
-	if holdsSomething(v) && len(r.reported) < mostNames && !slices.Contains(r.reported, hash) {
+	if !holdsSomething(v) || len(r.reported) == loss.MaxReported {
+		return
+	}
+	if hash := xxh3.HashString(name); !slices.Contains(r.reported, hash) {
 		r.reported = append(r.reported, hash)
 		r.status.Lose(name)
 	}

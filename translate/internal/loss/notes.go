@@ -56,7 +56,7 @@ func (n *Notes) AddUnknown(scope, name string) { n.Unknown = withLabel(n.Unknown
 func (n *Notes) AddRespelt(scope, name string) { n.Respelt = withLabel(n.Respelt, scope, name) }
 
 func withLabel(labels []string, scope, name string) []string {
-	if len(labels) > maxReported {
+	if len(labels) > MaxReported {
 		return labels
 	}
 	if label := Label(scope, name); !slices.Contains(labels, label) {

@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-const (
-	maxReported  = 24
-	maxLabelSize = 64
-)
+// MaxReported is how many names a list of losses holds.
+const MaxReported = 24
+
+const maxLabelSize = 64
 
 // Report is what one exchange dropped and changed. Its labels borrow nothing.
 type Report struct{ Dropped, Changed List }
@@ -23,7 +23,7 @@ type List struct {
 func (l *List) Add(label string) {
 	switch {
 	case slices.Contains(l.labels, label):
-	case len(l.labels) == maxReported:
+	case len(l.labels) == MaxReported:
 		l.more = true
 	default:
 		l.labels = append(l.labels, label)
